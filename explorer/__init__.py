@@ -1,0 +1,1 @@
+"""Rewrite Explorer: a debugger and a classroom for neural-network graph optimisation."""

@@ -1,0 +1,28 @@
+"""Lets a result show itself, although the code that draws it sits in higher layers and loads on demand."""
+
+from __future__ import annotations
+
+from importlib import import_module
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+
+class Displayable:
+    """Shown as text by `explorer.render.text`, and in a notebook by `explorer.ui.notebook`."""
+
+    __slots__ = ()
+
+    def __repr__(self) -> str:
+        return import_module("explorer.render.text").as_text(self)
+
+    def _repr_mimebundle_(self, **_: Any) -> Any:
+        return import_module("explorer.ui.notebook").as_mimebundle(self)
+
+    def widget(self) -> Any:
+        """This object as an ipywidget, to place beside others."""
+        return import_module("explorer.ui.notebook").as_widget(self)
+
+
+class Listing(Displayable, list[T]):
+    """A plain list that shows its items as a table."""

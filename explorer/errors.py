@@ -1,0 +1,41 @@
+"""What can go wrong, in words meant for the user."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+from explorer.wording import listed
+
+
+class ExplorerError(Exception):
+    """A request that cannot be met. The message names the cause, and nothing was changed."""
+
+
+class ModelError(ExplorerError):
+    """A model cannot be read or written."""
+
+
+class BrokenPassWarning(UserWarning):
+    """A pass raised an error or built a broken patch. The graph is untouched."""
+
+
+class Decline(Exception):
+    """Raised by a check to turn a match down.
+
+    `reason` says what was needed and what was there, `blame` is the node or value in the way, and
+    `remedy` is what the user can do about it.
+    """
+
+    def __init__(self, reason: str, *, blame: object = None, remedy: str = "") -> None:
+        super().__init__(reason)
+        self.reason = reason
+        self.blame = blame
+        self.remedy = remedy
+
+
+def unknown_name(what: str, name: str, known: Iterable[str], hint: str = "") -> ExplorerError:
+    """The error for a misspelt name, which offers the nearest known ones."""
+    nearest = get_close_matches(name, list(known), n=3)
+    advice = f"Did you mean {listed([repr(each) for each in nearest], 'or')}?" if nearest else hint
+    return ExplorerError(f"There is no {what} named {name!r}. {advice}".strip())

@@ -1,0 +1,200 @@
+"""An ONNX model as a graph. Every node and tensor keeps the message that it came from."""
+
+from __future__ import annotations
+
+import itertools
+from collections import ChainMap
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+import onnx
+from onnx import AttributeProto
+
+from explorer.errors import ModelError
+from explorer.formats.names import UniqueNames
+from explorer.formats.onnx.attributes import read_attribute
+from explorer.formats.onnx.external import DataFolder, raw_size, stored_tensors
+from explorer.formats.onnx.tensors import DTYPES, read_sparse_tensor, read_tensor, read_type
+from explorer.ir import ABSENT, CONSTANT, INPUT, OUTPUT, Graph, Node, Scope, Tensor, Value, ValueType, topological
+from explorer.ir.node import NO_ATTRIBUTES
+from explorer.limits import MAX_NESTING, MAX_NODES
+
+FIRST_IR_WITH_DEFAULTS = 4
+"""Before this IR version every initializer is listed as an input, and is constant all the same."""
+
+_LITERAL_TYPES = {"value_float": np.float32, "value_int": np.int64, "value_string": object}
+
+
+class OnnxSource(NamedTuple):
+    model: onnx.ModelProto
+    folder: DataFolder | None
+
+
+def read_model(model: onnx.ModelProto, name: str, folder: DataFolder | None) -> Graph:
+    if not model.HasField("graph") or model.ir_version < 1:
+        raise ModelError("It holds no ONNX graph, so it is truncated or is not an ONNX, TFLite or Circle model.")
+    opsets = {standard_domain(entry.domain): entry.version for entry in model.opset_import}
+    if not opsets and model.ir_version >= 3:
+        raise ModelError("It does not say which opset it uses, so it is truncated or was not exported in full.")
+    reader = _Reader(model, folder)
+    main = reader.read_scope(model.graph, "main", {}, depth=0)
+    if folder and model.functions:
+        for tensor in stored_tensors(onnx.ModelProto(functions=model.functions)):
+            if tensor.data_location == onnx.TensorProto.EXTERNAL and tensor.data_type in DTYPES:
+                folder.locate(tensor, raw_size(tensor))
+    return Graph(name, "onnx", [main], list(_numbered(main, itertools.count())), opsets, OnnxSource(model, folder))
+
+
+def standard_domain(domain: str) -> str:
+    return "" if domain == "ai.onnx" else domain
+
+
+def kind_of(op_type: str, domain: str) -> str:
+    return f"{domain}.{op_type}" if domain or op_type.startswith("<") else op_type
+
+
+def _numbered(scope: Scope, numbers: Iterator[int]) -> Iterator[Node]:
+    """Number the nodes in an order in which they can run, a body before its owner."""
+    for node in topological(list(scope.nodes)):
+        for body in node.bodies:
+            yield from _numbered(body, numbers)
+        node.order = next(numbers)
+        yield node
+
+
+def _text(name: str | bytes) -> str:
+    if isinstance(name, bytes):
+        raise ModelError(f"The name {name!r} is not UTF-8, so the file is corrupt.")
+    return name
+
+
+class _Reader:
+    def __init__(self, model: onnx.ModelProto, folder: DataFolder | None) -> None:
+        self._folder = folder
+        self._inputs_override = model.ir_version >= FIRST_IR_WITH_DEFAULTS
+        self._value_names = UniqueNames()
+        self._node_names = UniqueNames(node.name for node in model.graph.node[:MAX_NODES])
+        self._node_count = 0
+
+    def read_scope(self, message: onnx.GraphProto, name: str, outer: Mapping[str, Value], depth: int) -> Scope:
+        self._node_count += len(message.node)
+        if self._node_count > MAX_NODES:
+            raise ModelError(f"It has more than {MAX_NODES:,} nodes, which is the limit.")
+        if depth > MAX_NESTING:
+            raise ModelError(f"Its subgraphs are nested more than {MAX_NESTING} deep, which is the limit.")
+        scope = Scope(name, message)
+        own: dict[str, Value] = {}
+        self._read_inputs_and_initializers(message, scope, own)
+        # Outputs come first, because a file need not list its nodes in order.
+        results = [(node, tuple([self._define(name, own) for name in node.output])) for node in message.node]
+        for info in (*message.value_info, *message.output):
+            if (value := own.get(info.name)) and value.source is None:
+                value.source = info
+        visible = ChainMap(own, outer) if outer else own  # type: ignore[arg-type]
+        for node, outputs in results:
+            _add(self._read_node(node, outputs, scope, visible, depth))
+        outputs = tuple(_look_up(info.name, visible, f"The outputs of graph {name}") for info in message.output)
+        _add(Node("Output", OUTPUT, "outputs", outputs, (), scope, 0))
+        return scope
+
+    def _define(self, name: str, own: dict[str, Value]) -> Value:
+        if not name:
+            return ABSENT
+        if name in own:
+            raise ModelError(f"The value {name} is defined twice.")
+        value = own[name] = Value(self._value_names.claim(_text(name)))
+        return value
+
+    def _read_inputs_and_initializers(self, message: onnx.GraphProto, scope: Scope, own: dict[str, Value]) -> None:
+        stored: dict[str, tuple[Any, Tensor | None]] = {}
+        for dense in message.initializer:
+            stored[dense.name] = dense, read_tensor(dense, self._folder, dense.name)
+        for sparse in message.sparse_initializer:
+            stored[sparse.values.name] = sparse, read_sparse_tensor(sparse, self._folder, sparse.values.name)
+        if "" in stored or not all(info.name for info in message.input):
+            raise ModelError("An input or an initializer has no name.")
+
+        for info in message.input:
+            if info.name in stored and not self._inputs_override:
+                continue
+            value = self._define(info.name, own)
+            value.source, value.type = info, read_type(info.type).with_symbols(value.serial)
+            source, default = stored.pop(info.name, (None, None))
+            attributes = NO_ATTRIBUTES if source is None else {"default": default}
+            _add(Node("Input", INPUT, value.name, (), (value,), scope, 0, attributes, source=source, verbatim=True))
+        for name, (source, tensor) in stored.items():
+            _add(_constant(self._define(name, own), tensor, scope, source, name))
+
+    def _read_node(
+        self,
+        message: onnx.NodeProto,
+        outputs: tuple[Value, ...],
+        scope: Scope,
+        visible: Mapping[str, Value],
+        depth: int,
+    ) -> Node:
+        op_type, domain = _text(message.op_type), standard_domain(_text(message.domain))
+        if op_type == "Constant" and not domain and len(outputs) == 1 and outputs[0] is not ABSENT:
+            return _constant(outputs[0], self._read_literal(message), scope, message, message.output[0])
+        name = self._node_names.claim(_text(message.name)) if message.name else self._node_names.numbered(op_type)
+        input_names = list(message.input)
+        inputs = tuple([_look_up(each, visible, f"{op_type} {name}") if each else ABSENT for each in input_names])
+
+        attributes: dict[str, Any] = {}
+        bodies: list[Scope] = []
+        for attribute in message.attribute:
+            key, kind = _text(attribute.name), attribute.type
+            if kind == AttributeProto.GRAPH:
+                attributes[key] = self.read_scope(attribute.g, key, visible, depth + 1)
+                bodies.append(attributes[key])
+            elif kind == AttributeProto.GRAPHS:
+                attributes[key] = tuple(self.read_scope(body, key, visible, depth + 1) for body in attribute.graphs)
+                bodies.extend(attributes[key])
+            else:
+                attributes[key] = read_attribute(attribute, self._folder, f"{key} of {name}")
+        if not outputs:
+            raise ModelError(f"{op_type} {name} has no outputs.")
+        same_names = [value.name for value in inputs + outputs] == [*input_names, *message.output]
+        return Node(
+            *(op_type, kind_of(op_type, domain), name, inputs, outputs, scope, 0, attributes, domain),
+            bodies=tuple(bodies),
+            source=message,
+            verbatim=same_names and not bodies,
+        )
+
+    def _read_literal(self, message: onnx.NodeProto) -> Tensor | None:
+        if len(message.attribute) != 1:
+            raise ModelError(f"The Constant node for {message.output[0]} does not hold exactly one value.")
+        attribute = message.attribute[0]
+        literal = read_attribute(attribute, self._folder, message.output[0])
+        if isinstance(literal, Tensor):
+            return literal
+        dtype = _LITERAL_TYPES.get(_text(attribute.name).removesuffix("s"))
+        try:
+            return Tensor.of(np.array(literal, dtype)) if dtype else None
+        except (TypeError, ValueError, OverflowError):
+            raise ModelError(f"The Constant node for {message.output[0]} holds no valid {attribute.name}.") from None
+
+
+def _constant(value: Value, tensor: Tensor | None, scope: Scope, source: Any, name_in_file: str) -> Node:
+    if tensor:
+        value.type = ValueType(tensor.dtype, tensor.shape)
+    verbatim = value.name == name_in_file
+    return Node(
+        "Constant", CONSTANT, value.name, (), (value,), scope, 0, NO_ATTRIBUTES, "", tensor, (), source, verbatim
+    )
+
+
+def _add(node: Node) -> None:
+    node.scope.nodes[node] = None
+    for value in node.outputs:
+        if value is not ABSENT:
+            value.producer = node
+
+
+def _look_up(name: str, visible: Mapping[str, Value], reader: str) -> Value:
+    try:
+        return visible[name]
+    except KeyError:
+        raise ModelError(f"{reader}: the value {name} is undefined. No input, initializer or node gives it.") from None

@@ -1,0 +1,187 @@
+"""A graph as an ONNX model. Whatever no rewrite touched is copied from the message that it was read from."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+import onnx
+from google.protobuf.message import Message
+from onnx import AttributeProto, NodeProto, SparseTensorProto, TensorProto, helper
+
+from explorer.formats.onnx.attributes import attribute_message, still_describes
+from explorer.formats.onnx.lowered import FIRST_IR_WITH_FUNCTIONS, LOWERED_POOL, LOWERED_POOL_KIND, pool_function
+from explorer.formats.onnx.reader import FIRST_IR_WITH_DEFAULTS, OnnxSource, standard_domain
+from explorer.formats.onnx.tensors import TYPE_CODES, fill_tensor, read_type
+from explorer.ir import CONSTANT, INPUT, Graph, Node, Scope, Tensor, in_order
+from explorer.limits import MAX_MESSAGE_BYTES
+
+_SMALLEST_EXTERNAL_BYTES = 1024
+_MOST_INLINE_BYTES = MAX_MESSAGE_BYTES - 128 * 2**20
+_REBUILT_FIELDS = {"node", "initializer", "sparse_initializer", "input", "output", "value_info"}
+_FIRST_OPSET_WITH_ANY_CONSTANT = 9
+
+
+class ModelWriter:
+    def __init__(self, graph: Graph) -> None:
+        self._graph = graph
+        self._source: OnnxSource = graph.source
+        self._defer_weights = False
+        self.deferred: list[tuple[TensorProto, Tensor]] = []
+        """Messages left without their data, for the caller to store outside the model."""
+
+    @property
+    def needs_external_data(self) -> bool:
+        if self._source.folder and self._source.folder.files:
+            return True
+        return sum(node.tensor.nbytes for node in self._graph.by_kind[CONSTANT] if node.tensor) > _MOST_INLINE_BYTES
+
+    def model(self, *, defer_weights: bool = False) -> onnx.ModelProto:
+        original, model = self._source.model, onnx.ModelProto()
+        if not self._graph.patches_applied:
+            model.CopyFrom(original)
+            return model
+        self._defer_weights = defer_weights
+        _copy_fields(original, model, skip={"graph"})
+        self.write_scope(self._graph.main, model.graph)
+        self.write_header(model)
+        return model
+
+    def write_header(self, model: onnx.ModelProto) -> None:
+        """Bring the versions and functions of `model` in line with the ops now in the graph."""
+        opsets = self._graph.opsets
+        # Raising the version, rather than listing new weights as inputs, keeps them constant for every runtime.
+        model.ir_version = max(model.ir_version, FIRST_IR_WITH_DEFAULTS)
+        for entry in (*model.opset_import, *(entry for each in model.functions for entry in each.opset_import)):
+            if not standard_domain(entry.domain) and opsets.get("") != self._original_opset:
+                entry.version = opsets[""]
+                model.ir_version = max(model.ir_version, helper.find_min_ir_version_for([entry], ignore_unknown=True))
+        defined = {(function.domain, function.name) for function in model.functions}
+        if self._graph.by_kind[LOWERED_POOL_KIND] and LOWERED_POOL not in defined:
+            model.functions.append(pool_function(opsets[""]))
+            model.ir_version = max(model.ir_version, FIRST_IR_WITH_FUNCTIONS)
+        imported = {standard_domain(entry.domain) for entry in model.opset_import}
+        for domain in sorted({node.domain for node in self._graph.ops.values()} - imported - {""}):
+            model.opset_import.add(domain=domain, version=1)
+
+    @property
+    def _original_opset(self) -> int | None:
+        return next((e.version for e in self._source.model.opset_import if not standard_domain(e.domain)), None)
+
+    def write_scope(self, scope: Scope, message: onnx.GraphProto) -> None:
+        source: onnx.GraphProto = scope.source
+        _copy_fields(source, message, skip=_REBUILT_FIELDS)
+        for value in scope.inputs:
+            self._write_input(value.producer, message)
+        for node in in_order(scope.nodes):
+            if node.kind == CONSTANT:
+                self.write_constant(node, message)
+            elif node.is_op:
+                self.write_op(node, message.node.add())
+        for value, declared in zip(scope.outputs, source.output, strict=True):
+            _copy_named(declared, message.output.add(), value.name)
+        for declared in source.value_info:
+            kept = self._graph.values.get(declared.name)
+            if kept and kept.producer.scope is scope and not kept.type.contradicts(read_type(declared.type)):
+                message.value_info.append(declared)
+
+    def _write_input(self, node: Node, message: onnx.GraphProto) -> None:
+        declared = message.input.add()
+        _copy_named(node.output.source, declared, node.output.name)
+        if "shape" in node.attributes:
+            declared.type.CopyFrom(
+                helper.make_tensor_type_proto(declared.type.tensor_type.elem_type, node.output.shape)
+            )
+        if node.source is not None:
+            _write_stored(node, message)
+
+    def write_constant(self, node: Node, message: onnx.GraphProto) -> None:
+        if node.source is not None:
+            _write_stored(node, message)
+            return
+        value, tensor = node.output, node.output.tensor
+        if value.is_output and self._graph.opsets.get("", 0) >= _FIRST_OPSET_WITH_ANY_CONSTANT:
+            # Not every runtime accepts an initializer as an output.
+            holder = message.node.add(op_type="Constant", output=[value.name])
+            stored = holder.attribute.add(name="value", type=AttributeProto.TENSOR).t
+        else:
+            stored = message.initializer.add(name=value.name)
+        if self._defer_weights and tensor.nbytes >= _SMALLEST_EXTERNAL_BYTES and tensor.dtype.kind != "O":
+            stored.data_type = TYPE_CODES[tensor.dtype]
+            stored.dims.extend(tensor.shape)
+            self.deferred.append((stored, tensor))
+        else:
+            fill_tensor(stored, tensor.array)
+
+    def write_op(self, node: Node, message: NodeProto) -> None:
+        fill_node(node, message)
+        if node.bodies:
+            for attribute in message.attribute:
+                held = node.attributes[attribute.name]
+                if attribute.type == AttributeProto.GRAPH:
+                    self.write_scope(held, attribute.g)
+                elif attribute.type == AttributeProto.GRAPHS:
+                    for body in held:
+                        self.write_scope(body, attribute.graphs.add())
+
+
+def node_message(node: Node) -> NodeProto:
+    """A message for `node`, bodies aside. It may be the file's own, so do not change it."""
+    if node.verbatim:
+        return node.source
+    message = NodeProto()
+    fill_node(node, message)
+    return message
+
+
+def fill_node(node: Node, message: NodeProto) -> None:
+    if node.verbatim:
+        message.CopyFrom(node.source)
+        return
+    known = {}
+    if node.source is None:
+        message.name, message.op_type = node.name, node.op_type
+        if node.domain:
+            message.domain = node.domain
+    else:
+        _copy_fields(node.source, message, skip={"input", "output", "attribute"})
+        known = {attribute.name: attribute for attribute in node.source.attribute}
+    message.input.extend([value.name for value in node.inputs])
+    message.output.extend([value.name for value in node.outputs])
+    for name, value in node.attributes.items():
+        original = known.get(name)
+        if original is not None and original.type in (AttributeProto.GRAPH, AttributeProto.GRAPHS):
+            _copy_fields(original, message.attribute.add(), skip={"g", "graphs"})
+        elif original is not None and still_describes(original, value):
+            message.attribute.append(original)
+        else:
+            message.attribute.append(attribute_message(name, value))
+
+
+def _write_stored(node: Node, message: onnx.GraphProto) -> None:
+    source, name = node.source, node.output.name
+    if isinstance(source, NodeProto):
+        message.node.append(source)
+        message.node[-1].output[0] = name
+    elif isinstance(source, SparseTensorProto):
+        message.sparse_initializer.append(source)
+        message.sparse_initializer[-1].values.name = name
+    else:
+        _copy_named(source, message.initializer.add(), name)
+
+
+def _copy_named(source: Any, target: Any, name: str) -> None:
+    target.CopyFrom(source)
+    target.name = name
+
+
+def _copy_fields(source: Message, target: Message, skip: Iterable[str]) -> None:
+    for field, value in source.ListFields():
+        if field.name in skip:
+            continue
+        if isinstance(value, Message):
+            getattr(target, field.name).CopyFrom(value)
+        elif isinstance(value, str | bytes | int | float):
+            setattr(target, field.name, value)
+        else:
+            getattr(target, field.name).extend(value)

@@ -1,0 +1,148 @@
+"""A whole model at one moment: its nodes, indexed, and changed only by patches."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from typing import Any
+
+from explorer.ir.node import ABSENT, OUTPUT, Node, Scope, Value
+from explorer.ir.patch import Patch
+
+NodeKey = Callable[[Node], Hashable]
+
+
+class Graph:
+    """Names of values are unique across all scopes, and so are names of ops.
+
+    `scopes` are those that no node owns, the main one first. `source` is whatever the format needs to write
+    back the parts of the file that are not modelled here.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        format: str,
+        scopes: list[Scope],
+        nodes: Iterable[Node],
+        opsets: Mapping[str, int],
+        source: Any,
+    ) -> None:
+        self.name = name
+        self.format = format
+        self.scopes = scopes
+        self.opsets = opsets
+        self.source = source
+        self.by_kind: defaultdict[str, dict[Node, None]] = defaultdict(dict)
+        self.ops: dict[str, Node] = {}
+        self.values: dict[str, Value] = {}
+        self.patches_applied = 0
+        self._indexes: dict[NodeKey, _Index] = {}
+        for node in nodes:
+            self._link(node)
+        self._original_names = frozenset(self.ops.keys() | self.values.keys())
+
+    @property
+    def main(self) -> Scope:
+        return self.scopes[0]
+
+    def __contains__(self, node: Node) -> bool:
+        return node in node.scope.nodes
+
+    def walk(self) -> Iterator[Node]:
+        for scope in self.scopes:
+            yield from scope.walk()
+
+    def is_name_taken(self, name: str) -> bool:
+        return name in self.values or name in self.ops or name in self._original_names
+
+    def apply(self, patch: Patch) -> None:
+        self._swap(patch)
+        self.patches_applied += 1
+
+    def revert(self, patch: Patch) -> None:
+        self._swap(patch.inverse())
+        self.patches_applied -= 1
+
+    def alike(self, node: Node, key: NodeKey) -> dict[Node, None]:
+        """The nodes that share `node`'s key, itself among them, or none if its key is None."""
+        index = self._indexes.get(key)
+        if index is None:
+            index = self._indexes[key] = _Index(self, key)
+        return index.group_of(node)
+
+    def _swap(self, patch: Patch) -> None:
+        leaving, coming = patch.removed, patch.added
+        if patch.rewired:
+            leaving += tuple(before for before, _ in patch.rewired)
+            coming += tuple(after for _, after in patch.rewired)
+        for node in leaving:
+            self._unlink(node)
+        for node in coming:
+            self._link(node)
+        for value, _, after in patch.retyped:
+            value.type = after
+        if patch.opsets:
+            self.opsets = patch.opsets[1]
+        for index in self._indexes.values():
+            index.stale.update(dict.fromkeys(leaving + coming))
+            index.stale.update({value.producer: None for value, _, _ in patch.retyped})
+            for node in coming:
+                if node.tensor is not None:  # A key may count a constant by its numbers.
+                    index.stale.update(node.output.uses)
+            for node in leaving:
+                if node.tensor is not None:
+                    index.stale.update(node.output.uses)
+
+    def _link(self, node: Node) -> None:
+        node.scope.nodes[node] = None
+        self.by_kind[node.kind][node] = None
+        for value in node.inputs:
+            if value is not ABSENT:
+                value.uses[node] = None
+        for value in node.outputs:
+            if value is not ABSENT:
+                value.producer = node
+                self.values[value.name] = value
+        for body in node.bodies:
+            body.owner = node
+        if node.is_op:
+            self.ops[node.name] = node
+        elif node.kind == OUTPUT:
+            node.scope.sinks[node] = None
+
+    def _unlink(self, node: Node) -> None:
+        """Values keep their last producer, so that a past step can still be described."""
+        del node.scope.nodes[node]
+        del self.by_kind[node.kind][node]
+        for value in node.inputs:
+            value.uses.pop(node, None)
+        for value in node.outputs:
+            self.values.pop(value.name, None)
+        if node.is_op:
+            del self.ops[node.name]
+        elif node.kind == OUTPUT:
+            del node.scope.sinks[node]
+
+
+class _Index:
+    """Nodes grouped by a key, brought up to date only when asked."""
+
+    def __init__(self, graph: Graph, key: NodeKey) -> None:
+        self.stale = dict.fromkeys(graph.walk())
+        self._key = key
+        self._groups: defaultdict[Hashable, dict[Node, None]] = defaultdict(dict)
+        self._group_of: dict[Node, dict[Node, None]] = {}
+
+    def group_of(self, node: Node) -> dict[Node, None]:
+        if self.stale:
+            self._refresh()
+        return self._group_of.get(node, {})
+
+    def _refresh(self) -> None:
+        for node in self.stale:
+            self._group_of.pop(node, {}).pop(node, None)
+            if node in node.scope.nodes and (key := self._key(node)) is not None:
+                group = self._group_of[node] = self._groups[key]
+                group[node] = None
+        self.stale.clear()

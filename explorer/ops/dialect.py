@@ -1,0 +1,96 @@
+"""What a pass may ask about an op without knowing the model's format."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from explorer.ir import Graph, Node, Tensor, Value, ValueType
+from explorer.ops import families
+from explorer.ops.windows import Padding
+
+if TYPE_CHECKING:
+    from explorer.ops.builder import Builder
+    from explorer.ops.layer import Layer
+
+
+class Dialect(ABC):
+    """The facts of one format, for one graph. A method that cannot answer raises `Decline` and says why."""
+
+    fuses_activations = False
+    """Whether ops carry activations, and values their quantisation. The engine then checks both for every pass."""
+
+    def __init__(self, graph: Graph) -> None:
+        self.graph = graph
+
+    @abstractmethod
+    def infer(self, node: Node) -> Sequence[ValueType]:
+        """The type of each output. It never fails: what cannot be worked out is unknown."""
+
+    @abstractmethod
+    def evaluate(self, node: Node, inputs: Sequence[np.ndarray | None]) -> list[np.ndarray | None]:
+        """The results of a node, fused activation included. Inputs and outputs that are left out are None."""
+
+    @abstractmethod
+    def require_known(self, node: Node) -> None:
+        """Decline unless we know exactly what this op does."""
+
+    @abstractmethod
+    def require_op(self, kind: str, dtype: np.dtype | None = None) -> None:
+        """Decline unless `emit` can write this op into the model."""
+
+    @abstractmethod
+    def emit(self, out: Builder, kind: str, inputs: list[Value], attributes: dict[str, Any], name: str) -> Value:
+        """Spell an op for this format and version. Beyond ONNX's ops there are `Relu6` and `BatchMatMul`."""
+
+    @abstractmethod
+    def layer(self, node: Node) -> Layer:
+        """The weights and axes of a node in `families.LINEAR` or `families.NORMS`."""
+
+    @abstractmethod
+    def permutation(self, transpose: Node) -> tuple[int, ...]: ...
+
+    @abstractmethod
+    def clip_range(self, clip: Node) -> tuple[float, float]: ...
+
+    @abstractmethod
+    def padding(self, pad: Node) -> Padding: ...
+
+    @abstractmethod
+    def spatial_axes(self, rank: int) -> range:
+        """The axes that the windows of convolutions and pools slide along."""
+
+    @abstractmethod
+    def padded_attributes(self, node: Node, data: Value, padding: Padding) -> Mapping[str, Any]:
+        """The attributes with which a convolution or pool pads `data` itself, besides what it pads now."""
+
+    @abstractmethod
+    def adjoint_flags(self, custom_batch_matmul: Node) -> tuple[bool, bool]: ...
+
+    @abstractmethod
+    def is_pure(self, node: Node) -> bool:
+        """Whether a node is known to do nothing but give its outputs, so that it can go when nobody reads them."""
+
+    def is_random(self, node: Node) -> bool:
+        inner = (each for body in node.bodies for each in body.nodes)
+        return node.kind in families.RANDOM or (bool(node.bodies) and any(map(self.is_random, inner)))
+
+    def activation(self, node: Node) -> str | None:
+        """The name of the activation fused into a node."""
+        return None
+
+    def activate(self, out: Builder, value: Value, activation: str) -> Value:
+        """Apply what `activation` returned to the result of a rewrite, fusing it where that is possible."""
+        return value
+
+    def stored_dtype(self, like: Value) -> np.dtype:
+        """The type in which the file keeps a constant that replaces or joins `like`."""
+        assert like.dtype is not None
+        return like.dtype
+
+    def store(self, out: Builder, tensor: Tensor, name: str, like: Value | None) -> Value:
+        """Add a constant of `stored_dtype(like)`, and return a value of the type of `like`."""
+        return out._literal(tensor, name)

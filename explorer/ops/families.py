@@ -1,0 +1,38 @@
+"""Groups of node kinds that passes and diagrams treat alike, across dialects."""
+
+
+def _kinds(names: str) -> frozenset[str]:
+    return frozenset(names.split())
+
+
+CONVOLUTIONS = _kinds("Conv CONV_2D DEPTHWISE_CONV_2D")
+LINEAR = CONVOLUTIONS | _kinds("ConvTranspose Gemm MatMul TRANSPOSE_CONV FULLY_CONNECTED")
+NORMS = _kinds("BatchNormalization LayerNormalization")
+POOLS = _kinds("AveragePool MaxPool AVERAGE_POOL_2D MAX_POOL_2D")
+RESHAPES = _kinds("Reshape Squeeze Unsqueeze Flatten")
+COMMUTATIVE = _kinds("Add Mul And Or Xor Equal Max Min")
+RANDOM = _kinds("RandomNormal RandomNormalLike RandomUniform RandomUniformLike Bernoulli Multinomial")
+QUANTIZERS = _kinds("QuantizeLinear DequantizeLinear DynamicQuantizeLinear DequantizePacked QUANTIZE DEQUANTIZE")
+CUSTOM_BATCH_MATMULS = frozenset(
+    f"{domain}.BatchMatMul{version}"
+    for domain in ("ai.onnx.converters.tensorflow", "custom")
+    for version in ("", "V2", "V3")
+)
+
+ACTIVATIONS = _kinds(
+    "Relu Relu6 Clip Sigmoid Tanh HardSigmoid HardSwish LeakyRelu Elu Selu Celu Gelu Mish Softplus Softsign Swish "
+    "ThresholdedRelu"
+)
+UNARY = ACTIVATIONS | _kinds(
+    "Abs Neg Exp Log Sqrt Reciprocal Erf Floor Ceil Round Sign Sin Cos Tan Asin Acos Atan Sinh Cosh Not Identity"
+)
+"""Each element of the result depends on the same element of the first input alone, and has its type."""
+
+ARITHMETIC = _kinds("Add Sub Mul Div Pow Mod Max Min Sum Mean And Or Xor")
+COMPARISONS = _kinds("Equal Less LessOrEqual Greater GreaterOrEqual")
+ELEMENTWISE = UNARY | ARITHMETIC | COMPARISONS | _kinds("Where Cast PRelu")
+MOVEMENT = RESHAPES | _kinds("Transpose Concat Slice Split Gather Expand Tile Pad Identity Cast ConstantOfShape Shape")
+"""These arrange or convert numbers without arithmetic."""
+
+DATA_SLOT = {"TRANSPOSE_CONV": 2}
+"""Which input of a layer is its data, where it is not the first."""

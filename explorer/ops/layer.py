@@ -1,0 +1,143 @@
+"""A layer that is linear in its weights, and how a map on either side of it moves into them."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+
+from explorer.errors import Decline
+from explorer.ir import Derivation, Node, Tensor, Value, shape_text
+from explorer.ops.affine import Affine, Channels
+from explorer.ops.builder import Builder
+
+
+class Layer(ABC):
+    """A convolution, a fully connected layer or the tail of a norm: `y = gain * (W ⊛ data) + bias_gain * bias`.
+
+    A dialect says which input and output channel each weight joins; the mathematics is here, once.
+    """
+
+    gain = 1.0
+    bias_gain = 1.0
+
+    def __init__(self, node: Node, data: Value, weight: Value, bias: Value | None) -> None:
+        self.node = node
+        self.data = data
+        self.weight = weight
+        self.bias = bias
+
+    @property
+    @abstractmethod
+    def axes(self) -> str:
+        """A letter for each axis of the weight, such as `oihw`. Declines a weight of an unexpected shape."""
+
+    @property
+    @abstractmethod
+    def input_channels(self) -> Channels: ...
+
+    @property
+    @abstractmethod
+    def output_channels(self) -> Channels: ...
+
+    def output_index(self) -> np.ndarray:
+        """The output channel of each weight, as an array that broadcasts against the weights."""
+        return self._along("o")
+
+    def input_index(self) -> np.ndarray:
+        """The input channel of each weight, likewise."""
+        return self._along("i")
+
+    @abstractmethod
+    def require_full_windows(self) -> None:
+        """Decline unless every output reads real input through every weight, as a shift of the input needs."""
+
+    def require_bias_slot(self) -> None:  # noqa: B027
+        """Decline unless the layer has a bias or can be given one."""
+
+    @abstractmethod
+    def rebuild(self, out: Builder, data: Value, weight: Value, bias: Value | None) -> Value:
+        """Add the same layer with other operands. A new bias is to be added as it is, without `bias_gain`."""
+
+    def followed_by(self, affine: Affine, out: Builder) -> Value:
+        """Add the layer that gives `self(data) * scale + shift`."""
+        weight, bias = self.weight, self.bias
+        if affine.scale is not None:
+            weight = self._scaled_weight(affine, self.output_index(), "o", out)
+        if bias or affine.shift is not None:
+            terms = ["b[o]" + (" × s[o]" if affine.scale is not None else "")] if bias else []
+            terms += [] if affine.shift is None else ["t[o]"]
+            bias = self._new_bias(affine.scale, affine.shift, " + ".join(terms), affine, out)
+        return self.rebuild(out, self.data, weight, bias)
+
+    def preceded_by(self, affine: Affine, data: Value, out: Builder) -> Value:
+        """Add the layer that gives `self(data * scale + shift)`."""
+        weight, bias = self.weight, self.bias
+        if affine.scale is not None:
+            weight = self._scaled_weight(affine, self.input_index(), "i", out)
+        if affine.shift is not None:
+            formula = f"{'b[o] + ' if bias else ''}Σ W[{','.join(self.axes)}] × t[i]"
+            bias = self._new_bias(None, self._response_to(affine.shift), formula, affine, out)
+        return self.rebuild(out, data, weight, bias)
+
+    def _scaled_weight(self, affine: Affine, index: np.ndarray, letter: str, out: Builder) -> Value:
+        assert affine.scale is not None
+        is_scalar = affine.scale.size == 1
+        scale = affine.scale.reshape(()) if is_scalar else affine.scale[index]
+        element = ",".join(self.axes)
+        formula = f"W′[{element}] = W[{element}] × {'s' if is_scalar else f's[{letter}]'}"
+        channel_axis = self.axes.index("o") if "o" in self.axes else None
+        derivation = Derivation(
+            _with_legend(formula, affine),
+            self.weight.tensor,
+            {"s": Tensor.of(affine.scale)},
+            scale,
+            None,
+            self.axes,
+            channel_axis,
+        )
+        return out._rescaled(self.weight, derivation)
+
+    def _new_bias(
+        self, scale: np.ndarray | None, shift: np.ndarray | None, terms: str, affine: Affine, out: Builder
+    ) -> Value:
+        count = self.output_channels.count
+        if self.bias and self.bias_gain != 1:
+            scale = np.asarray(self.bias_gain if scale is None else scale * self.bias_gain)
+            terms = f"{self.bias_gain:g} × {terms}"
+        like = self.bias or self.weight
+        before = self.bias.tensor if self.bias else Tensor.of(np.zeros(count, self.weight.tensor.dtype))
+        if before.shape[-1:] not in ((), (1,), (count,)):
+            raise Decline(f"The bias {like} has shape {shape_text(before.shape)}, for {count} channels.", blame=like)
+        axes = "o" if len(before.shape) <= 1 else ""
+        operands = {label: tensor for label, tensor in affine.operands().items() if f"{label}[" in terms}
+        formula = _with_legend(f"b′[o] = {terms}", affine)
+        derivation = Derivation(formula, before, operands, scale, shift, axes, 0 if axes else None)
+        return out._rescaled(like, derivation, "" if self.bias else "bias")
+
+    def _response_to(self, shift: np.ndarray) -> np.ndarray:
+        """What each output channel gains when every input channel rises by `shift`."""
+        weights, inputs, outputs = self.weight.array, self.input_index(), self.output_index()
+        window = tuple(axis for axis in range(weights.ndim) if inputs.shape[axis] == outputs.shape[axis] == 1)
+        with np.errstate(all="ignore"):
+            terms = weights.sum(window, np.float64, keepdims=True) * (shift if shift.size == 1 else shift[inputs])
+        channel = np.broadcast_to(outputs, terms.shape)
+        return self.gain * np.bincount(channel.ravel(), terms.ravel(), self.output_channels.count)
+
+    def _along(self, letter: str) -> np.ndarray:
+        shape = [
+            length if axis == letter else 1 for axis, length in zip(self.axes, self.weight.tensor.shape, strict=True)
+        ]
+        return np.arange(max(shape)).reshape(shape)
+
+    def _require_weight_rank(self, is_right: bool, wanted: str) -> None:
+        if not is_right or not self.weight.tensor.size:
+            shape = shape_text(self.weight.shape)
+            raise Decline(f"The weight {self.weight} has shape {shape}, and {wanted} is needed.", blame=self.weight)
+
+    def __str__(self) -> str:
+        return str(self.node)
+
+
+def _with_legend(formula: str, affine: Affine) -> str:
+    return f"{formula},  where {affine.legend}" if affine.legend else formula

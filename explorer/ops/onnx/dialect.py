@@ -1,0 +1,194 @@
+"""The facts of ONNX."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+import onnx
+
+from explorer.errors import Decline, unknown_name
+from explorer.formats.onnx.lowered import LOWERED_POOL_KIND
+from explorer.formats.onnx.tensors import TYPE_CODES
+from explorer.ir import ABSENT, INPUT, Graph, Node, Value, ValueType
+from explorer.ir.types import ANY_LENGTH
+from explorer.ops import families
+from explorer.ops.builder import Builder
+from explorer.ops.dialect import Dialect
+from explorer.ops.layer import Layer
+from explorer.ops.onnx import operands
+from explorer.ops.onnx.evaluation import evaluate
+from explorer.ops.onnx.inference import Inference
+from explorer.ops.onnx.layers import LAYERS
+from explorer.ops.onnx.spelling import SPELLED_WITH, spell
+from explorer.ops.windows import Padding
+
+OLDEST_OPSET = 7
+"""Before this, broadcasting followed other rules."""
+NEWEST_OPSET = onnx.defs.onnx_opset_version()
+
+
+@cache
+def find_schema(op_type: str, domain: str, opset: int | None) -> onnx.defs.OpSchema | None:
+    if opset is None or not 0 < opset <= NEWEST_OPSET or not onnx.defs.has(op_type, opset, domain):
+        return None
+    return onnx.defs.get_schema(op_type, opset, domain)
+
+
+@cache
+def _takes(op_type: str, opset: int, dtype: np.dtype | None) -> bool:
+    schema = find_schema(op_type, "", opset)
+    if schema is None or dtype is None or not schema.inputs:
+        return schema is not None
+    data = schema.inputs[op_type == "Where"]
+    return f"tensor({onnx.TensorProto.DataType.Name(TYPE_CODES[dtype]).lower()})" in data.types
+
+
+@cache
+def _arity(schema: onnx.defs.OpSchema) -> tuple[int, int, int]:
+    return schema.min_input, schema.max_input, schema.max_output
+
+
+class OnnxDialect(Dialect):
+    def __init__(self, graph: Graph) -> None:
+        super().__init__(graph)
+        self._inference: dict[int, Inference] = {}
+        _forget_carried_lengths(graph)
+
+    @property
+    def opset(self) -> int:
+        return self.graph.opsets.get("", 0)
+
+    def _schema(self, node: Node) -> onnx.defs.OpSchema | None:
+        """None for an op that we do not know, and for one with the wrong number of inputs or outputs."""
+        opset = self.graph.opsets.get(node.domain)
+        schema = find_schema(node.op_type, node.domain, opset) if node.domain or self.opset >= OLDEST_OPSET else None
+        if schema is None:
+            return None
+        least, most, most_outputs = _arity(schema)
+        is_whole = least <= len(node.inputs) <= most and len(node.outputs) <= most_outputs
+        return (
+            schema if is_whole and node.outputs[0] is not ABSENT else schema if is_whole and most_outputs > 1 else None
+        )
+
+    def infer(self, node: Node) -> Sequence[ValueType]:
+        if self.opset not in self._inference:
+            self._inference[self.opset] = Inference(self.graph.opsets)
+        return self._inference[self.opset].types(node, self._schema(node))
+
+    def evaluate(self, node: Node, inputs: Sequence[np.ndarray | None]) -> list[np.ndarray | None]:
+        schema = self._schema(node)
+        if schema is None:
+            raise Decline(f"There is no kernel to compute {node} with.", blame=node)
+        return evaluate(node, inputs, schema.since_version)
+
+    def require_known(self, node: Node) -> None:
+        if not node.is_op or self._schema(node) or node.kind in families.CUSTOM_BATCH_MATMULS:
+            return
+        if node.domain:
+            if node.kind != LOWERED_POOL_KIND:
+                raise Decline(f"{node} is a custom op of the domain {node.domain}, so it is left alone.", blame=node)
+        elif 0 < self.opset < OLDEST_OPSET:
+            reason = f"The model has opset {self.opset}, and passes know the ops from opset {OLDEST_OPSET} on."
+            raise Decline(reason, blame=node, remedy=f"Load it with opset={OLDEST_OPSET}.")
+        elif self.opset > NEWEST_OPSET:
+            reason = f"The model has opset {self.opset}, and the installed onnx package ends at {NEWEST_OPSET}."
+            raise Decline(reason, blame=node, remedy="Upgrade onnx.")
+        else:
+            raise Decline(f"{node} is not an op of opset {self.opset} with these inputs and outputs.", blame=node)
+
+    def require_op(self, kind: str, dtype: np.dtype | None = None) -> None:
+        op_type = SPELLED_WITH.get(kind, kind)
+        if _takes(op_type, self.opset, dtype):
+            return
+        if not onnx.defs.has(op_type):
+            raise unknown_name("ONNX op", kind, {schema.name for schema in onnx.defs.get_all_schemas()})
+        needed = next((n for n in range(self.opset + 1, NEWEST_OPSET + 1) if _takes(op_type, n, dtype)), None)
+        if needed is None:
+            raise Decline(f"{op_type} does not take {dtype} at any opset from {self.opset} on.")
+        subject = f"{op_type} on {dtype}" if _takes(op_type, self.opset, None) else op_type
+        raise Decline(
+            f"{subject} needs opset {needed} and this model has {self.opset}.", remedy=f"Load it with opset={needed}."
+        )
+
+    def emit(self, out: Builder, kind: str, inputs: list[Value], attributes: dict[str, Any], name: str) -> Value:
+        self.require_op(kind, inputs[kind == "Where"].dtype if inputs else None)
+        return spell(out, kind, inputs, attributes, name, self.opset)
+
+    def layer(self, node: Node) -> Layer:
+        return LAYERS[node.kind](node)
+
+    def permutation(self, transpose: Node) -> tuple[int, ...]:
+        rank, order = transpose.inputs[0].rank, transpose.attributes.get("perm")
+        if order is None:
+            if rank is None:
+                raise Decline(f"{transpose} reverses all axes, and the rank of its input is unknown.", blame=transpose)
+            return tuple(reversed(range(rank)))
+        if not isinstance(order, tuple) or sorted(order) != list(range(len(order) if rank is None else rank)):
+            raise Decline(f"{transpose} has perm {order}, which is no permutation of its axes.", blame=transpose)
+        return order
+
+    def clip_range(self, clip: Node) -> tuple[float, float]:
+        return operands.number(clip, 1, "min", -math.inf), operands.number(clip, 2, "max", math.inf)
+
+    def padding(self, pad: Node) -> Padding:
+        return operands.padding(pad)
+
+    def spatial_axes(self, rank: int) -> range:
+        return range(2, rank)
+
+    def padded_attributes(self, node: Node, data: Value, padding: Padding) -> Mapping[str, Any]:
+        attributes, amounts = node.attributes, (*padding.before[2:], *padding.after[2:])
+        if attributes.get("auto_pad", "").startswith("SAME"):
+            raise Decline(f"{node} has auto_pad={attributes['auto_pad']}, so it cannot be given amounts.", blame=node)
+        own = attributes.get("pads", (0,) * len(amounts))
+        total = tuple(a + b for a, b in zip(own, amounts, strict=True))
+        if node.kind not in families.POOLS:
+            return {"pads": total, "auto_pad": None}
+        if attributes.get("ceil_mode") or max(attributes.get("dilations", (1,))) > 1:
+            raise Decline(f"{node} has ceil_mode or dilations, which treat padding unlike real input.", blame=node)
+        if any(amount >= kernel for amount, kernel in zip(total, attributes["kernel_shape"] * 2, strict=True)):
+            reason = f"{node} would pad by {list(total)}, and a pool's padding must be smaller than its window."
+            raise Decline(reason, blame=node)
+        if node.kind == "MaxPool":
+            if any(value is not ABSENT for value in node.outputs[1:]):
+                raise Decline(f"{node} also gives indices, which count the cells that Pad added.", blame=node)
+            return {"pads": total, "auto_pad": None}
+        if any(own) and not attributes.get("count_include_pad"):
+            raise Decline(
+                f"{node} leaves its own padding out of the average and counts the zeros from Pad, and the one flag "
+                "count_include_pad cannot say both.",
+                blame=node,
+            )
+        return {"pads": total, "auto_pad": None, "count_include_pad": 1}
+
+    def adjoint_flags(self, custom_batch_matmul: Node) -> tuple[bool, bool]:
+        flags = [custom_batch_matmul.attributes.get(name, 0) for name in ("adj_x", "adj_y")]
+        if any(not isinstance(flag, int) or flag not in (0, 1) for flag in flags):
+            reason = (
+                f"The options of {custom_batch_matmul} are unreadable: adj_x and adj_y must be 0 or 1, not {flags}."
+            )
+            raise Decline(reason, blame=custom_batch_matmul)
+        return bool(flags[0]), bool(flags[1])
+
+    def is_pure(self, node: Node) -> bool:
+        if not node.is_op:
+            return node.kind != INPUT
+        is_known = self._schema(node) or node.kind == LOWERED_POOL_KIND
+        return bool(is_known) and all(self.is_pure(n) for body in node.bodies for n in body.nodes if n.is_op)
+
+    def is_random(self, node: Node) -> bool:
+        if node.kind == "Dropout":
+            training = node.input(2)
+            return training is not None and (not training.is_constant or bool(training.array.any()))
+        return super().is_random(node)
+
+
+def _forget_carried_lengths(graph: Graph) -> None:
+    """A value that a Loop carries may change its lengths on every turn, whatever the body declares."""
+    for loop in graph.by_kind["Loop"]:
+        for value in (value for body in loop.bodies for value in body.inputs[2:] if value.shape):
+            value.type = ValueType(value.dtype, (ANY_LENGTH,) * len(value.shape or ())).with_symbols(value.serial)

@@ -1,0 +1,145 @@
+"""Output types that we work out ourselves: for speed, or because ONNX's inference loses the symbols."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+
+from explorer.formats.onnx.lowered import LOWERED_POOL_KIND
+from explorer.formats.onnx.tensors import DTYPES
+from explorer.ir import Dim, Node, Shape, ValueType
+from explorer.ir.types import ANY_LENGTH
+from explorer.ops import families
+from explorer.ops.kernels import clamped_slice
+from explorer.ops.onnx.operands import contents, known_integers
+from explorer.ops.shapes import broadcast, remaining_length
+from explorer.ops.windows import Slide
+
+Rule = Callable[[Node], ValueType | None]
+"""The type of a node's only output, or None to leave it to ONNX's inference."""
+
+_BOOL, _INT64, _FLOAT = np.dtype(bool), np.dtype(np.int64), np.dtype(np.float32)
+_LONGER_THAN_ANY_AXIS = 2**31 - 1
+
+
+def _same(node: Node) -> ValueType:
+    dtype, shape, _, _, opaque = node.inputs[0].type
+    return ValueType(dtype, shape, opaque=opaque)
+
+
+def _broadcasting(node: Node) -> ValueType:
+    typed_like = node.inputs[:1] if node.kind == "Pow" else node.inputs[node.kind == "Where" :]
+    dtype = next((value.dtype for value in typed_like if value.dtype is not None), None)
+    return ValueType(_BOOL if node.kind in families.COMPARISONS else dtype, broadcast([v.shape for v in node.inputs]))
+
+
+def _shape_operand(node: Node, slot: int) -> Shape | None:
+    elements = contents(node.inputs[slot])
+    return None if elements is None else tuple(ANY_LENGTH if each is None else each for each in elements)
+
+
+def _reshape(node: Node) -> ValueType:
+    data, target = node.inputs[0], _shape_operand(node, 1)
+    if target is None:
+        return ValueType(data.dtype)
+    copies = not node.attributes.get("allowzero")
+    shape = [
+        dim if dim != 0 or not copies else data.shape[axis] if data.shape else ANY_LENGTH
+        for axis, dim in enumerate(target)
+    ]
+    open_axes = [axis for axis, dim in enumerate(shape) if dim == ANY_LENGTH or (isinstance(dim, int) and dim < 0)]
+    for axis in open_axes:
+        others = shape[:axis] + shape[axis + 1 :]
+        is_determined = data.shape is not None and len(open_axes) == 1
+        shape[axis] = remaining_length(data.shape or (), others) if is_determined else ANY_LENGTH
+    return ValueType(data.dtype, tuple(shape))
+
+
+def _lengths(shape: Shape | None) -> Shape | None:
+    return shape and tuple(ANY_LENGTH if isinstance(dim, int) and dim < 0 else dim for dim in shape)
+
+
+def _expand(node: Node) -> ValueType:
+    return ValueType(node.inputs[0].dtype, broadcast([node.inputs[0].shape, _lengths(_shape_operand(node, 1))]))
+
+
+def _fill(node: Node) -> ValueType:
+    dtype = node.attributes["value"].dtype if "value" in node.attributes else _FLOAT
+    return ValueType(dtype, _lengths(_shape_operand(node, 0)))
+
+
+def _shape(node: Node) -> ValueType:
+    shape = node.inputs[0].shape
+    if shape is None:
+        return ValueType(_INT64, (ANY_LENGTH,))
+    return ValueType(_INT64, (len(shape[node.attributes.get("start", 0) : node.attributes.get("end")]),))
+
+
+def _range(node: Node) -> ValueType | None:
+    start, limit, delta = (contents(value) for value in node.inputs)
+    if start == (0,) and delta == (1,) and limit and isinstance(limit[0], str):
+        return ValueType(node.inputs[0].dtype, (limit[0],))
+    return None
+
+
+def _slice(node: Node) -> ValueType:
+    data = node.inputs[0]
+    if data.shape is None:
+        return ValueType(data.dtype)
+    starts, ends, axes, steps = (
+        known_integers(node, slot, name) for slot, name in enumerate(("starts", "ends", "axes", "steps"), 1)
+    )
+    if starts is None or ends is None or axes is None or steps is None or not all(isinstance(a, int) for a in axes):
+        return ValueType(data.dtype, (ANY_LENGTH,) * len(data.shape))
+    shape = list(data.shape)
+    for start, end, axis, step in zip(
+        starts, ends, axes or range(len(starts)), steps or [1] * len(starts), strict=True
+    ):
+        shape[axis] = _sliced_length(start, end, step, shape[axis])
+    return ValueType(data.dtype, tuple(shape))
+
+
+def _sliced_length(start: Dim | None, end: Dim | None, step: Dim | None, length: Dim) -> Dim:
+    reaches_far = isinstance(end, int) and end >= _LONGER_THAN_ANY_AXIS
+    if start == 0 and step == 1 and (reaches_far or end == length):
+        return length
+    if isinstance(start, int) and isinstance(end, int) and isinstance(step, int) and isinstance(length, int):
+        return ANY_LENGTH if step < 0 and reaches_far else len(clamped_slice(start, end, step, length))
+    return ANY_LENGTH
+
+
+def _pad(node: Node) -> ValueType | None:
+    data, amounts = node.inputs[0], known_integers(node, 1, "pads")
+    if data.shape is None or amounts is None or node.input(3):
+        return None
+    shape: list[Dim] = []
+    for length, before, after in zip(data.shape, amounts, amounts[len(data.shape) :], strict=False):
+        is_known = isinstance(length, int) and isinstance(before, int) and isinstance(after, int)
+        shape.append(length + before + after if is_known else length if before == after == 0 else ANY_LENGTH)
+    return ValueType(data.dtype, _lengths(tuple(shape)))
+
+
+def _lowered_pool(node: Node) -> ValueType:
+    data, attributes = node.inputs[0], node.attributes
+    batch, *sizes, channels = data.shape or (ANY_LENGTH,) * 4
+    lengths: list[Dim] = []
+    for size, kernel, stride in zip(sizes, attributes["filter"], attributes["stride"], strict=True):
+        slide = Slide(size, kernel, stride) if isinstance(size, int) else None
+        lengths.append((slide.same() if attributes["padding"] == "SAME" else slide).length if slide else ANY_LENGTH)
+    return ValueType(data.dtype, (batch, *lengths, channels))
+
+
+RULES: dict[str, Rule] = {
+    **dict.fromkeys(families.UNARY | {"Softmax", "LogSoftmax", "BatchNormalization", "LayerNormalization"}, _same),
+    **dict.fromkeys(families.ARITHMETIC | families.COMPARISONS | {"Where"}, _broadcasting),
+    "Cast": lambda node: ValueType(DTYPES.get(node.attributes["to"]), node.inputs[0].shape),
+    "ConstantOfShape": _fill,
+    "Expand": _expand,
+    "Pad": _pad,
+    "Range": _range,
+    "Reshape": _reshape,
+    "Shape": _shape,
+    "Slice": _slice,
+    LOWERED_POOL_KIND: _lowered_pool,
+}

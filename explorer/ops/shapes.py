@@ -1,0 +1,93 @@
+"""Arithmetic on shapes whose lengths may be symbols."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+
+from explorer.errors import Decline
+from explorer.ir import Dim, Shape, Value, shape_text
+from explorer.ir.types import ANY_LENGTH
+
+_LONGEST_EXPRESSION = 4
+
+
+def broadcast(shapes: Sequence[Shape | None]) -> Shape | None:
+    result: Shape = ()
+    for shape in shapes:
+        if shape is None:
+            return None
+        if not result or not shape or shape == result:
+            result = result or shape
+            continue
+        extra = len(shape) - len(result)
+        result = tuple(map(_broadcast_dim, (1,) * extra + result, (1,) * -extra + shape))
+    return result
+
+
+def _broadcast_dim(a: Dim, b: Dim) -> Dim:
+    if a == b or b == 1:
+        return a
+    if a == 1 or isinstance(b, int):
+        return b
+    return a if isinstance(a, int) else ANY_LENGTH
+
+
+def combined(a: Dim, operator: str, b: Dim) -> str | None:
+    """The symbol for the sum or product of two lengths, or None where it would grow unwieldy."""
+    terms = sorted((str(a), str(b)))
+    return f"({operator.join(terms)})" if sum(term.count("(") for term in terms) < _LONGEST_EXPRESSION else None
+
+
+def remaining_length(whole: Shape, others: Sequence[Dim]) -> Dim:
+    """The length that a -1 stands for when `whole` is reshaped, given the `others`."""
+    symbols = Counter(dim for dim in whole if isinstance(dim, str))
+    symbols.subtract(dim for dim in others if isinstance(dim, str))
+    total, taken = (math.prod(dim for dim in dims if isinstance(dim, int)) for dims in (whole, others))
+    if ANY_LENGTH in symbols or min(symbols.values(), default=0) < 0 or not taken or total % taken:
+        return ANY_LENGTH
+    left = list(symbols.elements())
+    if not left:
+        return total // taken
+    return left[0] if len(left) == 1 and total == taken else ANY_LENGTH
+
+
+def reshape_target(source: Shape | None, wanted: Sequence[Dim | None]) -> list[int]:
+    """A constant target for Reshape: 0 copies the length at the same axis, and one -1 takes what is left."""
+    source = source or ()
+    target = [
+        dim if isinstance(dim, int) else 0 if axis < len(source) and dim == source[axis] else -1
+        for axis, dim in enumerate(wanted)
+    ]
+    if target.count(-1) > 1:
+        raise Decline(
+            f"The target shape {shape_text(tuple(wanted))} has {target.count(-1)} lengths that are known only at run "
+            "time and are not simply copied from the input, and a constant can leave only one open.",
+            remedy=FIX_INPUT_SHAPES,
+        )
+    return target
+
+
+FIX_INPUT_SHAPES = "If the model always gets inputs of one size, load it with input_shapes={name: shape}."
+
+
+def require_no_widening(constant: Value, data: Value, least_rank: int = 0) -> None:
+    """Decline unless broadcasting `constant` against `data` is sure to leave the shape of `data`."""
+    shape, rank = constant.tensor.shape, data.rank
+    if len(shape) > (least_rank if rank is None else rank):
+        seen = "whose rank is unknown" if rank is None else f"which has {rank}"
+        raise Decline(
+            f"{constant} has shape {shape_text(shape)}, so its {len(shape)} axes may raise the rank of {data}, {seen}.",
+            blame=constant,
+        )
+    for axis in range(-len(shape), 0):
+        length = data.shape[axis] if data.shape else None
+        if shape[axis] != 1 and shape[axis] != length:
+            is_known = isinstance(length, int)
+            raise Decline(
+                f"{constant} has shape {shape_text(shape)}, so broadcasting {'widens' if is_known else 'may widen'} "
+                f"{data}, whose shape is {shape_text(data.shape)}.",
+                blame=constant,
+                remedy="" if is_known else FIX_INPUT_SHAPES,
+            )

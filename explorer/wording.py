@@ -1,0 +1,35 @@
+"""Small pieces of English shared by reasons, captions and errors."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+
+def listed(items: Iterable[object], conjunction: str = "and", most: int = 4) -> str:
+    """`a, b and c`, cut short with `and 7 more`."""
+    items = list(items)
+    words = [str(item) for item in items[:most]]
+    if len(items) > most:
+        words[-1] = f"{len(items) - most + 1} more"
+    return f"{', '.join(words[:-1])} {conjunction} {words[-1]}" if len(words) > 1 else "".join(words)
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def byte_size(count: int) -> str:
+    for unit, size in (("GiB", 2**30), ("MiB", 2**20), ("KiB", 2**10)):
+        if count >= size:
+            return f"{count / size:.4g} {unit}"
+    return counted(count, "byte")
+
+
+def first_line(error: BaseException) -> str:
+    """What a library said about a failure, without its stack of context."""
+    return (str(error).strip() or type(error).__name__).splitlines()[0][:300]
+
+
+def printable(text: str) -> str:
+    """Spell out control characters, so that a name from a model cannot steer a terminal."""
+    return "".join(c if c.isprintable() or c == "\n" else c.encode("unicode_escape").decode() for c in text)
