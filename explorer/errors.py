@@ -27,11 +27,19 @@ class Decline(Exception):
     `remedy` is what the user can do about it.
     """
 
+    is_consequence = False
+
     def __init__(self, reason: str, *, blame: object = None, remedy: str = "") -> None:
         super().__init__(reason)
         self.reason = reason
         self.blame = blame
         self.remedy = remedy
+
+
+class NotConstant(Decline):
+    """The numbers of a computed value were asked for. After a failed check, that only follows from the failure."""
+
+    is_consequence = True
 
 
 def unknown_name(what: str, name: str, known: Iterable[str], hint: str = "") -> ExplorerError:

@@ -64,12 +64,12 @@ class Graph:
         self._swap(patch.inverse())
         self.patches_applied -= 1
 
-    def alike(self, node: Node, key: NodeKey) -> dict[Node, None]:
-        """The nodes that share `node`'s key, itself among them, or none if its key is None."""
+    def first_alike(self, node: Node, key: NodeKey) -> Node:
+        """The earliest node that shares `node`'s key: itself if there is no other, or if its key is None."""
         index = self._indexes.get(key)
         if index is None:
             index = self._indexes[key] = _Index(self, key)
-        return index.group_of(node)
+        return index.first_alike(node)
 
     def _swap(self, patch: Patch) -> None:
         leaving, coming = patch.removed, patch.added
@@ -125,24 +125,42 @@ class Graph:
             del node.scope.sinks[node]
 
 
+class _Group:
+    __slots__ = ("first", "members")
+
+    def __init__(self) -> None:
+        self.members: set[Node] = set()
+        self.first: Node | None = None
+
+
 class _Index:
     """Nodes grouped by a key, brought up to date only when asked."""
 
     def __init__(self, graph: Graph, key: NodeKey) -> None:
         self.stale = dict.fromkeys(graph.walk())
         self._key = key
-        self._groups: defaultdict[Hashable, dict[Node, None]] = defaultdict(dict)
-        self._group_of: dict[Node, dict[Node, None]] = {}
+        self._groups: defaultdict[Hashable, _Group] = defaultdict(_Group)
+        self._group_of: dict[Node, _Group] = {}
 
-    def group_of(self, node: Node) -> dict[Node, None]:
+    def first_alike(self, node: Node) -> Node:
         if self.stale:
             self._refresh()
-        return self._group_of.get(node, {})
+        group = self._group_of.get(node)
+        if group is None or len(group.members) == 1:
+            return node
+        group.first = group.first or min(group.members, key=Node.position)
+        return group.first
 
     def _refresh(self) -> None:
         for node in self.stale:
-            self._group_of.pop(node, {}).pop(node, None)
-            if node in node.scope.nodes and (key := self._key(node)) is not None:
-                group = self._group_of[node] = self._groups[key]
-                group[node] = None
+            before = self._group_of.pop(node, None)
+            key = self._key(node) if node in node.scope.nodes else None
+            after = None if key is None else self._groups[key]
+            if before and before is not after:
+                before.members.remove(node)
+                before.first = None if before.first is node else before.first
+            if after:
+                self._group_of[node] = after
+                after.members.add(node)
+                after.first = after.first and min(after.first, node, key=Node.position)
         self.stale.clear()

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from explorer.errors import Decline
+from explorer.errors import NotConstant
 from explorer.ir.tensor import Tensor
 from explorer.ir.types import UNKNOWN, Shape, ValueType
 from explorer.wording import printable
@@ -70,7 +70,7 @@ class Value:
     def tensor(self) -> Tensor:
         tensor = self.producer.tensor
         if tensor is None:
-            raise Decline(f"{self} is not a constant.", blame=self)
+            raise NotConstant(f"{self} is not a constant.", blame=self)
         return tensor
 
     @property

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import numpy.typing as npt
 
-from explorer.ir import ABSENT, CONSTANT, Derivation, Node, Tensor, Value, ValueType, is_float
+from explorer.ir import ABSENT, CONSTANT, OUTPUT, Derivation, Node, Scope, Tensor, Value, ValueType, is_float
 from explorer.ops import rounding
 
 if TYPE_CHECKING:
@@ -29,6 +29,7 @@ class Builder:
         self._nodes: list[Node] = []
         self._replacements: dict[Node, Sequence[Value | None]] = {}
         self._updated: dict[Node, Node] = {}
+        self._inlined: dict[Node, None] = {}
 
     def op(self, kind: str, *inputs: Value | npt.ArrayLike | None, name: str = "", **attributes: Any) -> Value:
         """Add an op, written as ONNX writes it today, and return its result.
@@ -70,6 +71,11 @@ class Builder:
     def replace(self, node: Node, *values: Value | None) -> None:
         """Besides the matched node, remove `node` too, and have its readers read `values` instead."""
         self._replacements[node] = values
+
+    def inline(self, body: Scope) -> list[Value]:
+        """Move the nodes of a body that has no inputs out to where the match is, and return its outputs."""
+        self._inlined.update({node: None for node in body.nodes if node.kind != OUTPUT})
+        return body.outputs
 
     def _rescaled(self, like: Value, derivation: Derivation, name: str = "") -> Value:
         """Add the constant `before * scale + shift`, stored as `like` is."""

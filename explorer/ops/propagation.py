@@ -5,7 +5,7 @@ from __future__ import annotations
 import heapq
 from collections.abc import Iterable
 
-from explorer.ir import ABSENT, OUTPUT, Dim, Node, Value, ValueType
+from explorer.ir import ABSENT, OUTPUT, Dim, Node, Patch, Value, ValueType
 from explorer.ir.types import ANY_LENGTH
 from explorer.ops.dialect import Dialect
 
@@ -17,6 +17,24 @@ def infer_all(dialect: Dialect) -> None:
         for value, inferred in zip(node.outputs, dialect.infer(node), strict=True):
             if value is not ABSENT:
                 value.type = inferred.with_symbols(value.serial)
+
+
+def settle(dialect: Dialect, patch: Patch) -> Patch:
+    """Work out what a patch that was just applied reveals about other values, and make that part of it."""
+    news = [value for value, _, _ in patch.retyped]
+    news += [n.output for n in patch.added if n.tensor and (n.output.type.contents is None or n.output.type.contents != tuple(n.tensor.array.flat))]
+    changed = [_reader(use) for value in news for use in value.uses]
+    if any(a.type != b.type or a.is_constant != b.is_constant for a, b in patch.merged):
+        changed += [after for _, after in patch.rewired]
+    if patch.opsets:
+        changed += patch.added
+    retyped = propagate(dialect, changed) if changed else ()
+    return patch._replace(retyped=(*patch.retyped, *retyped)) if retyped else patch
+
+
+def _reader(use: Node) -> Node:
+    """What a body hands out is read by its owner."""
+    return (use.kind == OUTPUT and use.scope.owner) or use
 
 
 def propagate(dialect: Dialect, changed: Iterable[Node]) -> list[Retyping]:
@@ -36,8 +54,8 @@ def propagate(dialect: Dialect, changed: Iterable[Node]) -> list[Retyping]:
             retyped.append((value, value.type, better))
             value.type = better
             for use in value.uses:
-                reader = use.scope.owner if use.kind == OUTPUT else use
-                if reader and reader not in queued:
+                reader = _reader(use)
+                if reader not in queued:
                     queued.add(reader)
                     heapq.heappush(queue, (reader.order, reader.serial, id(reader), reader))
     return retyped
@@ -64,4 +82,13 @@ def refined(value: Value, new: ValueType) -> ValueType:
 
 
 def _better_length(old: Dim, new: Dim) -> Dim:
-    return old if isinstance(old, int) or (isinstance(new, str) and new[-1] == ANY_LENGTH) else new
+    """Of two symbols the older stays, or every rewrite would rename the lengths of all that follows it."""
+    if isinstance(old, int) or isinstance(new, int):
+        return old if isinstance(old, int) else new
+    return old if new[-1] == ANY_LENGTH or _age(old) < _age(new) else new
+
+
+def _age(symbol: str) -> float:
+    """Symbols are numbered as they are made. A sum or product of others says more than any, so it comes first."""
+    identity = symbol.rpartition(ANY_LENGTH)[2]
+    return -1 if identity.endswith(")") else float(identity or "inf")

@@ -13,7 +13,7 @@ from explorer.formats.onnx.attributes import attribute_message, still_describes
 from explorer.formats.onnx.lowered import FIRST_IR_WITH_FUNCTIONS, LOWERED_POOL, LOWERED_POOL_KIND, pool_function
 from explorer.formats.onnx.reader import FIRST_IR_WITH_DEFAULTS, OnnxSource, standard_domain
 from explorer.formats.onnx.tensors import TYPE_CODES, fill_tensor, read_type
-from explorer.ir import CONSTANT, INPUT, Graph, Node, Scope, Tensor, in_order
+from explorer.ir import CONSTANT, Graph, Node, Scope, Tensor, in_order
 from explorer.limits import MAX_MESSAGE_BYTES
 
 _SMALLEST_EXTERNAL_BYTES = 1024

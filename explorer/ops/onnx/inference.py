@@ -54,7 +54,7 @@ class Inference:
             return [ValueType(result.dtype) for _, result in zip(node.outputs, results, strict=True)]
         if schema is None or node.bodies or any(v.dtype is None and not v.type.opaque for v in node.inputs if v.name):
             return [UNKNOWN] * len(node.outputs)
-        data = [_known_array(value, node.kind) for value in node.inputs]
+        data = [known_array(value, node.kind) for value in node.inputs]
         key = (
             node.kind,
             tuple(node.attributes.items()),
@@ -105,7 +105,7 @@ def _is_disputed(node: Node) -> bool:
     return bool(attributes.get("ceil_mode")) and any(starts_in_padding)
 
 
-def _known_array(value: Value, kind: str) -> np.ndarray | None:
+def known_array(value: Value, kind: str) -> np.ndarray | None:
     """The numbers of an operand, if they are known and could decide a shape."""
     tensor, elements = value.producer.tensor, value.type.contents
     if tensor:

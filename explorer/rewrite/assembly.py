@@ -1,0 +1,218 @@
+"""Turns what a pass built into a patch, and refuses one that would break the graph."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+from explorer.errors import Decline
+from explorer.ir import ABSENT, CONSTANT, INPUT, OUTPUT, Node, Patch, Scope, Value
+from explorer.ir.node import Lineage
+from explorer.ops import Builder
+from explorer.ops.propagation import refined
+from explorer.rewrite.match import Match
+
+
+class BrokenPatch(Exception):
+    """A rewrite that no graph could hold. It is the pass's mistake, not the model's."""
+
+
+class Assembly:
+    """A new result takes over the value that it replaces, so readers and names stay as they are.
+
+    Where the result is a value that exists already, the readers move over to it. Whatever nobody reads any more goes.
+    """
+
+    def __init__(self, m: Match, out: Builder) -> None:
+        self._match = m
+        self._out = out
+        self._graph = m.dialect.graph
+        self._scope = m.root.scope
+        self._removed: dict[Node, None] = {}
+        self._renamed: dict[Value, Value] = {}
+        self._results: list[tuple[Value, Value]] = []
+        self._merged: list[tuple[Value, Value]] = []
+
+    def patch(self, results: Sequence[Value | None], pass_name: str) -> Patch:
+        replacements = {self._match.root: results, **self._out._replacements}
+        for node in replacements:
+            self._remove(node)
+        for node, values in replacements.items():
+            if len(values) > len(node.outputs):
+                raise BrokenPatch(f"The rewrite returned {len(values)} values for the {len(node.outputs)} of {node}")
+            for slot, old in enumerate(node.outputs):
+                if old is not ABSENT:
+                    self._replace(old, values[slot] if slot < len(values) else None)
+        built = self._needed()
+        rewired = self._rewired()
+        self._sweep(built, rewired)
+        added = self._finished(built, pass_name)
+        retyped = tuple(
+            (old, old.type, better) for new, old in self._results if (better := refined(old, new.type)) is not old.type
+        )
+        pairs = tuple(pair for pair in rewired.items() if pair[0] not in self._removed)
+        return Patch(tuple(self._removed), added, pairs, tuple(self._merged), retyped)
+
+    def _remove(self, node: Node) -> None:
+        if node not in self._graph:
+            raise BrokenPatch(f"{node} is not in the graph")
+        self._removed[node] = None
+        if node.bodies:
+            kept = {body for new in self._out._nodes for body in new.bodies}
+            for inner in (inner for body in node.bodies if body not in kept for inner in body.nodes):
+                if inner not in self._out._inlined:
+                    self._remove(inner)
+
+    def _replace(self, old: Value, new: Value | None) -> None:
+        if new is None:
+            if reader := next((use for use in old.uses if use not in self._removed), None):
+                raise BrokenPatch(f"The rewrite gave no value for {old}, which {reader} reads")
+            return
+        if not isinstance(new, Value):
+            raise BrokenPatch(f"A rewrite returns a value, such as `node.output`, and not {type(new).__name__}")
+        if old.type.contradicts(new.type):
+            raise BrokenPatch(f"The rewrite gives {new.type} where {old} is {old.type}")
+        if not self._is_new(new) or new in self._renamed:
+            new = self._renamed.get(new, new)
+            self._require_readable(new, old.producer)
+            if old.type.quantization != new.type.quantization:
+                raise Decline(f"{old} and {new} are quantised differently, so one cannot stand for the other.", blame=old)
+            if not _is_output(old, self._removed):
+                self._merge(old, new)
+                return
+            if self._can_give_up_its_name(new, old):
+                self._merge(new, old)
+                return
+            new = self._copy_for_output(new, old)
+        if old.producer.scope is not self._scope:
+            raise BrokenPatch(f"{old} belongs to another subgraph than the match")
+        self._renamed[new] = old
+        self._results.append((new, old))
+
+    def _merge(self, going: Value, staying: Value) -> None:
+        self._renamed[going] = staying
+        self._merged.append((going, staying))
+
+    def _is_new(self, value: Value) -> bool:
+        return value.producer in self._out._nodes
+
+    def _scope_of(self, node: Node) -> Scope:
+        return self._scope if node in self._out._inlined else node.scope
+
+    def _can_give_up_its_name(self, value: Value, output: Value) -> bool:
+        producer = value.producer
+        is_local = producer.is_op and self._scope_of(producer) is output.producer.scope
+        return is_local and producer not in self._removed and not _is_output(value, self._removed)
+
+    def _copy_for_output(self, value: Value, output: Value) -> Value:
+        if value.producer.kind == CONSTANT and value.is_constant:
+            return self._out._literal(value.tensor, output.name)
+        if output.producer.kind == "Identity" and output.producer.inputs[0] is value:
+            role = "an input" if value.producer.kind == INPUT else "an output too, or belongs to an outer graph"
+            raise Decline(f"{output} is a graph output and {value} is {role}, so both names must stay.", blame=output)
+        return self._out.op("Identity", value)
+
+    def _require_readable(self, value: Value, reader: Node) -> None:
+        producer = value.producer
+        if value is ABSENT or any(value is old for _, old in self._results):
+            if reader in self._removed:
+                return
+            if value is not ABSENT:
+                raise BrokenPatch(f"The rewrite reads {value}, the very value that it replaces")
+            return
+        if producer not in self._graph:
+            raise BrokenPatch(f"The rewrite uses {value}, which is not in this graph")
+        if producer in self._removed and not any(value is staying for _, staying in self._merged):
+            raise BrokenPatch(f"The rewrite uses {value}, the very value that it replaces")
+        scope = self._scope_of(producer)
+        if scope is not reader.scope and scope not in reader.scope.enclosing():
+            raise BrokenPatch(f"The rewrite uses {value}, which belongs to another subgraph")
+        if producer.is_op and producer.order >= reader.order and self._is_downstream(producer, reader.order):
+            raise BrokenPatch(f"The rewrite uses {value}, which is computed after the match")
+
+    def _is_downstream(self, node: Node, order: int) -> bool:
+        stack, seen = [node], {node}
+        while stack:
+            for value in stack.pop().inputs:
+                if value.producer is self._match.root:
+                    return True
+                if value.producer.order >= order and value.producer not in seen:
+                    seen.add(value.producer)
+                    stack.append(value.producer)
+        return node.order > order
+
+    def _needed(self) -> list[Node]:
+        wanted = {new for new, _ in self._results}
+        needed = []
+        for node in reversed(self._out._nodes):
+            if not wanted.isdisjoint(node.outputs):
+                needed.append(node)
+                wanted.update(value for value in node.inputs if value is not ABSENT)
+                for value in node.inputs:
+                    if not self._is_new(value):
+                        self._require_readable(value, node)
+        return needed[::-1]
+
+    def _rewired(self) -> dict[Node, Node]:
+        affected = dict(self._out._inlined)
+        for going, _ in self._merged:
+            affected.update(going.uses)
+            affected[going.producer] = None
+        return {
+            node: node.rewired(self._translated(node.inputs), self._translated(node.outputs), self._scope_of(node))
+            for node in affected
+            if node not in self._removed
+        }
+
+    def _translated(self, values: tuple[Value, ...]) -> tuple[Value, ...]:
+        renamed = self._renamed
+        return tuple([renamed.get(value, value) for value in values])
+
+    def _sweep(self, built: list[Node], rewired: dict[Node, Node]) -> None:
+        """Remove the producers whose last reader goes."""
+        kept = {value for node in built for value in node.inputs} | {value for pair in self._merged for value in pair}
+        lost: Counter[Value] = Counter()
+        going = list(self._removed)
+        for node in going:
+            for value in dict.fromkeys(node.inputs):
+                lost[value] += 1
+                producer = value.producer
+                if value is ABSENT or lost[value] < len(value.uses) or producer in self._removed:
+                    continue
+                is_unread = all(each not in kept and lost[each] == len(each.uses) for each in producer.outputs)
+                if is_unread and self._match.dialect.is_pure(producer):
+                    count = len(self._removed)
+                    self._remove(producer)
+                    going += list(self._removed)[count:] if producer.bodies else [producer]
+
+    def _finished(self, built: list[Node], pass_name: str) -> tuple[Node, ...]:
+        if not built:
+            return ()
+        parents = tuple([node for node in self._match.nodes if node.is_op])
+        churn = max([node.lineage.churn for node in parents if node.lineage], default=0)
+        shrinks = sum(node.is_op for node in built) < sum(node.is_op for node in self._removed)
+        lineage = Lineage(pass_name, parents, churn + (not shrinks))
+        names: set[str] = set()
+        added = []
+        for node in built:
+            outputs, name = self._translated(node.outputs), node.name
+            original = self._out._updated.get(node)
+            if not node.is_op:
+                name = outputs[0].name
+            elif original and (original not in self._removed or name in names):
+                name, node = self._out._name(f"{name}_copy"), replace(node, source=None)
+            names.add(name)
+            final = Node(
+                *(node.op_type, node.kind, name, self._translated(node.inputs), outputs, node.scope, node.order),
+                *(node.attributes, node.domain, node.tensor, node.bodies, node.source, False, lineage, node.serial),
+            )
+            added.append(final)
+        return tuple(added)
+
+
+def _is_output(value: Value, removed: dict[Node, None]) -> bool:
+    """A body may hand out an outer value directly, but no runtime takes that, so only its own scope is asked."""
+    if len(value.uses) > 8:
+        return any(sink in value.uses and sink not in removed for sink in value.producer.scope.sinks)
+    return any(use.kind == OUTPUT and use not in removed for use in value.uses)

@@ -1,0 +1,119 @@
+"""What a pass is: a pattern, named checks, and a rewrite."""
+
+from __future__ import annotations
+
+import inspect
+import re
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
+
+import onnx
+
+from explorer.display import Displayable
+from explorer.errors import ExplorerError
+from explorer.formats.onnx.sketch import Sketch
+from explorer.ir import Value
+from explorer.rewrite.match import RESERVED_NAMES, Match
+from explorer.rewrite.pattern import Either, Op, Pattern
+from explorer.wording import listed
+
+if TYPE_CHECKING:
+    from explorer.ops import Builder
+
+Method = TypeVar("Method", bound=Callable[..., Any])
+Condition = tuple[str, Callable[[Match], object]]
+
+DEFINED: dict[str, type[Pass]] = {}
+"""The latest class of each name, so that running a cell again replaces the pass that it defines."""
+
+
+def check(condition: str) -> Callable[[Method], Method]:
+    """Make a method one line of the pass's checklist. `condition` says what must hold.
+
+    The method fails the check by raising `Decline` with a reason, or by returning False. It may return a few
+    words on what it saw.
+    """
+    if not isinstance(condition, str):
+        raise TypeError('A check needs its condition in words, as in @check("The scale is positive")')
+
+    def mark(method: Method) -> Method:
+        method.__dict__["condition"] = condition
+        return method
+
+    return mark
+
+
+class Pass(Displayable):
+    """Subclass this, with a `pattern`, any number of `@check` methods, and `rewrite`.
+
+    The docstring states the identity. The name is that of the class in snake case. The engine itself checks that
+    each `Const` is constant, that nothing outside the match reads an inner value, and that the model's opset has
+    every op that the rewrite adds.
+    """
+
+    name: ClassVar[str]
+    pattern: ClassVar[Pattern]
+
+    accepts_quantized: ClassVar[bool] = False
+    """Whether the pass is right for TFLite values that carry a scale and a zero point."""
+    keeps_activation: ClassVar[bool] = False
+    """Whether the result already includes an activation fused into the root. If not, the engine applies it."""
+    example_opset: ClassVar[int] = 20
+
+    def __init_subclass__(cls) -> None:
+        if "name" not in vars(cls):
+            cls.name = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", cls.__name__).lower()
+        if hasattr(cls, "pattern"):
+            _require_sound(cls.pattern, cls.__name__)
+        DEFINED[cls.name] = cls
+
+    def rewrite(self, m: Match, out: Builder) -> Value | Sequence[Value | None]:
+        """The value that replaces the root's result, or one for each of its results."""
+        raise NotImplementedError(f"{type(self).__name__} has no rewrite method")
+
+    def describe(self, m: Match) -> str:
+        """One sentence on what the step does here."""
+        return f"{listed(reversed(m.nodes))}: {self.summary}" if self.summary else f"Rewrote {listed(m.nodes[::-1])}."
+
+    def is_routine(self, m: Match) -> bool:
+        """Whether this match is mere housekeeping. After the first few, a run of those makes one step."""
+        return False
+
+    def example(self, g: Sketch) -> str | Sequence[str]:
+        """Build the smallest graph on which the pass fires, and return its outputs."""
+        return ()
+
+    def example_model(self) -> onnx.ModelProto | None:
+        """The model that `example` builds, if the pass has one."""
+        sketch = Sketch(self.name, opset=self.example_opset)
+        outputs = self.example(sketch)
+        return sketch.model(*([outputs] if isinstance(outputs, str) else outputs)) if outputs else None
+
+    @property
+    def identity(self) -> str:
+        """The whole docstring."""
+        return inspect.cleandoc(type(self).__doc__ or "")
+
+    @property
+    def summary(self) -> str:
+        """The docstring's first paragraph."""
+        return " ".join(self.identity.partition("\n\n")[0].split())
+
+
+def own_conditions(definition: Pass) -> list[Condition]:
+    """The checks of a pass in the order written, those of its base classes first."""
+    marked = {
+        name: member.condition
+        for cls in reversed(type(definition).__mro__[:-3])
+        for name, member in vars(cls).items()
+        if inspect.isfunction(member) and hasattr(member, "condition")
+    }
+    return [(condition, getattr(definition, name)) for name, condition in marked.items()]
+
+
+def _require_sound(pattern: object, owner: str) -> None:
+    roots = pattern.operands if isinstance(pattern, Either) else (pattern,)
+    if not isinstance(pattern, Pattern) or not all(isinstance(root, Op) for root in roots):
+        raise ExplorerError(f'The pattern of {owner} must end in an op, such as op.Mul("x", Const("scale")).')
+    if taken := RESERVED_NAMES.intersection(each.name for each in pattern.walk()):
+        raise ExplorerError(f"The pattern of {owner} uses the name {min(taken)!r}, which every match has already.")

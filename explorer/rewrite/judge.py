@@ -1,0 +1,199 @@
+"""Runs one pass's checks on a match: to the first failure for the driver, and to the end for an explanation."""
+
+from __future__ import annotations
+
+import traceback
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from explorer.display import Listing
+from explorer.errors import BrokenPassWarning, Decline, ExplorerError, ModelError
+from explorer.ir import Node, Patch, Value
+from explorer.ops import Builder, Dialect
+from explorer.ops.layer import Layer
+from explorer.rewrite.assembly import Assembly, BrokenPatch
+from explorer.rewrite.definition import Pass, own_conditions
+from explorer.rewrite.match import Match
+from explorer.rewrite.matcher import Matcher, Slack
+from explorer.rewrite.options import Options
+from explorer.rewrite.shared_checks import BUILDS, shared_conditions
+from explorer.rewrite.verdict import Check, Moment, Status, Verdict
+
+_PACKAGE = str(Path(__file__).parents[1])
+_PATTERN_IS_HERE = "The whole pattern is here"
+_RUNS = "The pass runs without an error"
+_NOT_SKIPPED = "You have not skipped this match"
+
+
+class Ruling(NamedTuple):
+    """A match that passed every check, with its patch. `seen` has what each check returned."""
+
+    judge: Judge
+    nodes: tuple[Node, ...]
+    seen: list[object]
+    patch: Patch
+    summary: str
+    is_routine: bool
+
+    @property
+    def checks(self) -> Listing[Check]:
+        pairs = zip(self.judge.condition_names, [*self.seen, ""], strict=True)
+        return Listing(Check(name, "passed", seen if isinstance(seen, str) else "") for name, seen in pairs)
+
+
+class Judge:
+    def __init__(self, definition: Pass, dialect: Dialect, options: Options) -> None:
+        if not hasattr(definition, "pattern"):
+            raise ExplorerError(f"The pass {definition.name} has no pattern.")
+        self.definition = definition
+        self.name = definition.name
+        self.kinds = definition.pattern.kinds
+        self.depth = definition.pattern.depth
+        self._dialect = dialect
+        self._options = options
+        self._matchers: dict[Slack, Matcher] = {}
+        self._exact = self._matcher(Slack.EXACT)
+        shared = shared_conditions(definition, fuses_activations=dialect.fuses_activations)
+        self._conditions = [*shared, *own_conditions(definition)]
+        self.condition_names = [*(name for name, _ in self._conditions), BUILDS]
+        self._has_warned = False
+
+    def candidates(self) -> list[Node]:
+        graph = self._dialect.graph
+        if self.kinds is None:
+            return list(graph.ops.values())
+        return [node for kind in self.kinds for node in graph.by_kind.get(kind, ())]
+
+    def ruling(self, node: Node) -> Ruling | None:
+        """The first match at `node` that can be applied."""
+        try:
+            for m in self._exact.matches(node):
+                try:
+                    seen = []
+                    for _, holds in self._conditions:
+                        seen.append(holds(m))
+                        if _is_refusal(seen[-1]):
+                            break
+                    else:
+                        return self._ruling(m, seen)
+                except Decline:
+                    continue
+        except (ModelError, MemoryError):
+            raise
+        except Exception as error:
+            self._warn(node, error)
+        return None
+
+    def verdict(self, node: Node, moment: Moment, *, near: bool = False, around: Node | None = None) -> Verdict | None:
+        """The most hopeful verdict on a match that ends at `node` and, if given, includes `around`."""
+        try:
+            matches = self._matcher(Slack.ONE_MISS if near else Slack.NEARLY_CONSTANT).matches(node)
+        except Exception as error:
+            return self._invalid((node,), [], error, moment)
+        verdicts = [self._examine(m, moment) for m in matches if around is None or _involves(m, around)]
+        return min(verdicts, key=lambda each: (each._distance, len(each.failed)), default=None)
+
+    def _matcher(self, slack: Slack) -> Matcher:
+        if slack not in self._matchers:
+            self._matchers[slack] = Matcher(self.definition.pattern, slack, self._dialect, self._options)
+        return self._matchers[slack]
+
+    def _ruling(self, m: Match, seen: list[object]) -> Ruling:
+        definition, out = self.definition, Builder(self._dialect, m.root)
+        result = definition.rewrite(m, out)
+        if result is None:
+            raise BrokenPatch("The rewrite returned nothing, and has to return the value that replaces the match")
+        results = list(result) if isinstance(result, list | tuple) else [result]
+        if not definition.keeps_activation and (activation := self._dialect.activation(m.root)):
+            results[0] = self._dialect.activate(out, results[0], activation)
+        patch = Assembly(m, out).patch(results, self.name)
+        return Ruling(self, m.nodes, seen, patch, definition.describe(m), definition.is_routine(m))
+
+    def _examine(self, m: Match, moment: Moment) -> Verdict:
+        if m._miss:
+            checks = [_failed(_PATTERN_IS_HERE, m._miss.cause)]
+            return self._unfinished("skipped", m.nodes, checks, self.condition_names, moment, m._miss.distance)
+        checks, seen, reasons = [], [], set()
+        for name, holds in self._conditions:
+            try:
+                seen.append(holds(m))
+                if _is_refusal(seen[-1]):
+                    raise Decline(f"At {m.root}, this does not hold: {name[:1].lower()}{name[1:]}.", blame=m.root)
+                checks.append(Check(name, "passed", seen[-1] if isinstance(seen[-1], str) else ""))
+            except Decline as decline:
+                is_echo = reasons and (decline.reason in reasons or decline.is_consequence)
+                checks.append(Check(name, "not reached") if is_echo else _failed(name, decline))
+                reasons.add(decline.reason)
+            except Exception as error:
+                if not reasons:
+                    return self._invalid(m.nodes, checks, error, moment)
+                checks.append(Check(name, "not reached"))  # It counted on an earlier check.
+        if reasons:
+            return self._unfinished("declined", m.nodes, checks, [BUILDS], moment)
+        try:
+            ruling = self._ruling(m, seen)
+        except Decline as decline:
+            return self._unfinished("declined", m.nodes, [*checks, _failed(BUILDS, decline)], [], moment)
+        except Exception as error:
+            return self._invalid(m.nodes, checks, error, moment)
+        if (self.name, m.root.name) in moment.timeline.skipped:
+            veto = Decline(f"You skipped this match of {self.name}.", remedy="Apply it to take it after all.")
+            return self._unfinished("declined", m.nodes, [*ruling.checks, _failed(_NOT_SKIPPED, veto)], [], moment)
+        return Verdict(self.name, "ready", m.nodes, ruling.checks, moment, ruling.summary)
+
+    def _unfinished(
+        self,
+        status: Status,
+        nodes: tuple[Node, ...],
+        checks: list[Check],
+        rest: Sequence[str],
+        moment: Moment,
+        distance: int = 0,
+    ) -> Verdict:
+        checklist = Listing([*checks, *(Check(name, "not reached") for name in rest)])
+        return Verdict(self.name, status, nodes, checklist, moment, _distance=distance)
+
+    def _invalid(self, nodes: tuple[Node, ...], checks: list[Check], error: Exception, moment: Moment) -> Verdict:
+        frames = self._frames(error)
+        seen = f"{self._complaint(nodes[0], error)} (line {frames[-1].lineno} of {frames[-1].name})."
+        rest = [Check(name, "not reached") for name in self.condition_names[len(checks) :]]
+        text = "".join([*traceback.format_list(frames), *traceback.format_exception_only(error)])
+        checklist = Listing([*checks, Check(_RUNS, "failed", seen, blocker=nodes[0]), *rest])
+        return Verdict(self.name, "invalid", nodes, checklist, moment, traceback=text)
+
+    def _warn(self, node: Node, error: Exception) -> None:
+        if not self._has_warned:
+            self._has_warned = True
+            frame = self._frames(error)[-1]
+            message = f"{self._complaint(node, error)}. The graph is untouched; declined() has the traceback."
+            warnings.warn_explicit(message, BrokenPassWarning, frame.filename, frame.lineno or 0)
+
+    def _complaint(self, node: Node, error: Exception) -> str:
+        what = str(error) if isinstance(error, BrokenPatch) else f"{type(error).__name__}: {error}"
+        return f"The pass {self.name} failed at {node}. {what.rstrip('.')}"
+
+    def _frames(self, error: Exception) -> list[traceback.FrameSummary]:
+        """The pass's own lines, or where its rewrite starts if the fault was found after it returned."""
+        code = type(self.definition).rewrite.__code__
+        frames = list(traceback.extract_tb(error.__traceback__))
+        if code.co_filename.startswith(_PACKAGE) and type(self.definition).__module__.startswith("explorer."):
+            return frames
+        files = {code.co_filename, *(holds.__code__.co_filename for _, holds in own_conditions(self.definition))}
+        own = [frame for frame in frames if frame.filename in files and not frame.filename.startswith(_PACKAGE)]
+        return own or [traceback.FrameSummary(code.co_filename, code.co_firstlineno, "rewrite")]
+
+
+def _is_refusal(result: object) -> bool:
+    """False, also numpy's own."""
+    return result is not None and not isinstance(result, str) and not result
+
+
+def _failed(name: str, decline: Decline) -> Check:
+    blame = decline.blame.node if isinstance(decline.blame, Layer) else decline.blame
+    return Check(name, "failed", decline.reason, decline.remedy, blame if isinstance(blame, Node | Value) else None)
+
+
+def _involves(m: Match, node: Node) -> bool:
+    return node in m.nodes or (not node.is_op and any(node.output in each.inputs for each in m.nodes))

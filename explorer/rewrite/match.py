@@ -1,0 +1,61 @@
+"""One place where a pattern fits, as checks and rewrites see it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple, TypeVar
+
+from explorer.errors import Decline
+from explorer.ir import Node, Value
+from explorer.ops import Dialect
+from explorer.rewrite.options import Options
+
+T = TypeVar("T")
+
+
+class Miss(NamedTuple):
+    """The one way in which a pattern fails to fit. A smaller `distance` is a nearer miss."""
+
+    distance: int
+    cause: Decline
+
+
+class Match:
+    """Each name in the pattern is an attribute; one that belongs to an alternative not taken is None.
+
+    `root` is the last op of the pattern, whose result the rewrite replaces, and `nodes` are all its ops, root first.
+    `dialect` answers questions about ops whatever the model's format, and `options` are those given to `load`.
+    """
+
+    def __init__(
+        self,
+        bound: Mapping[str, Any],
+        nodes: tuple[Node, ...],
+        private: tuple[Node, ...],
+        constants: tuple[Value, ...],
+        miss: Miss | None,
+        dialect: Dialect,
+        options: Options,
+    ) -> None:
+        self.__dict__.update(bound)
+        self.root = nodes[0]
+        self.nodes = nodes
+        self.dialect = dialect
+        self.options = options
+        self._private = private
+        self._constants = constants
+        self._miss = miss
+        self._remembered: dict[Callable[[Match], Any], Any] = {}
+
+    def once(self, work_out: Callable[[Match], T]) -> T:
+        """`work_out(self)`, computed only the first time, so that checks and the rewrite can share a result."""
+        if work_out not in self._remembered:
+            self._remembered[work_out] = work_out(self)
+        return self._remembered[work_out]
+
+    def __getattr__(self, name: str) -> Any:
+        known = ", ".join(key for key in self.__dict__ if key[0] != "_")
+        raise AttributeError(f"The pattern names nothing {name!r}. This match has: {known}")
+
+
+RESERVED_NAMES = frozenset({"root", "nodes", "dialect", "options", "once"})

@@ -1,0 +1,172 @@
+"""Fits a pattern to the graph, exactly or nearly. The driver and every explanation share this one matcher."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from enum import IntEnum
+from typing import Any
+
+from explorer.errors import Decline
+from explorer.ir import ABSENT, INPUT, Node, Value
+from explorer.ops import Dialect, families
+from explorer.rewrite.constness import is_nearly_constant, why_not_constant
+from explorer.rewrite.match import Match, Miss
+from explorer.rewrite.options import Options
+from explorer.rewrite.pattern import AnyValue, Const, Either, LayerOp, Op, Pattern
+
+IN_BETWEEN, RUN_TIME_OPERAND, WRONG_NEIGHBOUR = 1, 2, 3
+
+
+class Slack(IntEnum):
+    EXACT = 0
+    NEARLY_CONSTANT = 1
+    """A `Const` also takes what is made of stored numbers alone. A shared check then declines it."""
+    ONE_MISS = 2
+
+
+class Matcher:
+    """A backtracking search. Each generator binds, yields once for every way that it fits, and unbinds."""
+
+    def __init__(self, pattern: Pattern, slack: Slack, dialect: Dialect, options: Options) -> None:
+        self._roots: Sequence[Any] = pattern.operands if isinstance(pattern, Either) else (pattern,)
+        self._unbound = {each.name: None for each in pattern.walk() if each.name}
+        self._slack = slack
+        self._dialect = dialect
+        self._options = options
+        self._bound: dict[str, Any] = {}
+        self._nodes: list[tuple[Node, bool]] = []
+        self._constants: list[Value] = []
+        self._miss: Miss | None = None
+
+    def matches(self, node: Node) -> list[Match]:
+        """Every way in which the pattern ends at `node`."""
+        found = []
+        for root in self._roots:
+            if self._slack == Slack.ONE_MISS or _may_fit(root, node, self._slack):
+                self._bound, self._nodes, self._constants, self._miss = {}, [], [], None
+                found += [self._snapshot() for _ in self._op(root, node)]
+        return found
+
+    def _snapshot(self) -> Match:
+        nodes = tuple({node: None for node, _ in self._nodes})
+        private = tuple({node: None for node, is_shared in self._nodes[1:] if not is_shared})
+        bound = self._unbound | self._bound
+        return Match(bound, nodes, private, tuple(self._constants), self._miss, self._dialect, self._options)
+
+    def _op(self, pattern: Op, node: Node) -> Iterator[None]:
+        if not (node.is_op if pattern.kinds is None else node.kind in pattern.kinds):
+            return
+        inputs, operands = node.inputs, pattern.operands
+        if isinstance(pattern, LayerOp):
+            inputs = inputs[families.DATA_SLOT.get(node.kind, 0) :]
+        if len(inputs) < len(operands) and not pattern.each:
+            return
+        if pattern.where and not self._holds(pattern, node):
+            return
+        self._nodes.append((node, pattern.shared))
+        named = self._dialect.layer(node) if isinstance(pattern, LayerOp) else node
+        for _ in self._bind(pattern.name, named):
+            if pattern.each:
+                yield from self._all_constant([value for value in inputs if value is not ABSENT])
+                continue
+            yield from self._operands(operands, inputs, node, 0)
+            if node.kind in families.COMMUTATIVE and operands and len(inputs) == 2 and inputs[0] is not inputs[1]:
+                yield from self._operands(operands, inputs[::-1], node, 0)
+        self._nodes.pop()
+
+    def _holds(self, pattern: Op, node: Node) -> bool:
+        try:
+            return bool(pattern.where and pattern.where(node, self._dialect))
+        except Decline:
+            return False
+
+    def _operands(self, patterns: Sequence[Pattern], values: Sequence[Value], reader: Node, at: int) -> Iterator[None]:
+        if at == len(patterns):
+            yield
+        elif values[at] is not ABSENT:
+            for _ in self._value(patterns[at], values[at], reader):
+                yield from self._operands(patterns, values, reader, at + 1)
+
+    def _value(self, pattern: Pattern, value: Value, reader: Node) -> Iterator[None]:
+        if isinstance(pattern, AnyValue):
+            yield from self._bind(pattern.name, value)
+        elif isinstance(pattern, Const):
+            if value.is_constant or (self._slack and is_nearly_constant(value)):
+                self._constants.append(value)
+                yield from self._bind(pattern.name, value)
+                self._constants.pop()
+            elif self._may_miss:
+                yield from self._missing(RUN_TIME_OPERAND, why_not_constant(value, pattern.name.replace("_", " ")))
+        elif isinstance(pattern, Op):
+            if value is value.producer.outputs[0]:
+                yield from self._op(pattern, value.producer)
+            if self._may_miss and pattern.kinds and value.producer.kind not in pattern.kinds and not value.is_constant:
+                yield from self._op_nearby(pattern, value, reader)
+        else:
+            for choice in pattern.operands:
+                yield from self._value(choice, value, reader)
+
+    def _all_constant(self, values: list[Value]) -> Iterator[None]:
+        varying = [v for v in values if not (v.is_constant or (self._slack and is_nearly_constant(v)))]
+        if not varying:
+            self._constants += values
+            yield
+            del self._constants[len(self._constants) - len(values) :]
+        elif self._may_miss and len(varying) == 1:
+            yield from self._missing(WRONG_NEIGHBOUR + 1, why_not_constant(varying[0], "operand"))
+
+    def _op_nearby(self, pattern: Op, value: Value, reader: Node) -> Iterator[None]:
+        stranger = value.producer
+        flowing = [each for each in stranger.inputs if each is not ABSENT and not each.is_constant]
+        if len(flowing) == 1 and flowing[0].producer.kind in (pattern.kinds or ()):
+            wanted = flowing[0].producer
+            reason = f"{stranger} stands between {wanted} and {reader}, which have to be next to each other."
+            for _ in self._missing(IN_BETWEEN, Decline(reason, blame=stranger)):
+                for _ in self._op(pattern, wanted):
+                    self._nodes.append((stranger, True))
+                    yield
+                    self._nodes.pop()
+        absent = sum(isinstance(each, Op) for each in pattern.walk())
+        if absent <= len(self._nodes):
+            source = f"the input {value}" if stranger.kind == INPUT else f"the result of {stranger}"
+            cause = Decline(f"{reader} reads {source}, where {pattern.title} is needed.", blame=stranger)
+            yield from self._missing(WRONG_NEIGHBOUR + absent - 1, cause)
+
+    @property
+    def _may_miss(self) -> bool:
+        return self._slack == Slack.ONE_MISS and self._miss is None
+
+    def _missing(self, distance: int, cause: Decline) -> Iterator[None]:
+        self._miss = Miss(distance, cause)
+        yield
+        self._miss = None
+
+    def _bind(self, name: str, thing: object) -> Iterator[None]:
+        if not name or self._bound.get(name) is thing:
+            yield
+        elif name not in self._bound:
+            self._bound[name] = thing
+            yield
+            del self._bound[name]
+
+
+def _may_fit(pattern: Op, node: Node, slack: Slack) -> bool:
+    """A quick look at the inputs, which rules out most nodes before any search starts."""
+    inputs = node.inputs
+    if pattern.each:
+        return bool(slack) or all(value.producer.tensor is not None or value is ABSENT for value in inputs)
+    for operand in pattern.operands:
+        kinds = operand.kinds
+        if kinds is not None:
+            for value in inputs:
+                if value.producer.kind in kinds:
+                    break
+            else:
+                return False
+        elif not slack and type(operand) is Const:
+            for value in inputs:
+                if value.producer.tensor is not None:
+                    break
+            else:
+                return False
+    return True
