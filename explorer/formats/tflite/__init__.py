@@ -1,0 +1,1 @@
+"""TFLite and Circle: two flatbuffer schemas so alike that one reader and one writer serve both."""

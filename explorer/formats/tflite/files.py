@@ -1,0 +1,35 @@
+"""Opening and saving TFLite and Circle files."""
+
+from __future__ import annotations
+
+import mmap
+from pathlib import Path
+
+from explorer.formats.atomic import replacing
+from explorer.formats.tflite import container
+from explorer.formats.tflite.reader import read_model
+from explorer.formats.tflite.schema import schema_of
+from explorer.formats.tflite.writer import model_table
+from explorer.ir import Graph
+from explorer.process import collector_paused
+
+_MOST_BYTES_COPIED = 256 * 2**20
+"""A larger file is mapped. A smaller one is copied, so that exporting over it cannot change an open model."""
+
+
+def read(source: Path | bytes, format: str) -> Graph:
+    data, name = (source, "model") if isinstance(source, bytes) else (_contents(source), source.name)
+    with collector_paused():
+        return read_model(*container.unpack(memoryview(data), schema_of(format)), name)
+
+
+def _contents(path: Path) -> bytes | mmap.mmap:
+    if path.stat().st_size <= _MOST_BYTES_COPIED:
+        return path.read_bytes()
+    with path.open("rb") as file:
+        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+
+
+def write(graph: Graph, path: Path) -> None:
+    with collector_paused(), replacing(path) as (file,):
+        container.pack(model_table(graph), graph.source.schema, file, graph.source.appendix)

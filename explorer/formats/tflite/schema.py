@@ -1,0 +1,164 @@
+"""The layout of each table, learnt from the code that flatc generated for the installed schema.
+
+That code checks no bounds and skips fields that it does not know, so files are read with these layouts instead.
+"""
+
+from __future__ import annotations
+
+import importlib
+import re
+from functools import cache
+from types import SimpleNamespace
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+_MODULES = {"tflite": "ai_edge_litert.schema_py_generated", "circle": "circle_schema.v0_10.circle"}
+_PACKAGES = {"tflite": "ai-edge-litert", "circle": "circle-schema"}
+IDENTIFIERS = {"tflite": b"TFL3", "circle": b"CIR0"}
+
+_UNIONS = {"Details": "QuantizationDetails", "ArraySegments": "SparseIndexVector", "ArrayIndices": "SparseIndexVector"}
+_CIRCLE_WORDS = {"adjoint_lhs": "adj_x", "adjoint_rhs": "adj_y"}
+_WORD_START = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
+
+
+class Field(NamedTuple):
+    """`of` names the type of a scalar or of a vector's numbers, the table pointed to, or the union's enum."""
+
+    name: str
+    slot: int
+    form: Literal["scalar", "string", "numbers", "table", "tables", "union"]
+    of: str = ""
+    default: Any = None
+
+
+_RETIRED = {
+    ("circle", "SubGraph"): [Field("data_format", 5, "scalar", "Int8", 0)],
+    **{(format, "SignatureDef"): [Field("tag", 3, "string")] for format in _MODULES},
+    **{
+        (format, "ResizeBilinearOptions"): [
+            Field(name, slot, "scalar", "Int32", 0) for slot, name in enumerate(("new_height", "new_width"))
+        ]
+        for format in _MODULES
+    },
+}
+"""Deprecated fields, which older files still fill and for which flatc generates nothing."""
+
+
+class Layout:
+    """The fields of one kind of table. A union's member that the schema lacks has its number for a name."""
+
+    def __init__(self, schema: Schema, name: str, fields: list[Field]) -> None:
+        self.schema = schema
+        self.name = name
+        self.by_name = {field.name: field for field in sorted(fields, key=lambda field: field.slot)}
+        self.by_slot = {field.slot: field for field in fields}
+
+
+class Table:
+    """The fields that one table holds. Those that it leaves out read as their defaults."""
+
+    __slots__ = ("fields", "layout")
+
+    def __init__(self, layout: Layout, fields: dict[str, Any]) -> None:
+        self.layout = layout
+        self.fields = fields
+
+    def __getitem__(self, name: str) -> Any:
+        return self.fields[name] if name in self.fields else self.layout.by_name[name].default
+
+    def changed(self, **changes: Any) -> Table:
+        """A copy with other fields. `None` leaves one out."""
+        return Table(self.layout, {name: each for name, each in (self.fields | changes).items() if each is not None})
+
+
+class Schema:
+    def __init__(self, format: str) -> None:
+        self.format = format
+        self.package = _PACKAGES[format]
+        self._module = importlib.import_module(_MODULES[format])
+        self._layouts: dict[str, Layout] = {}
+        self._enums: dict[str, dict[int, str]] = {}
+        self._numbers: dict[str, dict[str, int]] = {}
+
+    def table(self, layout: str, /, **fields: Any) -> Table:
+        return Table(self.layout(layout), {name: each for name, each in fields.items() if each is not None})
+
+    def names(self, enum: str) -> dict[int, str]:
+        if enum not in self._enums:
+            self._enums[enum] = {number: name for name, number in self.numbers(enum).items()}
+        return self._enums[enum]
+
+    def numbers(self, enum: str) -> dict[str, int]:
+        if enum not in self._numbers:
+            members = vars(getattr(self._home(enum), enum))
+            self._numbers[enum] = {name: number for name, number in members.items() if not name.startswith("_")}
+        return self._numbers[enum]
+
+    def layout(self, name: str) -> Layout:
+        if name not in self._layouts:
+            reader = None if name.isdigit() else getattr(self._home(name), name)
+            words = [word for word in vars(reader) if hasattr(self._home(name), f"{name}Add{word}")] if reader else []
+            fields = [self._field(name, word) for word in words] + _RETIRED.get((self.format, name), [])
+            self._layouts[name] = Layout(self, name, fields)
+        return self._layouts[name]
+
+    def _home(self, name: str) -> Any:
+        """The module that defines a name: Circle has one for each."""
+        return getattr(self._module, name) if self.format == "circle" else self._module
+
+    def _field(self, table: str, word: str) -> Field:
+        """Call the generated writer and reader of a field on stand-ins, and see what they ask for."""
+        name = _WORD_START.sub("_", word).lower()
+        name = _CIRCLE_WORDS.get(name, name)
+        scalar, slot, default = _CallRecorder.of(getattr(self._home(table), f"{table}Add{word}"))
+        if scalar != "UOffsetTRelative":
+            return Field(name, slot, "scalar", scalar, bool(default) if scalar == "Bool" else default)
+        reader = getattr(self._home(table), table)()
+        reader._tab = _ANY_TABLE
+        if hasattr(reader, f"{word}AsNumpy"):
+            number_type = getattr(reader, f"{word}AsNumpy")()
+            return Field(name, slot, "numbers", number_type, np.empty(0, number_type))
+        if hasattr(reader, f"{word}Length"):
+            return Field(name, slot, "tables", type(getattr(reader, word)(0)).__name__, ())
+        found = getattr(reader, word)()
+        if isinstance(found, bytes):
+            return Field(name, slot, "string")
+        if hasattr(reader, f"{word}Type"):
+            return Field(name, slot, "union", _UNIONS.get(word, word))
+        return Field(name, slot, "table", type(found).__name__)
+
+
+@cache
+def schema_of(format: str) -> Schema:
+    return Schema(format)
+
+
+class _CallRecorder:
+    """Stands in for a flatbuffer builder, whose methods are named `Prepend<Type>Slot`."""
+
+    seen: tuple[str, int, Any]
+
+    @classmethod
+    def of(cls, add_field: Any) -> tuple[str, int, Any]:
+        recorder = cls()
+        add_field(recorder, 0)
+        return recorder.seen
+
+    def __getattr__(self, method: str) -> Any:
+        def record(slot: int, _: Any, default: Any) -> None:
+            self.seen = method.removeprefix("Prepend").removesuffix("Slot"), slot, default
+
+        return record
+
+
+_ANY_TABLE = SimpleNamespace(
+    Bytes=b"",
+    Pos=0,
+    Offset=lambda _: 4,
+    Vector=lambda _: 0,
+    Indirect=lambda _: 0,
+    String=lambda _: b"",
+    Union=lambda *_: None,
+    GetVectorAsNumpy=lambda flags, _: flags.name,
+)

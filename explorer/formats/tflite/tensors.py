@@ -1,0 +1,134 @@
+"""What a tensor table says about its type, and the numbers in its buffer."""
+
+from __future__ import annotations
+
+import math
+
+import ml_dtypes
+import numpy as np
+
+from explorer.errors import ModelError
+from explorer.formats.tflite.schema import Schema, Table
+from explorer.ir import Quantization, Shape, Tensor, ValueType, is_float, shape_text
+from explorer.ir.types import ANY_LENGTH
+
+_WHOLE_BYTES = (
+    "FLOAT16 FLOAT32 FLOAT64 INT8 INT16 INT32 INT64 UINT8 UINT16 UINT32 UINT64 BOOL COMPLEX64 COMPLEX128".split()  # noqa: SIM905
+)
+_PACKED_BITS = {"INT4": 4, "UINT4": 4, "INT2": 2}
+DTYPES = {name: np.dtype(name.lower()) for name in _WHOLE_BYTES} | {"STRING": np.dtype(object)}
+DTYPES |= {
+    name: np.dtype(getattr(ml_dtypes, name.lower()))
+    for name in ("BFLOAT16", "FLOAT8_E4M3FN", "FLOAT8_E5M2", *_PACKED_BITS)
+}
+_TYPE_NAMES = {dtype: name for name, dtype in DTYPES.items()}
+_MAX_RANK = 32
+_SCALE_TENSOR_FIELDS = ("scales", "zero_points")
+
+
+def type_name(tensor: Table) -> str:
+    return tensor.layout.schema.names("TensorType").get(tensor["type"], f"type {tensor['type']}")
+
+
+def tensor_name(tensor: Table) -> str:
+    return (tensor["name"] or b"").decode(errors="backslashreplace")
+
+
+def is_storable(dtype: np.dtype | None, schema: Schema) -> bool:
+    """Whether a new constant of this type can be written."""
+    name = _TYPE_NAMES.get(dtype) if dtype is not None else None
+    return name in schema.numbers("TensorType") and name != "STRING" and name not in _PACKED_BITS
+
+
+def declared_shape(tensor: Table) -> Shape | None:
+    """Unless `has_rank` is set, an empty shape may stand for a scalar or for an unknown rank."""
+    lengths, signature = tensor["shape"].tolist(), tensor["shape_signature"].tolist()
+    if not lengths and not tensor["has_rank"]:
+        return None
+    marks = signature if len(signature) == len(lengths) else lengths
+    return tuple(ANY_LENGTH if min(length, mark) < 0 else length for length, mark in zip(lengths, marks, strict=True))
+
+
+def read_type(tensor: Table) -> ValueType:
+    name = type_name(tensor)
+    dtype = DTYPES.get(name)
+    quantization = None if is_float(dtype) else _read_quantization(tensor["quantization"])
+    return ValueType(dtype, declared_shape(tensor), None, quantization, name.encode() if dtype is None else None)
+
+
+def require_sane_rank(tensor: Table) -> None:
+    if max(len(tensor["shape"]), len(tensor["shape_signature"])) > _MAX_RANK:
+        raise ModelError(f"The tensor {tensor_name(tensor)} has more than {_MAX_RANK} axes, which is the limit.")
+
+
+def _read_quantization(table: Table | None) -> Quantization | None:
+    """Blockwise and custom schemes have no scales here, and only mark the value as quantised."""
+    if table is None or not (len(table["scale"]) or table["details"]):
+        return None
+    scales, zero_points = table["scale"].tolist(), table["zero_point"].tolist()
+    if len(zero_points) != len(scales):
+        zero_points = (zero_points[:1] or [0]) * len(scales)
+    return Quantization(tuple(scales), tuple(zero_points), table["quantized_dimension"])
+
+
+def scale_tensors(tensor: Table) -> dict[str, int]:
+    """The tensors in which blockwise quantisation keeps its scales and zero points, by the field that names each."""
+    details = tensor["quantization"] and tensor["quantization"]["details"]
+    names = [name for name in _SCALE_TENSOR_FIELDS if details and name in details.layout.by_name]
+    return {name: details[name] for name in names if details[name] >= 0}
+
+
+def is_plain(tensor: Table) -> bool:
+    """Whether its buffer holds one number for each element, in order, which stands for itself or has a plain scale."""
+    is_encoded = tensor["sparsity"] or tensor.fields.get("compression_type") or tensor.fields.get("external_buffer")
+    has_details = tensor["quantization"] and tensor["quantization"]["details"]
+    return not is_encoded and not has_details and type_name(tensor) in DTYPES and type_name(tensor) != "STRING"
+
+
+def read_tensor(tensor: Table, buffer: Table) -> Tensor:
+    name, data, shape = type_name(tensor), buffer["data"], tuple(tensor["shape"].tolist())
+    dtype, count = DTYPES[name], math.prod(shape)
+    bits = _PACKED_BITS.get(name, 8 * dtype.itemsize)
+    needed = -(-count * bits // 8)
+    if min(shape, default=0) < 0 or needed > len(data) or math.prod(filter(None, shape)) >= 2**56:
+        raise ModelError(
+            f"The tensor {tensor_name(tensor)} is {dtype}{shape_text(shape)}, and its {len(data):,} bytes of data do "
+            "not fit that shape."
+        )
+
+    def fetch() -> np.ndarray:
+        if bits >= 8:
+            return np.require(data[:needed].view(dtype), requirements="A").reshape(shape)
+        fields = data[:needed, None] >> np.arange(0, 8, bits, dtype=np.uint8) & (2**bits - 1)  # Low bits come first.
+        return fields.reshape(-1)[:count].view(dtype).reshape(shape)
+
+    return Tensor(dtype, shape, fetch, buffer)
+
+
+def shape_fields(shape: Shape | None) -> dict[str, object]:
+    """An open length is written as 1, and as -1 in the signature."""
+    signature = [length if isinstance(length, int) else -1 for length in shape or ()]
+    return {
+        "shape": np.array([abs(length) for length in signature], np.int32),
+        "shape_signature": np.array(signature, np.int32) if -1 in signature else None,
+        "has_rank": shape is not None,
+    }
+
+
+def new_tensor(name: str, kind: ValueType, schema: Schema) -> Table:
+    if kind.dtype is None or _TYPE_NAMES.get(kind.dtype) not in schema.numbers("TensorType"):
+        raise ModelError(f"The new tensor {name} is {kind}, which a {schema.format} file cannot hold.")
+    quantization = None
+    if kind.quantization:
+        scale, zero_point, axis = kind.quantization
+        quantization = schema.table(
+            "QuantizationParameters", scale=np.array(scale), zero_point=np.array(zero_point), quantized_dimension=axis
+        )
+    number = schema.numbers("TensorType")[_TYPE_NAMES[kind.dtype]]
+    return schema.table("Tensor", name=name.encode(), type=number, quantization=quantization, **shape_fields(kind.shape))
+
+
+def buffer_of(tensor: Tensor, schema: Schema) -> Table:
+    if isinstance(tensor.source, Table):
+        return tensor.source
+    return schema.table("Buffer", data=np.ascontiguousarray(tensor.array).reshape(-1).view(np.uint8))
