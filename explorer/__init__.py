@@ -1,1 +1,35 @@
-"""Rewrite Explorer: a debugger and a classroom for neural-network graph optimisation."""
+"""Rewrite Explorer: step through the rewrites of a neural-network graph, and see why each was or was not made."""
+
+from explorer.api import Explorer, load
+from explorer.errors import BrokenPassWarning, ExplorerError, ModelError
+from explorer.examples import example
+from explorer.passes import catalogue, get_pass
+from explorer.rewrite import Builder, Const, Decline, Linear, Match, Node, Pass, Sketch, Value, check, op
+from explorer.rewrite.step import Step, TensorDiff
+from explorer.rewrite.verdict import Check, Verdict
+
+__all__ = [
+    "BrokenPassWarning",
+    "Builder",
+    "Check",
+    "Const",
+    "Decline",
+    "Explorer",
+    "ExplorerError",
+    "Linear",
+    "Match",
+    "ModelError",
+    "Node",
+    "Pass",
+    "Sketch",
+    "Step",
+    "TensorDiff",
+    "Value",
+    "Verdict",
+    "catalogue",
+    "check",
+    "example",
+    "get_pass",
+    "load",
+    "op",
+]

@@ -43,6 +43,22 @@ class Affine(NamedTuple):
     legend: str = ""
     """How `s` and `t` follow from the op's own operands, where they are not simply those."""
 
+    @property
+    def size(self) -> int:
+        return max(part.size for part in self[:2] if isinstance(part, np.ndarray))
+
+    @property
+    def extent(self) -> str:
+        return "One number for all channels." if self.size == 1 else f"One number for each of {self.size} channels."
+
+    def action(self, subject: str) -> str:
+        """What the map does, to start a sentence with."""
+        if self.scale is not None and self.shift is not None:
+            return f"Scaling and shifting {subject}{' per channel' * (self.size > 1)}"
+        verb, part = ("Scaling", self.scale) if self.shift is None else ("Shifting", self.shift)
+        assert part is not None
+        return f"{verb} {subject} {f'by {part.item():.4g}' if part.size == 1 else 'per channel'}"
+
     def operands(self) -> dict[str, Tensor]:
         parts = {"s": self.scale, "t": self.shift}
         return {label: Tensor.of(part) for label, part in parts.items() if part is not None}

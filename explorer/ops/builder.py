@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from explorer.ops.dialect import Dialect
 
 _FUSED_SUFFIX = re.compile(r"_fused(_\d+)*$")
+_SIGNS = {"Add": "+", "Sub": "−", "Mul": "×", "Div": "/"}
 
 
 class Builder:
@@ -67,6 +68,26 @@ class Builder:
                 rounding.require_fit(data, exact.astype(np.float64), "The new constant", like, is_factor=False)
         tensor = Tensor.of(data, Derivation(formula, before) if formula or before else None)
         return self._store(tensor, like, name)
+
+    def folded(self, node: Node, results: Sequence[np.ndarray | None]) -> list[Value | None]:
+        """Add the `results` of a node whose inputs are constant, shown with those inputs as their operands."""
+        tensors = [None if value is ABSENT else value.tensor for value in node.inputs]
+        labels = "abcdefgh" if len(tensors) <= 8 else [f"x{slot}" for slot in range(len(tensors))]
+        operands = {label: tensor for label, tensor in zip(labels, tensors, strict=False) if tensor}
+        sign = _SIGNS.get(node.kind) if len(operands) == 2 else None
+        formula = f"a {sign} b" if sign else f"{node.op_type}({', '.join(operands)})"
+        if activation := self._dialect.activation(node):
+            formula = f"{activation}({formula})"
+        evaluate = self._dialect.evaluate
+
+        def stored(slot: int, array: np.ndarray) -> Value:
+            def recompute() -> np.ndarray:
+                return np.asarray(evaluate(node, [tensor and tensor.array for tensor in tensors])[slot])
+
+            tensor = Tensor.derived(array, recompute, Derivation(f"y = {formula}", None, operands))
+            return self._literal(tensor, node.outputs[slot].name)
+
+        return [None if array is None else stored(slot, array) for slot, array in enumerate(results)]
 
     def replace(self, node: Node, *values: Value | None) -> None:
         """Besides the matched node, remove `node` too, and have its readers read `values` instead."""

@@ -22,7 +22,11 @@ def infer_all(dialect: Dialect) -> None:
 def settle(dialect: Dialect, patch: Patch) -> Patch:
     """Work out what a patch that was just applied reveals about other values, and make that part of it."""
     news = [value for value, _, _ in patch.retyped]
-    news += [n.output for n in patch.added if n.tensor and (n.output.type.contents is None or n.output.type.contents != tuple(n.tensor.array.flat))]
+    news += [
+        n.output
+        for n in patch.added
+        if n.tensor and (n.output.type.contents is None or n.output.type.contents != tuple(n.tensor.array.flat))
+    ]
     changed = [_reader(use) for value in news for use in value.uses]
     if any(a.type != b.type or a.is_constant != b.is_constant for a, b in patch.merged):
         changed += [after for _, after in patch.rewired]

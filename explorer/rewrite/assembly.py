@@ -77,7 +77,9 @@ class Assembly:
             new = self._renamed.get(new, new)
             self._require_readable(new, old.producer)
             if old.type.quantization != new.type.quantization:
-                raise Decline(f"{old} and {new} are quantised differently, so one cannot stand for the other.", blame=old)
+                raise Decline(
+                    f"{old} and {new} are quantised differently, so one cannot stand for the other.", blame=old
+                )
             if not _is_output(old, self._removed):
                 self._merge(old, new)
                 return

@@ -51,7 +51,9 @@ def _run_time_reason(subject: str, producer: Node, source: Node) -> str:
     owner = source.scope.owner
     what = f"input of the body of {owner}" if owner else "model input"
     if source is producer:
-        return f"{subject} is {'an' if owner else 'a'} {what}, so it is known only at run time, and a constant is needed."
+        return (
+            f"{subject} is {'an' if owner else 'a'} {what}, so it is known only at run time, and a constant is needed."
+        )
     return f"{subject} is computed at run time, by {producer}, from the {what} {source.name}. A constant is needed."
 
 

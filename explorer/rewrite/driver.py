@@ -80,4 +80,6 @@ class Driver:
         for node in nodes:
             if (judge.kinds is None or node.kind in judge.kinds) and node not in queued:
                 queued.add(node)
-                heapq.heappush(queue, (node.order, -node.lineage.churn if node.lineage else 0, node.serial, id(node), node))
+                heapq.heappush(
+                    queue, (node.order, -node.lineage.churn if node.lineage else 0, node.serial, id(node), node)
+                )

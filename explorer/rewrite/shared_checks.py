@@ -48,7 +48,9 @@ def _has_no_other_reader(m: Match) -> None:
             readers = sorted({_seen_from(node.scope, use) for use in others}, key=Node.position)
             names = [f"{each} (inside its body)" if each not in others else each for each in readers]
             needs = "needs" if len(readers) == 1 else "need"
-            raise Decline(f"{node}'s result is also read by {listed(names)}, which {needs} it as it is.", blame=readers[0])
+            raise Decline(
+                f"{node}'s result is also read by {listed(names)}, which {needs} it as it is.", blame=readers[0]
+            )
 
 
 def _seen_from(scope: Scope, reader: Node) -> Node:

@@ -70,11 +70,18 @@ class Step(Displayable):
         return len(self._patches)
 
     @property
+    def _root_names(self) -> list[str]:
+        """Where each of its matches ends. A conversion has no such place."""
+        return [ruling.nodes[0].name for ruling in self._rulings] or [""]
+
+    @property
     def summary(self) -> str:
         """What the step does, in a sentence."""
         if self.match_count == 1:
             return self._summary
-        return f"{counted(self.match_count, 'routine match', 'routine matches')} in one step. The first: {self._summary}"
+        return (
+            f"{counted(self.match_count, 'routine match', 'routine matches')} in one step. The first: {self._summary}"
+        )
 
     @property
     def removed(self) -> Listing[Node]:

@@ -62,6 +62,10 @@ class Timeline:
             self._judges[definition] = Judge(definition, self.dialect, self.options)
         return self._judges[definition]
 
+    def judge_named(self, name: str) -> Judge:
+        """The latest of that name that has been asked about this graph."""
+        return next(judge for judge in reversed(self._judges.values()) if judge.name == name)
+
     def step_at(self, position: int) -> Step | None:
         return self.steps[position - 1] if position else None
 

@@ -125,7 +125,9 @@ def new_tensor(name: str, kind: ValueType, schema: Schema) -> Table:
             "QuantizationParameters", scale=np.array(scale), zero_point=np.array(zero_point), quantized_dimension=axis
         )
     number = schema.numbers("TensorType")[_TYPE_NAMES[kind.dtype]]
-    return schema.table("Tensor", name=name.encode(), type=number, quantization=quantization, **shape_fields(kind.shape))
+    return schema.table(
+        "Tensor", name=name.encode(), type=number, quantization=quantization, **shape_fields(kind.shape)
+    )
 
 
 def buffer_of(tensor: Tensor, schema: Schema) -> Table:

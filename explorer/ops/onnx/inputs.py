@@ -17,7 +17,17 @@ def freeze_inputs(graph: Graph) -> tuple[Patch, str] | None:
     if not inputs:
         return None
     constants = [
-        Node("Constant", CONSTANT, n.name, (), n.outputs, n.scope, n.order, tensor=n.attributes["default"], source=n.source)
+        Node(
+            "Constant",
+            CONSTANT,
+            n.name,
+            (),
+            n.outputs,
+            n.scope,
+            n.order,
+            tensor=n.attributes["default"],
+            source=n.source,
+        )
         for n in inputs
     ]
     retyped = [(n.output, n.output.type, ValueType(n.tensor.dtype, n.tensor.shape)) for n in constants if n.tensor]

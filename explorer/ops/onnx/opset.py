@@ -36,7 +36,10 @@ def convert_opset(graph: Graph, opset: int) -> tuple[Patch, str] | None:
             removed.append(node)
             added += nodes
     patch = Patch(tuple(removed), tuple(added), opsets=(graph.opsets, {**graph.opsets, "": opset}))
-    return patch, f"Converted the model from opset {current} to {opset}, which respells {counted(len(removed), 'node')}."
+    return (
+        patch,
+        f"Converted the model from opset {current} to {opset}, which respells {counted(len(removed), 'node')}.",
+    )
 
 
 def _has_changed(op_type: str, current: int, opset: int) -> bool:
@@ -74,7 +77,9 @@ class _Converter:
             converted = version_converter.convert_version(original, self._opset)
         except (RuntimeError, version_converter.ConvertError, onnx.shape_inference.InferenceError) as error:
             cause = first_line(error).rpartition("failed: ")[2]
-            raise ModelError(f"{node} cannot be converted from opset {self._current} to {self._opset}: {cause}") from None
+            raise ModelError(
+                f"{node} cannot be converted from opset {self._current} to {self._opset}: {cause}"
+            ) from None
         if [_spelling(each) for each in converted.graph.node] == [_spelling(original.graph.node[0])]:
             return []
         return list(self._adopted(node, read_model(converted, "", None)))
@@ -98,7 +103,13 @@ class _Converter:
                 if value.name not in values:
                     values[value.name] = Value(self._name(f"{node.name}_{part.op_type.lower()}"), value.type)
             inputs, outputs = (tuple(values[v.name] for v in side) for side in (part.inputs, part.outputs))
-            name = node.name if part is main else self._name(f"{node.name}_{part.op_type}") if part.is_op else outputs[0].name
+            name = (
+                node.name
+                if part is main
+                else self._name(f"{node.name}_{part.op_type}")
+                if part.is_op
+                else outputs[0].name
+            )
             yield Node(
                 *(part.op_type, part.kind, name, inputs, outputs, node.scope, node.order, part.attributes),
                 tensor=part.tensor,

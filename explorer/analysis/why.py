@@ -1,0 +1,167 @@
+"""Every pass's verdict on one node: at the cursor, earlier, and later."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from explorer.display import Listing
+from explorer.errors import ExplorerError, unknown_name
+from explorer.ir import Node, Patch, Value
+from explorer.passes import catalogue
+from explorer.process import collector_paused
+from explorer.rewrite.judge import Judge
+from explorer.rewrite.matcher import WRONG_NEIGHBOUR
+from explorer.rewrite.neighbourhood import roots_near
+from explorer.rewrite.step import Step
+from explorer.rewrite.timeline import Timeline
+from explorer.rewrite.verdict import Moment, Verdict, Verdicts
+from explorer.wording import listed
+
+_MOST_NODES_TO_RUN_AHEAD = 1000
+_MOST_NEAR_MISSES = 3
+_MOST_ROOTS_FOR_A_PASS = 24
+_ORDER = {"invalid": 0, "ready": 1, "declined": 2, "skipped": 3}
+
+
+def explain(timeline: Timeline, name: str) -> Verdicts:
+    if not isinstance(name, str):
+        raise ExplorerError(f"why takes the name of a node or of a value, not {type(name).__name__}.")
+    graph = timeline.graph
+    node = graph.ops.get(name) or (graph.values[name].producer if name in graph.values else None)
+    past = _last_change(timeline, name)
+    if node is None and past is None:
+        raise _unknown(timeline, name)
+    present = _at_cursor(timeline, node) if node else []
+    if present and len(graph.ops) <= _MOST_NODES_TO_RUN_AHEAD:
+        _run_ahead(timeline)
+    present = with_outlook(timeline, present)
+    history = [past] if past else []
+    return Verdicts([*present, *history] if name in graph.ops else [*history, *present])
+
+
+def _at_cursor(timeline: Timeline, node: Node) -> list[Verdict]:
+    """A pass outside the pipeline counts only if it would take the node."""
+    now, found, misses = timeline.now, [], []
+    for judge in timeline.judges:
+        for root in _roots(timeline, judge, node):
+            if verdict := judge.verdict(root, now, around=node):
+                found.append(verdict)
+            elif verdict := judge.verdict(root, now, near=True, around=node):
+                misses.append(verdict)
+    used = {judge.name for judge in timeline.judges}
+    for judge in (timeline.judge(each) for each in catalogue() if each.name not in used):
+        for root in _roots(timeline, judge, node):
+            if (verdict := judge.verdict(root, now, around=node)) and verdict.status == "ready":
+                outlook = f"{judge.name} would take this, but it is not in the pipeline. Add it to passes=."
+                found.append(replace(verdict, outlook=outlook))
+    found.sort(key=lambda each: (each.pass_name not in used, _ORDER[each.status], each.node is not node))
+    return found + _nearest(misses, node, has_match=any(each.pass_name in used for each in found))
+
+
+def _roots(timeline: Timeline, judge: Judge, node: Node) -> list[Node]:
+    near = roots_near(timeline.graph, node.outputs, judge.depth) | {node}
+    roots = (each for each in near if each.is_op and (judge.kinds is None or each.kind in judge.kinds))
+    return sorted(roots, key=Node.position)[:_MOST_ROOTS_FOR_A_PASS]
+
+
+def _nearest(misses: list[Verdict], node: Node, *, has_match: bool) -> list[Verdict]:
+    """Nearly every op has a neighbour of the wrong kind for some pass, so that is news only where nothing else is."""
+    misses.sort(key=lambda each: (each._distance, -len(each.nodes), each.node is not node))
+    close = [each for each in misses if each._distance < WRONG_NEIGHBOUR]
+    distinct: dict[str, Verdict] = {}
+    for verdict in close if close or has_match else misses:
+        distinct.setdefault(verdict.reason, verdict)
+    return list(distinct.values())[:_MOST_NEAR_MISSES]
+
+
+def _run_ahead(timeline: Timeline) -> None:
+    with timeline.visiting(timeline.state), collector_paused():
+        try:
+            while not timeline.is_complete and timeline.extend():
+                pass
+        except ExplorerError:
+            pass  # Passes that undo each other are reported when the user steps that far.
+
+
+def with_outlook(timeline: Timeline, verdicts: Iterable[Verdict]) -> Verdicts:
+    """The verdicts, each with what the steps after the cursor do about it."""
+    takers: dict[tuple[str, str], Step] = {}
+    removers: dict[str, Step] = {}
+    for step in reversed(timeline.steps[timeline.position :]):
+        takers.update({(step.pass_name, root): step for root in step._root_names})
+        removers.update({node.name: step for patch in step._patches for node in patch.removed})
+    return Verdicts(
+        replace(each, outlook=outlook) if (outlook := _outlook(timeline, each, takers, removers)) else each
+        for each in verdicts
+    )
+
+
+def _outlook(
+    timeline: Timeline, verdict: Verdict, takers: dict[tuple[str, str], Step], removers: dict[str, Step]
+) -> str:
+    if verdict.outlook or verdict.status == "invalid":
+        return ""
+    taker = takers.get((verdict.pass_name, verdict.node.name))
+    if verdict.status == "ready":
+        return f"Step {taker.number} takes it." if taker else ""
+    blocker = verdict.failed[0].blocker
+    blocker = blocker.producer if isinstance(blocker, Value) else blocker
+    if taker:
+        opener = removers.get(blocker.name) if blocker else None
+        if opener and opener.number < taker.number:
+            return (
+                f"Later, step {opener.number} ({opener.pass_name}) opens this match, and step {taker.number} takes it."
+            )
+        return f"A later step opens this match, and step {taker.number} takes it."
+    if remover := removers.get(verdict.node.name):
+        return f"Later, step {remover.number} ({remover.pass_name}) rewrites {verdict.node}."
+    if blocker and blocker is not verdict.node and blocker.is_op and not timeline.is_complete:
+        for judge in timeline.judges:
+            if (judge.kinds is None or blocker.kind in judge.kinds) and judge.ruling(blocker):
+                return f"A later step of {judge.name} can rewrite {blocker}, which may open this match."
+    return ""
+
+
+def _changes(steps: Iterable[Step]) -> Iterator[tuple[Step, int, Patch]]:
+    return ((step, index, patch) for step in steps for index, patch in enumerate(step._patches))
+
+
+def _is_called(node: Node, name: str) -> bool:
+    return node.name == name or any(value.name == name for value in node.outputs)
+
+
+def _last_change(timeline: Timeline, name: str) -> Verdict | None:
+    """The latest step before the cursor that took a node or value of this name."""
+    for step, index, patch in reversed(list(_changes(timeline.steps[: timeline.position]))):
+        renamed = [going.producer for going, _ in patch.merged if going.name == name]
+        for node in (*patch.removed, *renamed):
+            if _is_called(node, name):
+                ruling = step._rulings[index] if step._rulings else None
+                return Verdict(
+                    *(step.pass_name, "applied", ruling.nodes if ruling else (node,)),
+                    *(ruling.checks if ruling else Listing(), Moment(timeline, step._previous)),
+                    summary=ruling.summary if ruling else step.summary,
+                    outlook=f"Step {step.number} ({step.pass_name}) took {node}{_fate(node, patch)}.",
+                    step=step,
+                )
+    return None
+
+
+def _fate(node: Node, patch: Patch) -> str:
+    if ops := [each for each in patch.added if each.is_op]:
+        return f", which became {'part of ' if sum(n.is_op for n in patch.removed) > 1 else ''}{listed(ops)}"
+    if patch.added:
+        return f", which became {'part of ' * (not node.is_op)}the constant {listed(each.name for each in patch.added)}"
+    staying = next((staying for going, staying in patch.merged if going in node.outputs), None)
+    return f", and its readers now read {staying}" if staying else ", and nothing was needed in its place"
+
+
+def _unknown(timeline: Timeline, name: str) -> ExplorerError:
+    for step, _, patch in _changes(timeline.steps[timeline.position :]):
+        if any(_is_called(node, name) for node in patch.added):
+            return ExplorerError(
+                f"{name!r} is made by step {step.number} ({step.pass_name}), and the cursor is at {timeline.position}."
+            )
+    graph = timeline.graph
+    return unknown_name("node or value", name, [*graph.ops, *graph.values], f"The nodes are {listed(graph.ops)}.")

@@ -1,0 +1,239 @@
+"""`load`, and the Explorer that it gives."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from numbers import Integral
+from pathlib import Path
+from types import UnionType
+
+from explorer import formats
+from explorer.analysis.why import explain, with_outlook
+from explorer.display import Displayable, Listing
+from explorer.errors import ExplorerError
+from explorer.formats.dispatch import Source
+from explorer.ir import Node, Value, in_order
+from explorer.limits import DEFAULT_FOLD_LIMIT
+from explorer.passes import PassChoice, Passes, get_pass, pipeline
+from explorer.process import collector_paused
+from explorer.progress import progress
+from explorer.rewrite import Pass
+from explorer.rewrite.options import Options
+from explorer.rewrite.step import Step
+from explorer.rewrite.survey import Survey
+from explorer.rewrite.timeline import Timeline
+from explorer.rewrite.verdict import Verdict, Verdicts
+from explorer.wording import counted
+
+
+def load(
+    model: Source,
+    passes: Passes = "simplify",
+    *,
+    opset: int | None = None,
+    freeze_inputs: bool = False,
+    input_shapes: Mapping[str, Sequence[int]] | None = None,
+    fold_limit: int = DEFAULT_FOLD_LIMIT,
+) -> Explorer:
+    """Open a model: a path (.onnx, .tflite, .circle), the bytes of such a file, or an `onnx.ModelProto`.
+
+    `passes` is a pipeline ("simplify" or "lower"), or a list of pipelines, pass names and Pass classes.
+    `opset` converts the model first, `freeze_inputs` makes constants of inputs that have a default, and
+    `input_shapes` fixes the shapes of inputs by name; each is a step that can be undone.
+    `fold_limit` is the number of bytes by which one step may grow the model.
+    """
+    chosen = pipeline(passes)
+    options = Options(opset, freeze_inputs, dict(input_shapes or {}), fold_limit)
+    with collector_paused():
+        return Explorer(Timeline(formats.read(model), chosen, options))
+
+
+class Explorer(Displayable):
+    """A model, the steps that its passes take, and a cursor among them. Get one from `load`."""
+
+    def __init__(self, timeline: Timeline) -> None:
+        self._timeline = timeline
+        self._recorded = 0
+        """How many of the timeline's steps are listed. `why` may work out more, and looking must change nothing."""
+        self._survey: Survey | None = None
+        self._listeners: list[Callable[[], None]] = []
+
+    @property
+    def position(self) -> int:
+        """How many steps the graph at the cursor has taken."""
+        return self._timeline.position
+
+    @property
+    def steps(self) -> Listing[Step]:
+        """Every step recorded so far, also those beyond the cursor."""
+        return Listing(self._timeline.steps[: self._recorded])
+
+    @property
+    def nodes(self) -> Listing[Node]:
+        """The ops of the graph at the cursor, those inside subgraphs included."""
+        return Listing(in_order(self._timeline.graph.ops.values()))
+
+    @property
+    def passes(self) -> Listing[Pass]:
+        """The pipeline. Setting it keeps the steps up to the cursor, and later ones are worked out again."""
+        return Listing(judge.definition for judge in self._timeline.judges)
+
+    @passes.setter
+    def passes(self, passes: Passes) -> None:
+        timeline = self._timeline
+        judges = [timeline.judge(each) for each in pipeline(passes)]
+        with self._changing():
+            timeline.judges = judges
+            self._cut(self.position)
+
+    def step(self) -> Step | None:
+        """Apply the next match and return its step, or None at the end."""
+        with self._changing():
+            return self._advance()
+
+    def back(self) -> Step | None:
+        """Undo the step before the cursor and return it, or None at the start."""
+        step = self._timeline.state
+        if step:
+            self.goto(step.number - 1)
+        return step
+
+    def next_pass(self) -> Listing[Step]:
+        """Apply the next match and all that directly follow it from the same pass, and return their steps."""
+        taken: Listing[Step] = Listing()
+        with self._changing(), progress("Rewriting", "step") as advance:
+            while step := self._advance():
+                if taken and step.pass_name != taken[0].pass_name:
+                    self._timeline.move_to(taken[-1])
+                    break
+                taken.append(step)
+                advance()
+        return taken
+
+    def run(self) -> Explorer:
+        """Go to the end, where no pass has anything left to do."""
+        with self._changing():
+            self._work_out(float("inf"))
+        return self
+
+    def goto(self, position: int) -> Explorer:
+        """Put the cursor after that many steps. 0 is the model as it was loaded."""
+        if not isinstance(position, Integral) or position < 0:
+            raise ExplorerError(f"A position is a whole number from 0 on, not {position!r}.")
+        timeline, home = self._timeline, self._timeline.state
+        with self._changing():
+            if position > len(timeline.steps):
+                self._work_out(position)
+            if position > len(timeline.steps):
+                timeline.move_to(home)
+                raise ExplorerError(
+                    f"There is no position {position}: the run has {counted(len(timeline.steps), 'step')}."
+                )
+            timeline.move_to(timeline.step_at(position))
+        return self
+
+    def matches(self, which: PassChoice | None = None) -> Verdicts:
+        """What one pass, in the pipeline or not, could do at the cursor; or what the whole pipeline could."""
+        if which is None:
+            return self._surveyed("ready")
+        survey = Survey(self._timeline, [self._timeline.judge(get_pass(which))])
+        survey.refresh()
+        return survey.verdicts("ready")
+
+    def declined(self) -> Verdicts:
+        """Every match that the pipeline turns down at the cursor. It shows those that are alike as one row."""
+        return with_outlook(self._timeline, self._surveyed("declined", "invalid"))
+
+    def why(self, node: str | Node | Value) -> Verdicts:
+        """What the passes make of a node, given by its name or that of a value it makes. Nearest first."""
+        return explain(self._timeline, node.name if isinstance(node, Node | Value) else node)
+
+    def apply(self, match: Verdict) -> Step:
+        """Take a match now, out of turn or although it was skipped. Later steps are worked out again."""
+        timeline = self._timeline
+        self._require_own(match, Verdict, "apply takes a match, such as ex.matches()[0]")
+        node, judge = timeline.graph.ops.get(match.node.name), timeline.judge_named(match.pass_name)
+        ruling = node and judge.ruling(node)
+        if not ruling:
+            verdict = node and judge.verdict(node, timeline.now)
+            cause = verdict.reason if verdict else match.reason if match._moment == timeline.now else ""
+            raise ExplorerError(f"{judge.name} cannot be applied to {match.node}. {cause or 'That match is gone.'}")
+        with self._changing():
+            self._cut(self.position)
+            return timeline.take(ruling)
+
+    def skip(self, step: Step | Verdict) -> Explorer:
+        """Veto a step, or a match that is still to come. Later steps are worked out again without it."""
+        timeline = self._timeline
+        self._require_own(step, Step | Verdict, "skip takes a step or a match, such as ex.steps[0]")
+        if isinstance(step, Step) and not timeline.holds(step):
+            raise ExplorerError(f"That step {step.number} is no longer on the timeline. Pick one from ex.steps.")
+        roots = [step.node.name] if isinstance(step, Verdict) else step._root_names
+        vetoes = {(step.pass_name, root) for root in roots}
+        takers = (s for s in timeline.steps if any((s.pass_name, root) in vetoes for root in s._root_names))
+        first = step if isinstance(step, Step) else next(takers, None)
+        with self._changing():
+            timeline.skipped |= vetoes
+            self._cut(first.number - 1 if first else len(timeline.steps))
+        return self
+
+    def save(self, path: str | os.PathLike[str]) -> Path:
+        """Write the graph at the cursor, in the model's own format. A failure leaves an old file as it was."""
+        with collector_paused():
+            return formats.write(self._timeline.graph, path)
+
+    def _work_ahead(self, seconds: float) -> bool:
+        """Record more steps without moving the cursor, and say whether the end has been reached."""
+        timeline, deadline = self._timeline, time.monotonic() + seconds
+        if not timeline.is_complete:
+            with timeline.visiting(timeline.state), collector_paused():
+                while timeline.extend() and time.monotonic() < deadline:
+                    pass
+        self._recorded = len(timeline.steps)
+        return timeline.is_complete
+
+    def _current_survey(self) -> Survey:
+        self._survey = self._survey or Survey(self._timeline, self._timeline.judges)
+        return self._survey
+
+    def _surveyed(self, *statuses: str) -> Verdicts:
+        survey = self._current_survey()
+        with collector_paused():
+            survey.refresh()
+        return survey.verdicts(*statuses)
+
+    def _advance(self) -> Step | None:
+        timeline = self._timeline
+        if self.position == len(timeline.steps):
+            return timeline.extend()
+        timeline.move_to(timeline.steps[self.position])
+        return timeline.state
+
+    def _work_out(self, length: float) -> None:
+        with progress("Rewriting", "step") as advance:
+            while len(self._timeline.steps) < length and self._timeline.extend():
+                advance()
+
+    def _cut(self, length: int) -> None:
+        self._timeline.cut(length)
+        self._recorded, self._survey = min(self._recorded, length), None
+
+    def _require_own(self, thing: object, kinds: type | UnionType, usage: str) -> None:
+        if not isinstance(thing, kinds) or not isinstance(thing, Step | Verdict):
+            raise ExplorerError(f"{usage}, not {type(thing).__name__}.")
+        if (thing._timeline if isinstance(thing, Step) else thing._moment.timeline) is not self._timeline:
+            raise ExplorerError("That belongs to another explorer. Each call of load() has its own steps and matches.")
+
+    @contextmanager
+    def _changing(self) -> Iterator[None]:
+        """Views hear of the change even if it is interrupted."""
+        try:
+            with collector_paused():
+                yield
+        finally:
+            self._recorded = max(self._recorded, self.position)
+            for listener in list(self._listeners):
+                listener()

@@ -1,0 +1,20 @@
+"""Small models that need no download."""
+
+from __future__ import annotations
+
+from importlib import import_module
+
+import onnx
+
+from explorer.errors import unknown_name
+
+EXAMPLES = {
+    "mobile_block": "A piece of a mobile CNN. All six core passes fire, and some matches are declined.",
+}
+
+
+def example(name: str) -> onnx.ModelProto | bytes:
+    """A built-in model, to give to `load`: an `onnx.ModelProto`, or the bytes of a TFLite file."""
+    if name not in EXAMPLES:
+        raise unknown_name("example", name, EXAMPLES, f"The examples are {', '.join(EXAMPLES)}.")
+    return import_module(f"explorer.examples.{name}").build()

@@ -1,0 +1,74 @@
+"""How TFLite's two kinds of padding can stand for those of an ONNX average pool."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from explorer.errors import Decline
+from explorer.ir import Node, shape_text
+from explorer.ops.onnx.operands import slides
+from explorer.ops.shapes import FIX_INPUT_SHAPES
+from explorer.ops.windows import Slide
+
+_MOST_WINDOWS = 2**24
+
+
+class PoolPlan(NamedTuple):
+    """Pad by `before` and `after`, pool with `padding`, and multiply by `correction` if there is one."""
+
+    padding: str
+    before: tuple[int, ...]
+    after: tuple[int, ...]
+    correction: np.ndarray | None
+    reason: str
+
+
+def plan_pool(pool: Node) -> PoolPlan:
+    axes = _possible_slides(pool)
+    every = [slide for axis in axes for slide in axis]
+    counts_padding = bool(pool.attributes.get("count_include_pad"))
+
+    def divisors(slide: Slide) -> np.ndarray:
+        return slide.cells_counted(with_padding=counts_padding)
+
+    if all(slide.has_windows_of(Slide(*slide[:3])) for slide in every):
+        return PoolPlan("VALID", (), (), None, "No window reaches into padding, which is VALID.")
+    if any(slide.cells_counted(with_padding=False).min() <= 0 for slide in every):
+        raise Decline(f"{pool} has windows that hold nothing but padding.", blame=pool)
+    has_same_windows = all(slide.has_windows_of(slide.same()) for slide in every)
+    if has_same_windows and all((divisors(s) == s.same().cells_counted(with_padding=False)).all() for s in every):
+        return PoolPlan("SAME", (), (), None, "SAME gives the same windows and the same divisors.")
+
+    amounts = [{(s.before, max(s.overhang, 0) if s.ceil_mode else s.after) for s in axis} for axis in axes]
+    needs_correction = any((divisors(slide) != slide.kernel).any() for slide in every)
+    if any(len(each) > 1 for each in amounts) or (needs_correction and len(every) > len(axes)):
+        data = pool.inputs[0]
+        raise Decline(
+            f"The right padding for {pool} depends on the height and width of {data}, which are unknown: its shape "
+            f"is {shape_text(data.shape)}.",
+            blame=data,
+            remedy=FIX_INPUT_SHAPES,
+        )
+    before, after = zip(*(each.pop() for each in amounts), strict=True)
+    correction = np.outer(*(axis[0].kernel / divisors(axis[0]) for axis in axes)) if needs_correction else None
+    fault = "would leave the padding out of the divisor" if has_same_windows else "would put the windows elsewhere"
+    remedy = "a Pad adds the zeros" + (" and a Mul corrects the divisor" if needs_correction else "")
+    return PoolPlan("VALID", before, after, correction, f"SAME {fault}, so {remedy}.")
+
+
+def _possible_slides(pool: Node) -> list[list[Slide]]:
+    """For each axis, how the window moves. Where the size is unknown, one size for every case that can arise."""
+    shape = pool.inputs[0].shape or ("?",) * 4
+    probe = slides(pool, [1, 1])
+    if len(shape) != 4 or min(min(slide.kernel, slide.stride) for slide in probe) < 1:
+        raise Decline(f"The window of {pool} does not suit an input of shape {shape_text(shape)}.", blame=pool)
+    axes = []
+    for axis, (size, slide) in enumerate(zip(shape[2:], probe, strict=True)):
+        sizes = [size] if isinstance(size, int) else range(1, min(slide.kernel + 2 * slide.stride, 4096) + 1)
+        possible = (slides(pool, [each, each])[axis] for each in sizes)
+        axes.append([each for each in possible if each.size + each.before + each.after >= each.kernel])
+    if not all(axes) or axes[0][-1].length * axes[1][-1].length > _MOST_WINDOWS:
+        raise Decline(f"{pool} has no window, or too many, on an input of shape {shape_text(shape)}.", blame=pool)
+    return axes

@@ -1,0 +1,1 @@
+"""Work that can be done before the model runs."""

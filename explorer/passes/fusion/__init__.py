@@ -1,0 +1,1 @@
+"""Arithmetic and padding that move into a layer."""

@@ -1,0 +1,83 @@
+"""What all fusions into a layer share. The op beside the layer is a map `x × s + t`, with `s` and `t` per channel."""
+
+from __future__ import annotations
+
+from explorer.ops.affine import Affine, channel_affine
+from explorer.passes.growth import require_small_growth
+from explorer.rewrite import Builder, Decline, Match, Pass, Value, check
+from explorer.rewrite.constness import require_constant
+
+
+class IntoLayer(Pass):
+    """The pattern names the layer `layer`."""
+
+    @check("The layer's weights are constant")
+    def has_constant_weights(self, m: Match) -> str:
+        require_constant(m.layer.weight, "weight")
+        if m.layer.bias:
+            require_constant(m.layer.bias, "bias")
+        return f"{m.layer.weight} is {m.layer.weight.type}."
+
+    @check("Shared weights are small enough to copy")
+    def stays_small(self, m: Match) -> str:
+        weight = m.layer.weight
+        size = 0 if self.only_shifts(m) else weight.tensor.nbytes
+        return require_small_growth(m, size, [weight], f"Other nodes read {weight} too, and a scaled copy of it")
+
+    def only_shifts(self, m: Match) -> bool:
+        return any(node.kind == "Add" for node in m.nodes) and len(m.nodes) == 2
+
+
+def output_map(m: Match) -> Affine:
+    return channel_affine(m.root, m.layer.node.output, m.layer.output_channels)
+
+
+class AfterLayer(IntoLayer):
+    """The pattern ends in the map."""
+
+    @check("The op treats all of an output channel alike")
+    def is_per_channel(self, m: Match) -> str:
+        return m.once(output_map).extent
+
+    def rewrite(self, m: Match, out: Builder) -> Value:
+        return m.layer.followed_by(m.once(output_map), out)
+
+    def describe(self, m: Match) -> str:
+        affine = m.once(output_map)
+        changed = "shifting its bias" if affine.scale is None else "scaling its weights"
+        changed += " and shifting its bias" * (affine.scale is not None and affine.shift is not None)
+        return f"{affine.action(f'the output of {m.layer}')} is the same as {changed}."
+
+
+def input_map(m: Match) -> Affine:
+    return channel_affine(m.map, m.x, m.layer.input_channels)
+
+
+class BeforeLayer(IntoLayer):
+    """The pattern ends in the layer, and names the op before it `map` and that op's input `x`."""
+
+    @check("The op treats all of an input channel alike")
+    def is_per_channel(self, m: Match) -> str:
+        affine, count = m.once(input_map), m.layer.input_channels.count
+        if affine.size not in (1, count):
+            raise Decline(f"{m.map} has {affine.size} channels, and {m.layer} reads {count}.", blame=m.map)
+        return affine.extent
+
+    def rewrite(self, m: Match, out: Builder) -> Value:
+        return m.layer.preceded_by(m.once(input_map), m.x, out)
+
+    def describe(self, m: Match) -> str:
+        affine = m.once(input_map)
+        changed = "adding its response to the bias" if affine.scale is None else "scaling its weights"
+        changed += " and shifting its bias" * (affine.scale is not None and affine.shift is not None)
+        return f"{affine.action(f'the input of {m.layer}')} is the same as {changed}."
+
+
+class ShiftBeforeLayer(BeforeLayer):
+    @check("The layer reads no padding")
+    def has_full_windows(self, m: Match) -> None:
+        m.layer.require_full_windows()
+
+    @check("The layer can take a bias")
+    def has_bias_slot(self, m: Match) -> None:
+        m.layer.require_bias_slot()

@@ -1,0 +1,1 @@
+"""Transposes and reshapes that cancel or merge."""

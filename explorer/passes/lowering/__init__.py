@@ -1,0 +1,1 @@
+"""Ops rewritten for a back end that lacks them."""
