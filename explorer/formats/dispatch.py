@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import os
+from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
+from types import ModuleType
 
 import onnx
 
@@ -18,7 +21,9 @@ Source = str | os.PathLike[str] | bytes | onnx.ModelProto
 
 _FORMAT_OF_SUFFIX = {".tflite": "tflite", ".circle": "circle"} | dict.fromkeys(onnx_files.SUFFIXES, "onnx")
 FORMAT_TITLES = {"onnx": "ONNX", "tflite": "TFLite", "circle": "Circle"}
+_FORMAT_OF_IDENTIFIER = {b"TFL3": "tflite", b"CIR0": "circle"}
 _HEAD_BYTES = 512
+_EXTRA_MODULES = ("ai_edge_litert", "circle_schema", "flatbuffers")
 
 
 def read(source: Source) -> Graph:
@@ -45,11 +50,34 @@ def read(source: Source) -> Graph:
 
 
 def _read(source: Path | bytes, head: bytes, title: str) -> Graph:
-    refuse_impostor(head, title)
+    flat_format = _FORMAT_OF_IDENTIFIER.get(head[4:8])
+    if not flat_format:
+        refuse_impostor(head, title)
     try:
-        return onnx_files.read(source)
+        return flatbuffer_module("files").read(source, flat_format) if flat_format else _read_onnx(source)
     except ModelError as error:
         raise ModelError(printable(f"{title} cannot be opened. {error}")) from None
+
+
+def _read_onnx(source: Path | bytes) -> Graph:
+    """An ONNX model opens under any name. Otherwise the suffix says what the user took the file for."""
+    named = _FORMAT_OF_SUFFIX.get(source.suffix.lower(), "onnx") if isinstance(source, Path) else "onnx"
+    try:
+        return onnx_files.read(source)
+    except ModelError:
+        if named == "onnx":
+            raise
+        raise ModelError(
+            f"It lacks the mark that every {FORMAT_TITLES[named]} file has in bytes 4 to 7, so it is corrupt, "
+            "encrypted or another kind of file."
+        ) from None
+
+
+def flatbuffer_module(name: str) -> ModuleType:
+    """A part of `formats.tflite`, which needs the extra."""
+    if not all(map(find_spec, _EXTRA_MODULES)):
+        raise ModelError('TFLite and Circle models need the extra `tflite`: pip install "rewrite-explorer[tflite]"')
+    return import_module(f"explorer.formats.tflite.{name}")
 
 
 def write(graph: Graph, target: str | os.PathLike[str]) -> Path:
@@ -60,5 +88,5 @@ def write(graph: Graph, target: str | os.PathLike[str]) -> Path:
             f"This is {'an' if graph.format == 'onnx' else 'a'} {FORMAT_TITLES[graph.format]} model, and Rewrite "
             f"Explorer does not convert it to {FORMAT_TITLES[wanted]}. Save it as .{graph.format}."
         )
-    onnx_files.write(graph, path)
+    (onnx_files if graph.format == "onnx" else flatbuffer_module("files")).write(graph, path)
     return path
