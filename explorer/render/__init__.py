@@ -1,0 +1,1 @@
+"""Diagrams, text and the plain data that views show."""

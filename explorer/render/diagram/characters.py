@@ -1,0 +1,139 @@
+"""Scenes as text: `[Conv]` boxes joined by lines, for terminals and code comments."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import zip_longest
+
+from explorer.render.diagram.figure import states_in
+from explorer.render.diagram.layout import Reach, positions
+from explorer.render.diagram.lettering import columns, one_line, shortened
+from explorer.render.diagram.ranks import Grid, Item, Lane, Placing
+from explorer.render.diagram.scene import Box, Scene
+from explorer.render.diagram.theme import STATES
+
+_STEM = 4
+"""The column of a box, after its sign and its bracket, that its links follow."""
+_POINTS_PER_COLUMN = 20
+_LONGEST_NAME = 28
+
+_UP, _DOWN, _LEFT, _RIGHT = 1, 2, 4, 8
+_JOINTS = " │││─╯╮┤─╰╭├─┴┬┼"
+
+_Line = dict[int, str]
+"""Pieces of text by the column at which they start."""
+
+
+def as_characters(scenes: Sequence[Scene], grid: Grid) -> list[str]:
+    blocks = [{key: _block(box) for key, box in scene.boxes.items()} for scene in scenes]
+    reaches = [Reach(1, 1)] * len(grid.rows)
+    for placing, own in zip(grid.placings, blocks, strict=True):
+        for key, block in own.items():
+            slot = placing.slots[key]
+            reaches[slot] = Reach(_STEM, max(reaches[slot].right, max(map(columns, block)) - _STEM, _STEM + 1))
+    scaled = [Reach(left * _POINTS_PER_COLUMN, right * _POINTS_PER_COLUMN) for left, right in reaches]
+    xs = [round(x / _POINTS_PER_COLUMN) for x in positions(grid, scaled, 2 * _POINTS_PER_COLUMN)]
+    texts = []
+    for scene, placing, own in zip(scenes, grid.placings, blocks, strict=True):
+        legend = "   ".join(f"{STATES[state].sign} {STATES[state].meaning}" for state in states_in(scene))
+        footer = [line for line in (legend, *map(one_line, scene.notes)) if line]
+        drawing = map(_joined, _lines(grid, placing, dict(own.items()), xs))
+        texts.append("\n".join([*drawing, *[""] * bool(footer), *footer]).strip("\n"))
+    return texts
+
+
+def in_columns(left: str, right: str) -> str:
+    room = max(map(columns, left.splitlines())) + 6
+    pairs = zip_longest(left.splitlines(), right.splitlines(), fillvalue="")
+    return "\n".join(_joined({0: first, room: second}) for first, second in pairs)
+
+
+def _short(name: str) -> str:
+    return shortened(name, _LONGEST_NAME, columns)
+
+
+def _caption(box: Box) -> str:
+    sign = f"{STATES[box.state].sign} " if box.state in STATES else ""
+    if box.kind == "op":
+        return f"{sign}[{_short(box.title)}{f' + {_short(box.activation)}' * bool(box.activation)}] {_short(box.name)}"
+    kind = f"{box.kind} " * (box.kind in ("input", "output"))
+    return f"{sign}({kind}{_short(box.title)}{f' {_short(box.detail)}' * bool(box.detail)})"
+
+
+def _block(box: Box) -> list[str]:
+    """Each line after the first starts at the column after the stem."""
+    indent = " " * (_STEM + 2)
+    lines = ["  " * (box.state not in STATES) + _caption(box)]
+    lines += [
+        f"{indent}  {'~ ' * row.is_changed}{f'{_short(row.label)} {_short(row.text)}'.strip()}" for row in box.rows
+    ]
+    lines += [f"{indent[:-1]}◄─ {_caption(side)}" for side in box.sides]
+    return lines + [f"{indent}{shortened(box.result, 40, columns)}"] * bool(box.result)
+
+
+def _lines(grid: Grid, placing: Placing, blocks: dict[Item, list[str]], xs: list[int]) -> list[_Line]:
+    by_row: defaultdict[int, list[Item]] = defaultdict(list)
+    for item, slot in placing.slots.items():
+        by_row[grid.rows[slot]].append(item)
+    below: defaultdict[Item, dict[Item, None]] = defaultdict(dict)
+    for upper, lower, _ in placing.hops:
+        below[upper][lower] = None
+    stems = {item: xs[slot] for item, slot in placing.slots.items()}
+    lines: list[_Line] = []
+    for _, items in sorted(by_row.items()):
+        channel = _channel({item: list(below[item]) for item in items if below[item]}, stems)
+        depth = max(len(blocks.get(item, [])) for item in items)
+        for index in range(max(depth, 1 if channel else 2 if depth else 0)):
+            line: _Line = {}
+            for item in items:
+                block = blocks.get(item, [])
+                if index == 0 and block:
+                    line[xs[placing.slots[item]] - _STEM] = block[0]
+                elif index < len(block):
+                    line[xs[placing.slots[item]]] = ("│" if below[item] else " ") + block[index][_STEM + 1 :]
+                elif below[item]:
+                    line[stems[item]] = "│"
+            lines.append(line)
+        lines += channel
+    return lines
+
+
+def _channel(below: dict[Item, list[Item]], stems: dict[Item, int]) -> list[_Line]:
+    """The lines between two rows: one for each source that has to go sideways.
+
+    A link enters its target in a column that no other link uses, and a lane moves to that column for its row.
+    """
+    owners = {stems[upper]: upper for upper in below}
+    entries: dict[Item, list[int]] = {}
+    for upper in sorted(below, key=lambda each: (all(stems[x] != stems[each] for x in below[each]), stems[each])):
+        for lower in below[upper]:
+            shifts = (0, 2, 1, -1) if not isinstance(lower, Lane) else (0, 1, -1)
+            column = next((c for c in (stems[lower] + s for s in shifts) if owners.get(c, upper) == upper), None)
+            column = stems[lower] if column is None else column
+            owners.setdefault(column, upper)
+            entries.setdefault(upper, []).append(column)
+            if isinstance(lower, Lane):
+                stems[lower] = column
+    turning = [upper for upper, ends in entries.items() if ends != [stems[upper]]]
+    lines: list[_Line] = []
+    for track, upper in enumerate(turning):
+        start, ends = stems[upper], entries[upper]
+        first, last = min(start, *ends), max(start, *ends)
+        line = {
+            x: _JOINTS[_UP * (x == start) + _DOWN * (x in ends) + _LEFT * (x > first) + _RIGHT * (x < last)]
+            for x in range(first, last + 1)
+        }
+        for other in entries.keys() - {upper}:
+            passing = entries[other] if other in turning[:track] else [stems[other]]
+            line |= {x: "│" for x in passing if x not in (start, *ends)}
+        lines.append(line)
+    return lines
+
+
+def _joined(line: _Line) -> str:
+    parts, column = [], 0
+    for start, text in sorted(line.items()):
+        parts += [" " * (start - column), text]
+        column = max(start, column) + columns(text)
+    return "".join(parts).rstrip()

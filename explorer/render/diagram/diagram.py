@@ -1,0 +1,97 @@
+"""A finished diagram, in each of its forms."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+from explorer.render.diagram.characters import as_characters, in_columns
+from explorer.render.diagram.dot import as_dot
+from explorer.render.diagram.figure import beside, figures
+from explorer.render.diagram.lettering import columns
+from explorer.render.diagram.png import as_png
+from explorer.render.diagram.ranks import grid
+from explorer.render.diagram.scene import Scene
+from explorer.render.diagram.shapes import Figure
+from explorer.render.diagram.svg import as_svg
+
+
+class _Overlay:
+    """Scenes that are laid out together, when the first of them is asked for."""
+
+    def __init__(self, scenes: tuple[Scene, ...]) -> None:
+        self.scenes = scenes
+        self._grid = grid(scenes)
+
+    @cached_property
+    def figures(self) -> list[Figure]:
+        return figures(self.scenes, self._grid)
+
+    @cached_property
+    def texts(self) -> list[str]:
+        return as_characters(self.scenes, self._grid)
+
+
+class _Picture:
+    @property
+    def _figure(self) -> Figure:
+        raise NotImplementedError
+
+    @property
+    def width(self) -> int:
+        return self._figure.width
+
+    @property
+    def height(self) -> int:
+        return self._figure.height
+
+    def svg(self, *, embed_style: bool = True) -> str:
+        """Without its style it has no background, and needs `STYLESHEET` in the page."""
+        return as_svg(self._figure, embed_style=embed_style)
+
+    def png(self, scale: float = 2) -> bytes:
+        return as_png(self._figure, scale)
+
+
+class Diagram(_Picture):
+    """`shown` is the number of ops that are drawn, of a `total` in the scope for a diagram of the graph."""
+
+    def __init__(self, overlay: _Overlay, index: int) -> None:
+        self._overlay = overlay
+        self._index = index
+        self.scene = overlay.scenes[index]
+        self.shown = self.total = sum(box.kind == "op" for box in self.scene.boxes.values())
+
+    @property
+    def _figure(self) -> Figure:
+        return self._overlay.figures[self._index]
+
+    def dot(self) -> str:
+        return as_dot(self.scene)
+
+    def text(self) -> str:
+        return self._overlay.texts[self._index]
+
+
+class SideBySide(_Picture):
+    def __init__(self, left: Diagram, right: Diagram) -> None:
+        self._pair = left, right
+
+    @cached_property
+    def _figure(self) -> Figure:
+        return beside(*(each._figure for each in self._pair))
+
+    def text(self, width: int = 100) -> str:
+        """One under the other where they do not fit beside each other."""
+        left, right = (f"{each.scene.title.upper()}\n{each.text()}" for each in self._pair)
+        joined = in_columns(left, right)
+        return joined if max(map(columns, joined.splitlines())) <= width else f"{left}\n\n{right}"
+
+
+def side_by_side(before: Diagram, after: Diagram) -> SideBySide:
+    """One picture of both, each under its title."""
+    return SideBySide(before, after)
+
+
+def overlaid(*scenes: Scene) -> list[Diagram]:
+    overlay = _Overlay(scenes)
+    return [Diagram(overlay, index) for index in range(len(scenes))]

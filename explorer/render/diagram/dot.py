@@ -1,0 +1,53 @@
+"""A scene as DOT, for people who want to edit the picture or lay it out themselves."""
+
+from __future__ import annotations
+
+from html import escape
+
+from explorer.render.diagram.lettering import one_line
+from explorer.render.diagram.scene import Box, Scene
+from explorer.render.diagram.theme import FONT, STATES, light
+
+
+def as_dot(scene: Scene) -> str:
+    """Nodes have made-up ids, since `::` in a real name would read as a port."""
+    ids = {key: f"n{index}" for index, key in enumerate(scene.boxes)}
+    lines = [
+        f"graph [fontname={FONT} fontsize=11 ranksep=0.3 label={_label([scene.title, *scene.notes])}]",
+        f'node [fontname={FONT} fontsize=11 shape=box style="rounded,filled" height=0.3]',
+        f'edge [fontname={FONT} fontsize=11 arrowsize=0.6 color="{light("line")}" fontcolor="{light("soft")}"]',
+    ]
+    for key, box in scene.boxes.items():
+        lines.append(f"{ids[key]} [{_look(box)}]")
+        for index, side in enumerate(box.sides):
+            lines += [f"{ids[key]}_{index} [{_look(side)}]", f"{ids[key]}_{index} -> {ids[key]}"]
+    for link in scene.links:
+        result = scene.boxes[link.source].result
+        attributes = [f"label={_label([f' {result}'])}"] * bool(result) + ["style=dashed"] * link.is_loose
+        lines.append(f"{ids[link.source]} -> {ids[link.target]} [{' '.join(attributes)}]".removesuffix(" []"))
+    return "\n".join(["digraph {", *(f"  {line}" for line in lines), "}", ""])
+
+
+def _label(lines: list[str]) -> str:
+    """Graphviz reads entities and backslash escapes even in a quoted string."""
+    escaped = (escape(one_line(line)[:500], quote=False).replace("\\", "\\\\").replace('"', '\\"') for line in lines)
+    return '"' + "\\n".join(filter(None, escaped)) + '"'
+
+
+def _look(box: Box) -> str:
+    state = STATES.get(box.state)
+    title = f"{state.sign} " if state else ""
+    title += (
+        f"{box.kind} " * (box.kind in ("input", "output")) + box.title + f" + {box.activation}" * bool(box.activation)
+    )
+    label = _label([title, box.detail, *(f"{row.label} {row.text}".strip() for row in box.rows)])
+    if box.state == "context":
+        fill, ink = "wash", "soft"
+    else:
+        fill, ink = (box.family, "white") if box.family else ("parchment" if box.kind == "constant" else "wash", "ink")
+    look = f'label={label} fillcolor="{light(fill)}" fontcolor="{light(ink)}"'
+    if state is None:
+        return f'{look} color="{light("border")}"'
+    return f'{look} color="{light(box.state)}" penwidth=3' + ' style="rounded,filled,dashed"' * (
+        "broken" in state.outline
+    )

@@ -1,0 +1,119 @@
+"""From some nodes of the graph as it stands to a scene."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from explorer.ir import ABSENT, Node, Scope, Value
+from explorer.ops import Dialect
+from explorer.render.diagram import captions
+from explorer.render.diagram.neighbours import Neighbours, is_stored, key_of
+from explorer.render.diagram.scene import Box, Key, Link, Row, Scene
+
+_MOST_CONSTANTS = 6
+
+
+class Mark(NamedTuple):
+    state: str = "plain"
+    twin: str = ""
+
+
+@dataclass
+class Excerpt:
+    """Nodes with a mark are drawn in full, and the others are muted context."""
+
+    dialect: Dialect
+    scope: Scope
+    marks: Mapping[Key, Mark]
+    featured: Mapping[tuple[str, int], Mark] = field(default_factory=dict)
+    """The constants that get a box of their own, by their reader's name and input."""
+    counterparts: Mapping[str, Node] = field(default_factory=dict)
+    """The changed ops as they are on the other side of a step."""
+    is_brief: bool = False
+    """Whether to leave attributes out."""
+
+    @property
+    def neighbours(self) -> Neighbours:
+        return Neighbours(self.dialect.graph, self.scope)
+
+    def scene(self, title: str, keys: Iterable[Key], continued: Collection[Key]) -> Scene:
+        """Those of `continued` that have neighbours outside the scene get a stub for them."""
+        near = self.neighbours
+        nodes = {key: node for key in keys if (node := near.node(key))}
+        scene = Scene(title, notes=[f"Inside {self._place()}."] if self.scope.owner else [])
+        leaving: dict[Key, dict[Value, None]] = {key: {} for key in nodes}
+        for key, node in nodes.items():
+            scene.boxes[key] = self._box(key, node, nodes)
+            direct = set(node.inputs)
+            for value in near.inputs(key):
+                if (source := key_of(value.producer)) in nodes:
+                    is_captured = key.space != "output" and value not in direct
+                    scene.links.append(Link(source, key, value.name, is_captured))
+                    leaving[source][value] = None
+        for key, values in leaving.items():
+            if not is_stored(nodes[key]) and len(labels := set(map(captions.link_caption, values))) == 1:
+                scene.boxes[key].result = labels.pop()
+        for key in nodes:
+            if key in continued:
+                self._add_stubs(scene, key)
+        return scene
+
+    def _place(self) -> str:
+        owner = self.scope.owner
+        assert owner is not None
+        return f"{next((name for name, each in owner.attributes.items() if each is self.scope), 'a body')} of {owner}"
+
+    def _add_stubs(self, scene: Scene, key: Key) -> None:
+        near, twin = self.neighbours, scene.boxes[key].twin
+        identity = f"{key.space} {key.name}"
+        for stub, side in ((Key("above", identity), near.above(key)), (Key("below", identity), near.below(key))):
+            if hidden := [each for each in side if each not in scene.boxes]:
+                tooltip = f"Not drawn: {hidden[0].name}" + f" and {len(hidden) - 1:,} more" * (len(hidden) > 1)
+                title = f"{len(hidden):,} more"
+                scene.boxes[stub] = Box("stub", hidden[0].name, title, twin=f"{stub.space} {twin}", tooltip=tooltip)
+                ends = (stub, key) if stub.space == "above" else (key, stub)
+                scene.links.append(Link(*ends, "", is_loose=True))
+
+    def _box(self, key: Key, node: Node, drawn: Collection[Key]) -> Box:
+        mark = self.marks.get(key, Mark("context"))
+        mark = Mark(mark.state, mark.twin or f"{key.space} {key.name}")
+        if key.space == "output" or not (node.is_op or is_stored(node)):
+            value = self.dialect.graph.values[key.name]
+            box = Box("output" if key.space == "output" else "input", key.name, key.name, state=mark.state)
+            box.twin, box.tooltip = mark.twin, f"{box.kind.title()} {key.name}: {value.type}"
+            return box
+        if not node.is_op:
+            return _constant(node.output, "", mark)
+        box = Box("op", node.name, node.op_type, node.name, mark.state, captions.family(node), mark.twin, str(node))
+        box.activation = self.dialect.activation(node) or ""
+        if mark.state != "context":
+            self._add_constants(box, node, drawn)
+            box.rows += captions.body_rows(node)
+            if not self.is_brief:
+                box.rows += captions.attribute_rows(node, self.counterparts.get(node.name))
+        return box
+
+    def _add_constants(self, box: Box, node: Node, drawn: Collection[Key]) -> None:
+        stored = [
+            (slot, value)
+            for slot, value in enumerate(node.inputs)
+            if value is not ABSENT and is_stored(value.producer) and key_of(value.producer) not in drawn
+        ]
+        stored.sort(key=lambda each: self.featured.get((node.name, each[0]), Mark()).state != "blocker")
+        for slot, value in sorted(stored[:_MOST_CONSTANTS], key=lambda each: each[0]):
+            role = captions.role(node, slot)
+            if mark := self.featured.get((node.name, slot)):
+                box.sides.append(_constant(value, role, Mark(mark.state, mark.twin or f"constant {value.name}")))
+            else:
+                box.rows.append(Row(role, captions.constant_caption(value)))
+        if len(stored) > _MOST_CONSTANTS:
+            box.rows.append(Row("", f"and {len(stored) - _MOST_CONSTANTS:,} more constants"))
+
+
+def _constant(value: Value, role: str, mark: Mark) -> Box:
+    is_default = value.producer.tensor is None and "default" in value.producer.attributes
+    tooltip = f"{'Input with a default' if is_default else 'Constant'} {value.name}: {value.type}"
+    detail = f"{'input ' * is_default}{captions.constant_caption(value)}"
+    return Box("constant", value.name, role or value.name, detail, mark.state, twin=mark.twin, tooltip=tooltip)

@@ -1,0 +1,79 @@
+"""A whole scope, or as much of it as lays out quickly."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Mapping
+
+from explorer.ir import Node, Scope
+from explorer.render.diagram.diagram import Diagram, overlaid
+from explorer.render.diagram.excerpt import Excerpt, Mark
+from explorer.render.diagram.neighbours import Neighbours, is_stored, key_of
+from explorer.render.diagram.ranks import effort
+from explorer.render.diagram.scene import Key
+from explorer.rewrite.timeline import Timeline
+
+_MOST_FOR_THE_WHOLE = 520
+_MOST_FOR_A_PART = 160
+_MOST_NEIGHBOURS = 8
+_MOST_EFFORT = 2600
+
+
+def graph_diagram(
+    timeline: Timeline,
+    scope: Scope | None = None,
+    around: Node | str | None = None,
+    marks: Mapping[str, str] | None = None,
+) -> Diagram:
+    """The graph at the cursor, with `marks` giving a state to nodes by name.
+
+    A part is centred on `around`, a node or the name of a node or value, and ends in stubs that name a node to
+    continue at. The scope is by default that of `around`, or the main one.
+    """
+    graph = timeline.graph
+    if isinstance(around, str):
+        around = graph.ops.get(around) or (graph.values[around].producer if around in graph.values else None)
+    scope = scope or (around.scope if around else graph.main)
+    near = Neighbours(graph, scope)
+    ops = [node for node in scope.nodes if node.is_op]
+    if len(ops) <= _MOST_FOR_THE_WHOLE:
+        keys = _everything(near, ops)
+    if len(ops) > _MOST_FOR_THE_WHOLE or len(keys) > 2 * _MOST_FOR_THE_WHOLE:
+        keys = _nearest(near, ops, around, _MOST_FOR_A_PART)
+    while True:
+        states = {key: (marks or {}).get(key.name, "plain") if key.space == "op" else "plain" for key in keys}
+        own = {key: Mark(state) for key, state in states.items() if key.space == "output" or _is_own(near, key)}
+        scene = Excerpt(timeline.dialect, scope, own, is_brief=True).scene(graph.name, keys, own)
+        if len(keys) <= 1 or effort(scene) <= _MOST_EFFORT:
+            break
+        keys = _nearest(near, ops, around, min(len(keys) * 2 // 3, _MOST_FOR_A_PART))
+    diagram = overlaid(scene)[0]
+    diagram.total = len(ops)
+    diagram.shown = sum(key.space == "op" for key in own)
+    return diagram
+
+
+def _is_own(near: Neighbours, key: Key) -> bool:
+    node = near.node(key)
+    return node is not None and node.scope is near.scope
+
+
+def _everything(near: Neighbours, ops: list[Node]) -> list[Key]:
+    inputs = [key_of(value.producer) for value in near.scope.inputs if not is_stored(value.producer)]
+    keys = [*map(key_of, sorted(ops, key=Node.position)), *(Key("output", each.name) for each in near.scope.outputs)]
+    return list(dict.fromkeys([*inputs, *keys, *(above for key in keys for above in near.above(key))]))
+
+
+def _nearest(near: Neighbours, ops: list[Node], around: Node | None, count: int) -> list[Key]:
+    start = key_of(near.lifted(around)) if around else None
+    if start is None or not near.node(start):
+        start = key_of(min(ops or [each.producer for each in near.scope.outputs], key=Node.position))
+    found, queue = {start: None}, deque([start])
+    while queue and len(found) < count:
+        key = queue.popleft()
+        for each in (*near.above(key)[:_MOST_NEIGHBOURS], *near.below(key, most=_MOST_NEIGHBOURS)):
+            if each not in found and len(found) < count:
+                found[each] = None
+                if _is_own(near, each):
+                    queue.append(each)
+    return list(found)

@@ -1,0 +1,138 @@
+"""The Before and After of a step."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from explorer.formats import read
+from explorer.ir import ABSENT, OUTPUT, Graph, Node, Patch, Scope, Value
+from explorer.process import uninterrupted
+from explorer.render.diagram.diagram import Diagram, overlaid
+from explorer.render.diagram.excerpt import Excerpt, Mark
+from explorer.render.diagram.neighbours import MOST_NEIGHBOURS, is_stored, key_of
+from explorer.render.diagram.scene import Key
+from explorer.rewrite import Pass
+from explorer.rewrite.options import Options
+from explorer.rewrite.step import Step
+from explorer.rewrite.timeline import Timeline
+from explorer.wording import counted
+
+_MOST_CONNECTED = 16
+_MOST_SCATTERED = 3
+
+
+def step_diagrams(step: Step, rings: int = 1) -> tuple[Diagram, Diagram]:
+    """Two diagrams of one size, with `rings` of context in the same places. Of many matches, they show the first."""
+    timeline, patch = step._timeline, step._patches[0]
+    with timeline.visiting(step._previous) as graph:
+        change = _Change(patch, step._rulings[0].nodes[0] if step._rulings else None, graph)
+        before, after = (
+            Excerpt(timeline.dialect, change.scope, side.marks, side.featured, side.other.ops) for side in change.sides
+        )
+        keys = [*before.neighbours.around(change.keys, rings), *change.staying]
+        continued = {*change.keys, *change.crowded}
+        with _applied(graph, patch):
+            keys += after.neighbours.around(change.keys, rings)
+            last = after.scene("After", keys, continued)
+        first = before.scene("Before", keys, continued)
+    notes = [f"The first of {step.match_count:,} matches in this step."] * (step.match_count > 1)
+    if change.left_out:
+        notes.append(f"Not drawn: {counted(change.left_out, 'more node')} that this changes.")
+    if not first.boxes and not last.boxes:
+        notes.append("This step changes no node.")
+    first.notes += notes
+    last.notes += notes
+    pair = overlaid(first, last)
+    return pair[0], pair[1]
+
+
+def schematic(definition: Pass) -> tuple[Diagram, Diagram] | None:
+    """What a pass does to its own example. None if it has none, or leaves it alone."""
+    model = definition.example_model()
+    step = model and Timeline(read(model), [definition], Options()).extend()
+    return step_diagrams(step, rings=2) if step else None
+
+
+@contextmanager
+def _applied(graph: Graph, patch: Patch) -> Iterator[None]:
+    with uninterrupted():
+        graph.apply(patch)
+        try:
+            yield
+        finally:
+            graph.revert(patch)
+
+
+class _Side:
+    """The nodes that one side of a patch has and the other lacks, as far as they are in one scope."""
+
+    other: _Side
+
+    def __init__(self, state: str, nodes: list[Node], scope: Scope) -> None:
+        self.state = state
+        self.nodes = [node for node in nodes if node.scope is scope]
+        self.stored = {node.output for node in self.nodes if is_stored(node)}
+        inputs = {value for node in self.nodes for value in node.inputs}
+        # A constant that a changed op reads goes beside that op. Any other stands in the flow.
+        self.boxed = {key_of(n): n for n in self.nodes if not (is_stored(n) and n.output in inputs)}
+        self.ops = {node.name: node for node in self.boxed.values() if node.is_op}
+        self.marks: dict[Key, Mark] = {}
+        self.featured: dict[tuple[str, int], Mark] = {}
+
+    def mark(self, key: Key, twin_of_the_rest: str) -> None:
+        node = self.boxed[key]
+        self.marks[key] = Mark("changed") if key in self.other.boxed else Mark(self.state, twin_of_the_rest)
+        counterpart = self.other.boxed.get(key)
+        for slot, value in enumerate(node.inputs):
+            partner = counterpart and counterpart.input(slot)
+            if value is ABSENT or not is_stored(value.producer) or (partner is value and value not in self.stored):
+                continue
+            if partner and is_stored(partner.producer):
+                self.featured[node.name, slot] = Mark("changed", f"input {slot} of {node.name}")
+            else:
+                self.featured[node.name, slot] = Mark(self.state if value in self.stored else "plain")
+
+
+class _Change:
+    """The part of a patch that is drawn: what hangs together with its root, up to a limit."""
+
+    def __init__(self, patch: Patch, root: Node | None, graph: Graph) -> None:
+        moved = [after for before, after in patch.rewired if before.scope is not after.scope]
+        removed, added = ([n for n in nodes if n.kind != OUTPUT] for nodes in (patch.removed, (*patch.added, *moved)))
+        root = root or next(iter(removed + added), None)
+        self.scope = root.scope if root else graph.main
+        before, after = self.sides = _Side("removed", removed, self.scope), _Side("added", added, self.scope)
+        before.other, after.other = after, before
+        everything = list(dict.fromkeys([*before.boxed, *after.boxed]))
+        self.keys = self._nearest(everything)
+        self.left_out = len(everything) - len(self.keys)
+        for side in self.sides:
+            for key in self.keys:
+                if key in side.boxed:
+                    side.mark(key, "the match")
+        merged = [(going, staying) for going, staying in patch.merged if key_of(going.producer) in self.keys]
+        self.staying = [key_of(staying.producer) for _, staying in merged]
+        self.crowded = [key_of(staying.producer) for going, staying in merged if len(going.uses) > MOST_NEIGHBOURS + 1]
+
+    def _nearest(self, keys: list[Key]) -> list[Key]:
+        if len(keys) <= _MOST_SCATTERED:
+            return keys
+        values_of: defaultdict[Key, list[Value]] = defaultdict(list)
+        keys_at: defaultdict[Value, list[Key]] = defaultdict(list)
+        for key, node in (item for side in self.sides for item in side.boxed.items()):
+            for value in node.inputs + node.outputs:
+                if value is not ABSENT and (value in node.outputs or not is_stored(value.producer)):
+                    values_of[key].append(value)
+                    keys_at[value].append(key)
+        found: dict[Key, None] = {}
+        for start in keys:
+            if len(found) >= _MOST_SCATTERED:
+                break
+            queue = [start]
+            for key in queue:
+                if key not in found and len(found) < _MOST_CONNECTED:
+                    found[key] = None
+                    queue += [each for value in values_of[key] for each in keys_at.pop(value, ())]
+        return list(found)

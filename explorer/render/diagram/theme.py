@@ -1,0 +1,130 @@
+"""Colours and strokes. Families and states stay apart for colour-blind readers, and each state has its own sign."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+FONT = "Arial"
+ROOT_CLASS = "rx-diagram"
+
+# Each colour is given for light and for dark.
+COLOURS = {
+    "paper": ("#ffffff", "#16191f"),
+    "card": ("#ffffff", "#232831"),
+    "ink": ("#1b2230", "#e9edf3"),
+    "soft": ("#5a6474", "#a5aebc"),
+    "line": ("#667082", "#8d97a7"),
+    "border": ("#c2c9d4", "#485160"),
+    "wash": ("#f2f4f7", "#20242c"),
+    "parchment": ("#fbf7ec", "#302c24"),
+    "white": ("#ffffff", "#ffffff"),
+}
+FAMILIES = {
+    "layer": ("#2f5a9e", "#3d6db8"),
+    "activation": ("#93345c", "#a8456f"),
+    "pool": ("#19766a", "#1f8274"),
+    "norm": ("#6547a5", "#775ab8"),
+    "arithmetic": ("#404a5a", "#566275"),
+    "movement": ("#856433", "#8f6d39"),
+    "quantizer": ("#666f1c", "#6f7922"),
+    "control": ("#14708f", "#1a7c9e"),
+    "other": ("#69707c", "#6b727e"),
+}
+
+
+class State(NamedTuple):
+    colours: tuple[str, str]
+    sign: str
+    meaning: str
+    outline: str = "ring"
+
+
+STATES = {
+    "removed": State(("#cf3f1d", "#ff8361"), "-", "removed", "broken-ring"),
+    "added": State(("#00875f", "#3fd3a2"), "+", "added"),
+    "changed": State(("#b97a00", "#f2bb45"), "~", "changed"),
+    "match": State(("#1572c4", "#69b4f7"), "*", "matched"),
+    "blocker": State(("#cf3f1d", "#ff8361"), "!", "in the way", "heavy-ring"),
+    "focus": State(("#1572c4", "#69b4f7"), "*", ""),
+    "ready": State(("#00875f", "#3fd3a2"), ">", "a match is ready"),
+    "declined": State(("#b97a00", "#f2bb45"), "x", "a match is declined", "broken-ring"),
+}
+
+
+class Paint(NamedTuple):
+    """Colours are keys of `COLOURS`, or "family" or "state" for those of the enclosing box. Text has a `size`."""
+
+    fill: str = ""
+    stroke: str = ""
+    width: float = 1
+    is_dashed: bool = False
+    opacity: float = 1
+    size: int = 0
+    is_bold: bool = False
+
+
+PAINTS = {
+    "card": Paint("card", "family"),
+    "head": Paint("family"),
+    "chip": Paint("card"),
+    "muted": Paint("wash", "border"),
+    "tint": Paint("family", opacity=0.75),
+    "slip": Paint("parchment", "border"),
+    "gap": Paint("paper", "line", is_dashed=True),
+    "ring": Paint("state", "state", 1.6, opacity=0.13),
+    "broken-ring": Paint("state", "state", 1.6, is_dashed=True, opacity=0.13),
+    "heavy-ring": Paint("state", "state", 2.8, opacity=0.16),
+    "highlight": Paint("state", opacity=0.2),
+    "badge": Paint("state", "paper", 1.5),
+    "sign": Paint(stroke="paper", width=1.7),
+    "link": Paint(stroke="line", width=1.25),
+    "loose": Paint(stroke="line", width=1.25, is_dashed=True),
+    "arrow": Paint("line"),
+    "divider": Paint(stroke="border"),
+    "op": Paint("white", size=12, is_bold=True),
+    "heading": Paint("ink", size=13, is_bold=True),
+    "strong": Paint("ink", size=11, is_bold=True),
+    "quiet": Paint("soft", size=11, is_bold=True),
+    "body": Paint("ink", size=11),
+    "soft": Paint("soft", size=11),
+}
+
+_PALETTE = COLOURS | FAMILIES | {name: state.colours for name, state in STATES.items()}
+
+
+def light(colour: str) -> str:
+    return _PALETTE[colour][0]
+
+
+def _variable(colour: str) -> str:
+    fallback = f",{light(colour)}" if colour in _PALETTE else ""
+    return f"var(--diagram-{colour}{fallback})" if colour else "none"
+
+
+def _declarations(paint: Paint) -> str:
+    parts = [f"fill:{_variable(paint.fill)}"]
+    if paint.stroke:
+        parts.append(f"stroke:{_variable(paint.stroke)};stroke-width:{paint.width}")
+    if paint.is_dashed:
+        parts.append("stroke-dasharray:4 3.5")
+    if paint.opacity < 1:
+        parts.append(f"fill-opacity:{paint.opacity}")
+    if paint.size:
+        parts.append(f"font-size:{paint.size}px;font-weight:{700 if paint.is_bold else 400}")
+    return ";".join(parts)
+
+
+STYLESHEET = "".join(
+    [
+        f'.{ROOT_CLASS}{{font-family:{FONT},"Liberation Sans",sans-serif;stroke-linecap:round;stroke-linejoin:round}}',
+        f".{ROOT_CLASS} text{{white-space:pre;unicode-bidi:bidi-override}}",
+        f".{ROOT_CLASS}.alone{{background:{_variable('paper')}}}",
+        *(f".{ROOT_CLASS} .d-{name}{{{_declarations(paint)}}}" for name, paint in PAINTS.items()),
+        *(f".{ROOT_CLASS} .{name}{{--diagram-family:{_variable(name)}}}" for name in FAMILIES),
+        *(f".{ROOT_CLASS} .{name}{{--diagram-state:{_variable(name)}}}" for name in STATES),
+        f"[data-theme=dark] .{ROOT_CLASS}{{",
+        *(f"--diagram-{name}:{dark};" for name, (_, dark) in _PALETTE.items()),
+        "}",
+    ]
+)
+"""Styles every diagram of a page, and makes those under an ancestor with `data-theme="dark"` dark."""
