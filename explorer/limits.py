@@ -14,3 +14,6 @@ DEFAULT_FOLD_LIMIT = 2**20
 """How many bytes one fold may add to a model, unless the user sets another limit."""
 
 MAX_FOLD_LIMIT = 2**31
+
+MAX_LITERT_SECONDS = 120
+"""How long LiteRT may take over one run of a model. A loop need never end."""

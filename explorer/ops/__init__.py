@@ -9,4 +9,8 @@ __all__ = ["Builder", "Dialect", "dialect_of"]
 
 
 def dialect_of(graph: Graph) -> Dialect:
-    return OnnxDialect(graph)
+    if graph.format == "onnx":
+        return OnnxDialect(graph)
+    from explorer.ops.tflite.dialect import LiteDialect  # It needs the extra `tflite`.
+
+    return LiteDialect(graph)

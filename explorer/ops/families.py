@@ -11,7 +11,10 @@ NORMS = _kinds("BatchNormalization LayerNormalization")
 POOLS = _kinds("AveragePool MaxPool AVERAGE_POOL_2D MAX_POOL_2D")
 RESHAPES = _kinds("Reshape Squeeze Unsqueeze Flatten")
 COMMUTATIVE = _kinds("Add Mul And Or Xor Equal Max Min")
-RANDOM = _kinds("RandomNormal RandomNormalLike RandomUniform RandomUniformLike Bernoulli Multinomial")
+RANDOM = _kinds(
+    "RandomNormal RandomNormalLike RandomUniform RandomUniformLike Bernoulli Multinomial "
+    "RANDOM_UNIFORM RANDOM_STANDARD_NORMAL MULTINOMIAL"
+)
 QUANTIZERS = _kinds("QuantizeLinear DequantizeLinear DynamicQuantizeLinear DequantizePacked QUANTIZE DEQUANTIZE")
 CUSTOM_BATCH_MATMULS = frozenset(
     f"{domain}.BatchMatMul{version}"
@@ -31,7 +34,10 @@ UNARY = ACTIVATIONS | _kinds(
 ARITHMETIC = _kinds("Add Sub Mul Div Pow Mod Max Min Sum Mean And Or Xor")
 COMPARISONS = _kinds("Equal Less LessOrEqual Greater GreaterOrEqual")
 ELEMENTWISE = UNARY | ARITHMETIC | COMPARISONS | _kinds("Where Cast PRelu")
-MOVEMENT = RESHAPES | _kinds("Transpose Concat Slice Split Gather Expand Tile Pad Identity Cast ConstantOfShape Shape")
+MOVEMENT = RESHAPES | _kinds(
+    "Transpose Concat Slice Split Gather Expand Tile Pad Identity Cast ConstantOfShape Shape "
+    "SLICE STRIDED_SLICE SPLIT SPLIT_V GATHER PACK UNPACK FILL MIRROR_PAD"
+)
 """These arrange or convert numbers without arithmetic."""
 
 DATA_SLOT = {"TRANSPOSE_CONV": 2}

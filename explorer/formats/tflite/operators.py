@@ -68,6 +68,8 @@ KINDS = {
 }
 """The ops that mean what an ONNX op means. Any other has its own name for a kind."""
 
+REDUCTIONS = ("MEAN", "SUM", "REDUCE_PROD", "REDUCE_MAX", "REDUCE_MIN", "REDUCE_ANY", "REDUCE_ALL")
+
 OPTIONS = {
     "ADD": "AddOptions",
     "AVERAGE_POOL_2D": "Pool2DOptions",
@@ -83,7 +85,6 @@ OPTIONS = {
     "L2_POOL_2D": "Pool2DOptions",
     "LEAKY_RELU": "LeakyReluOptions",
     "MAX_POOL_2D": "Pool2DOptions",
-    "MEAN": "ReducerOptions",
     "MUL": "MulOptions",
     "PACK": "PackOptions",
     "RESHAPE": "ReshapeOptions",
@@ -92,6 +93,7 @@ OPTIONS = {
     "STRIDED_SLICE": "StridedSliceOptions",
     "SUB": "SubOptions",
     "TRANSPOSE_CONV": "TransposeConvOptions",
+    **dict.fromkeys(REDUCTIONS, "ReducerOptions"),
 }
 """The options table of each op whose options we read or write. LiteRT ignores a table of another type."""
 

@@ -1,0 +1,140 @@
+"""The facts of TFLite, which Circle shares."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from explorer.errors import Decline
+from explorer.formats.dispatch import FORMAT_TITLES
+from explorer.formats.tflite import operators, tensors
+from explorer.formats.tflite.reader import VARIABLE, widened
+from explorer.ir import ABSENT, INPUT, Graph, Node, Tensor, Value, ValueType
+from explorer.ops.builder import Builder
+from explorer.ops.dialect import Dialect
+from explorer.ops.layer import Layer
+from explorer.ops.onnx.runtime import RuntimeRefusal
+from explorer.ops.tflite import kernels, operands, signatures, spelling
+from explorer.ops.tflite.inference import MISFITS, Inference
+from explorer.ops.tflite.layers import LAYERS
+from explorer.ops.windows import Padding
+from explorer.wording import first_line
+
+_ALSO_ON_INTEGERS = frozenset({"Add", "Sub", "Mul", "Div", "Max", "Min", "Neg", "Abs", "Pow"})
+_ON_ANY_TYPE = frozenset(
+    {"Transpose", "Reshape", "Squeeze", "Unsqueeze", "Identity", "Concat", "Pad", "Expand", "Tile"}
+)
+_ON_BOOLEANS = frozenset({"And", "Or", "Not"})
+
+
+class LiteDialect(Dialect):
+    fuses_activations = True
+
+    def __init__(self, graph: Graph) -> None:
+        super().__init__(graph)
+        self._inference = Inference(graph)
+
+    def infer(self, node: Node) -> Sequence[ValueType]:
+        return self._inference.types(node)
+
+    def evaluate(self, node: Node, inputs: Sequence[np.ndarray | None]) -> list[np.ndarray | None]:
+        signatures.require_known(node)
+        if node.domain:
+            raise Decline(f"There is no kernel to compute the custom op {node} with.", blame=node)
+        for value in node.outputs:
+            self._require_storable(value.dtype, f"The result of {node}")
+        try:
+            with np.errstate(all="ignore"):
+                result = kernels.own_result(node, inputs)
+        except MISFITS as error:
+            raise Decline(f"Its operands do not fit together: {first_line(error)}.", blame=node) from None
+        return self._run(node, inputs) if result is NotImplemented else [np.asarray(result)]
+
+    def _run(self, node: Node, inputs: Sequence[np.ndarray | None]) -> list[np.ndarray | None]:
+        from explorer.ops.tflite.runtime import Session, region_model
+
+        fed = {value: array for value, array in zip(node.inputs, inputs, strict=True) if array is not None}
+        try:
+            return list(Session(region_model(self.graph, [node], list(fed), node.outputs)).run(list(fed.values())))
+        except RuntimeRefusal as refusal:
+            raise Decline(f"LiteRT cannot compute it: {refusal}", blame=node) from None
+
+    def require_known(self, node: Node) -> None:
+        if node.is_op:
+            signatures.require_known(node)
+
+    def require_op(self, kind: str, dtype: np.dtype | None = None) -> None:
+        title = FORMAT_TITLES[self.graph.format]
+        if kind not in spelling.OP_TYPES:
+            raise Decline(f"{title} has no op for {kind}.")
+        usual = [bool] if kind in _ON_BOOLEANS else [np.float32, *[np.int32, np.int64] * (kind in _ALSO_ON_INTEGERS)]
+        takes_any = kind in _ON_ANY_TYPE or kind in ("BatchMatMul", "Relu", "Relu6", "Clip")
+        if dtype is not None and not takes_any and dtype not in usual:
+            raise Decline(f"{title}'s {spelling.OP_TYPES[kind]} is not sure to have a kernel for {dtype}.")
+
+    def emit(self, out: Builder, kind: str, inputs: list[Value], attributes: dict[str, Any], name: str) -> Value:
+        self.require_op(kind, inputs[0].dtype)
+        return spelling.spell(out, kind, inputs, attributes, name)
+
+    def layer(self, node: Node) -> Layer:
+        return LAYERS[node.kind](node)
+
+    def permutation(self, transpose: Node) -> tuple[int, ...]:
+        return operands.permutation(transpose)
+
+    def clip_range(self, clip: Node) -> tuple[float, float]:
+        return operands.CLAMPS[clip.op_type]
+
+    def padding(self, pad: Node) -> Padding:
+        return operands.padding(pad)
+
+    def spatial_axes(self, rank: int) -> range:
+        return range(1, rank - 1)
+
+    def padded_attributes(self, node: Node, data: Value, padding: Padding) -> Mapping[str, Any]:
+        return operands.padded_attributes(node, data, padding)
+
+    def adjoint_flags(self, custom_batch_matmul: Node) -> tuple[bool, bool]:
+        return operands.adjoint_flags(custom_batch_matmul)
+
+    def is_pure(self, node: Node) -> bool:
+        return not signatures.has_effects(node) if node.is_op else node.kind != INPUT and node.op_type != VARIABLE
+
+    def activation(self, node: Node) -> str | None:
+        return operands.fused_activation(node) if node.op_type in operands.APPLIES_ACTIVATION else None
+
+    def activate(self, out: Builder, value: Value, activation: str) -> Value:
+        node = value.producer
+        if node in out._nodes and node.op_type in operands.APPLIES_ACTIVATION and not self.activation(node):
+            node.attributes = {**node.attributes, operators.ACTIVATION: activation}  # It is in no graph yet.
+            return value
+        if value.dtype != np.float32:
+            reason = f"The fused {activation} would need an op of its own, and that has no kernel for {value.dtype}."
+            raise Decline(reason, blame=out._root)
+        return spelling.add_op(out, activation, [value], {}, activation.lower())
+
+    def stored_dtype(self, like: Value) -> np.dtype:
+        return np.dtype(np.float16) if _is_stored_as_half(like) else super().stored_dtype(like)
+
+    def store(self, out: Builder, tensor: Tensor, name: str, like: Value | None) -> Value:
+        self._require_storable(tensor.dtype, "The new constant")
+        if like and _is_stored_as_half(like):
+            result = spelling.add_op(out, "DEQUANTIZE", [out._literal(tensor, out._name(f"{name}_half"))], {}, "widen")
+            result.name, result.producer.tensor = name, widened(tensor)
+            return result
+        value = out._literal(tensor, name)
+        if like and (quantization := like.type.quantization):
+            if len(quantization.scale) != 1:
+                raise Decline(f"{like} has a scale for each channel, which would not fit a new constant.", blame=like)
+            value.type = value.type._replace(quantization=quantization)
+        return value
+
+    def _require_storable(self, dtype: np.dtype | None, what: str) -> None:
+        if not tensors.is_storable(dtype, self.graph.source.schema):
+            raise Decline(f"{what} would be {ValueType(dtype)}, and constants of that type cannot be written.")
+
+
+def _is_stored_as_half(value: Value) -> bool:
+    return value is not ABSENT and value.producer.kind == "DEQUANTIZE" and value.is_constant

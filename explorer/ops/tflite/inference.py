@@ -1,0 +1,97 @@
+"""The types of an op's results: what follows from its inputs, completed by what the file declares."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from explorer.errors import Decline
+from explorer.formats.tflite import tensors
+from explorer.ir import ABSENT, UNKNOWN, Dim, Graph, Node, Shape, Value, ValueType
+from explorer.ir.types import ANY_LENGTH
+from explorer.ops import families
+from explorer.ops.onnx.operands import MAX_CONTENTS, contents
+from explorer.ops.tflite.kernels import MOVING_KERNELS
+from explorer.ops.tflite.shape_rules import RULES
+
+MISFITS = (ValueError, IndexError, TypeError, KeyError, ZeroDivisionError, OverflowError)
+"""What numpy and our own rules raise on operands that do not fit an op."""
+
+_SIZED_BY_DATA = frozenset(
+    {"WHERE", "UNIQUE", "SEGMENT_SUM", "RANGE", "FILL", "RESHAPE", "SLICE", "STRIDED_SLICE", "BROADCAST_TO", "TILE"}
+    | {"PAD", "PADV2", "TOPK_V2", "ONE_HOT", "SPLIT_V", "SCATTER_ND", "SPARSE_TO_DENSE", "WHILE", "IF"}
+)
+
+
+class Inference:
+    """A file must declare some length even where it is open. Only newer converters also mark it as open."""
+
+    def __init__(self, graph: Graph) -> None:
+        self._marks_open_lengths = any(
+            -1 in value.source["shape_signature"]
+            for node in graph.ops.values()
+            for value in node.outputs
+            if value.source is not None
+        )
+
+    def types(self, node: Node) -> list[ValueType]:
+        has_rule = node.kind in RULES and len(node.outputs) == 1
+        derived = _derived_shape(node) if has_rule else None
+        types = [UNKNOWN if value is ABSENT else self._type(node, value, derived) for value in node.outputs]
+        return [types[0]._replace(contents=_contents(node, types[0]))] if has_rule else types
+
+    def _type(self, node: Node, value: Value, derived: Shape | None) -> ValueType:
+        if value.source is None:
+            data = node.inputs[families.DATA_SLOT.get(node.kind, 0)].type
+            if node.kind == "DEQUANTIZE" or node.kind in families.COMPARISONS:
+                return ValueType(np.dtype(np.float32 if node.kind == "DEQUANTIZE" else bool), derived)
+            return ValueType(data.dtype, derived, None, data.quantization)
+        declared = tensors.read_type(value.source)
+        # The result of an op that a pass copied has the old one's element type, and perhaps another shape.
+        shape = declared.shape if value in node.scope.source.places else None
+        if shape and not self._marks_open_lengths and _may_vary(node):
+            shape = (ANY_LENGTH,) * len(shape)
+        if derived is not None:
+            is_consistent = shape is not None and not ValueType(None, shape).contradicts(ValueType(None, derived))
+            pairs = zip(derived, shape or (), strict=True)
+            shape = tuple(b if a == ANY_LENGTH else a for a, b in pairs) if is_consistent else derived
+        return declared._replace(shape=shape)
+
+
+def _may_vary(node: Node) -> bool:
+    shapes = (value.shape or () for value in node.inputs)
+    return node.op_type in _SIZED_BY_DATA or any(isinstance(dim, str) for shape in shapes for dim in shape)
+
+
+def _derived_shape(node: Node) -> Shape | None:
+    try:
+        shape = RULES[node.kind](node, *(value.shape for value in node.inputs))
+    except (Decline, *MISFITS):
+        return None
+    return None if any(isinstance(dim, int) and not 0 <= dim < 2**31 for dim in shape or ()) else shape
+
+
+def _contents(node: Node, result: ValueType) -> tuple[Dim | None, ...] | None:
+    """Follows a shape through the ops that pick it apart and put it together."""
+    shape = result.static_shape
+    if result.dtype not in (np.int32, np.int64) or shape is None or math.prod(shape) > MAX_CONTENTS:
+        return None
+    try:
+        elements = _elements(node)
+    except MISFITS:
+        return None
+    is_telling = elements and len(elements) == math.prod(shape) and any(each is not None for each in elements)
+    return elements if is_telling else None
+
+
+def _elements(node: Node) -> tuple[Dim | None, ...] | None:
+    if node.kind == "Shape":
+        return node.inputs[0].shape
+    if node.op_type not in MOVING_KERNELS or any(contents(value) is None for value in node.inputs):
+        return None
+    arrays = [np.array(contents(value), object).reshape(value.type.static_shape or ()) for value in node.inputs]
+    if node.op_type not in ("CONCATENATION", "PACK"):
+        arrays[1:] = [array.astype(np.int64) for array in arrays[1:]]
+    result = MOVING_KERNELS[node.op_type](node.attributes, *arrays)
+    return None if result is NotImplemented else tuple(np.asarray(result, object).ravel().tolist())

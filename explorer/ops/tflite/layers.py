@@ -1,0 +1,143 @@
+"""Which channels each weight of a TFLite layer joins. Channels are the last axis of the data."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from explorer.errors import Decline
+from explorer.ir import ABSENT, Node, Value, shape_text
+from explorer.ops import families
+from explorer.ops.affine import Channels
+from explorer.ops.builder import Builder
+from explorer.ops.layer import Layer
+from explorer.ops.tflite import operands
+
+
+class LiteLayer(Layer):
+    """The weight is always the second input, and the bias follows it or the data."""
+
+    def __init__(self, node: Node) -> None:
+        slot = families.DATA_SLOT.get(node.kind, 0)
+        super().__init__(node, node.input(slot) or ABSENT, node.input(1) or ABSENT, node.input(max(slot, 1) + 1))
+
+    def rebuild(self, out: Builder, data: Value, weight: Value, bias: Value | None) -> Value:
+        return out.update(self.node, data, weight, bias)
+
+    def _length(self, letter: str) -> int:
+        return self.weight.tensor.shape[self.axes.index(letter)]
+
+    @property
+    def _depth(self) -> int | None:
+        """The length of the data's last axis, if it is known."""
+        length = self.data.shape[-1] if self.data.shape else None
+        return length if isinstance(length, int) else None
+
+
+class Conv(LiteLayer):
+    """The weight is `[outputs, height, width, inputs / groups]`, and only the data tells how many groups there are."""
+
+    @property
+    def axes(self) -> str:
+        self._require_weight_rank(len(self.weight.tensor.shape) == 4, "a kernel with four axes")
+        return "ohwi"
+
+    @property
+    def output_channels(self) -> Channels:
+        return Channels(-1, self._length("o"), "NHWC", 4)
+
+    @property
+    def input_channels(self) -> Channels:
+        return Channels(-1, self._groups * self._group_depth, "NHWC", 4)
+
+    @property
+    def _group_depth(self) -> int:
+        return self._length("i")
+
+    @property
+    def _groups(self) -> int:
+        groups, rest = divmod(self._depth or 0, self._group_depth)
+        if not groups or rest or self._length("o") % groups:
+            raise Decline(
+                f"{self.data} has shape {shape_text(self.data.shape)}, which does not tell which channels each weight "
+                f"of {self} reads.",
+                blame=self.data,
+            )
+        return groups
+
+    def input_index(self) -> np.ndarray:
+        if self._groups == 1:
+            return self._along("i")
+        return self._along("o") // (self._length("o") // self._groups) * self._group_depth + self._along("i")
+
+    def require_full_windows(self) -> None:
+        sizes = self.data.shape[1:3] if self.data.rank == 4 and self.data.shape else ("?", "?")
+        for size, (extent, stride) in zip(sizes, operands.window(self.node), strict=True):
+            if operands.slide(self.node, size if isinstance(size, int) else 1, extent, stride).after:
+                raise Decline(
+                    f"{self} pads its input (SAME) with zeros that never get the shift, so windows on the border "
+                    "would need another bias than those inside.",
+                    blame=self.node,
+                )
+
+
+class Depthwise(Conv):
+    """The weight is `[1, height, width, outputs]`. With multiplier M, output `c * M + m` reads input `c`."""
+
+    _group_depth = 1
+
+    @property
+    def axes(self) -> str:
+        shape = self.weight.tensor.shape
+        self._require_weight_rank(len(shape) == 4 and shape[0] == 1, "a kernel of shape [1, height, width, channels]")
+        return "ihwo"
+
+
+class TransposedConv(Conv):
+    """Its inputs are the shape of the result, the weight, the data and the bias. It has no groups."""
+
+    _groups = 1
+
+    def rebuild(self, out: Builder, data: Value, weight: Value, bias: Value | None) -> Value:
+        return out.update(self.node, self.node.inputs[0], weight, data, bias)
+
+    def require_full_windows(self) -> None:
+        raise Decline(
+            f"{self} in effect pads its input with zeros, around it and between its cells. Each output meets a "
+            "different part of the kernel, so no single bias can stand for the shift.",
+            blame=self.node,
+        )
+
+
+class FullyConnected(LiteLayer):
+    """The weight is `[outputs, inputs]`. The data is cut into rows of that many inputs, so its channels may repeat."""
+
+    @property
+    def axes(self) -> str:
+        self._require_weight_rank(len(self.weight.tensor.shape) == 2, "a matrix")
+        if (order := self.node.attributes["weights_format"]) != "DEFAULT":
+            raise Decline(f"{self} keeps its weights in the order {order}, not in rows.", blame=self.weight)
+        return "oi"
+
+    @property
+    def output_channels(self) -> Channels:
+        return Channels(-1, self._length("o"), "RC" if self.node.output.rank == 2 else "")
+
+    @property
+    def input_channels(self) -> Channels:
+        depth, row = self._depth, self._length("i")
+        layout = {2: "RC", 4: "NHWC"}.get(self.data.rank or 0, "")
+        return Channels(-1, depth if depth and row % depth == 0 else row, layout)
+
+    def input_index(self) -> np.ndarray:
+        return self._along("i") % self.input_channels.count
+
+    def require_full_windows(self) -> None:
+        pass
+
+
+LAYERS: dict[str, type[LiteLayer]] = {
+    "CONV_2D": Conv,
+    "DEPTHWISE_CONV_2D": Depthwise,
+    "TRANSPOSE_CONV": TransposedConv,
+    "FULLY_CONNECTED": FullyConnected,
+}

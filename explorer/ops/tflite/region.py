@@ -1,0 +1,129 @@
+"""Some nodes of a graph as a TFLite model of their own, which LiteRT can run."""
+
+from __future__ import annotations
+
+import io
+import struct
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from explorer.errors import Decline, ModelError
+from explorer.formats.tflite import container, operators, tensors
+from explorer.formats.tflite.schema import Table, schema_of
+from explorer.formats.tflite.writer import Assembler
+from explorer.ir import ABSENT, INPUT, Graph, Node, Value, in_order
+from explorer.ops import families
+from explorer.ops.builder import Builder
+from explorer.ops.onnx.runtime import RuntimeRefusal
+from explorer.ops.tflite import spelling
+from explorer.ops.tflite.dialect import LiteDialect
+
+_SCHEMA_VERSION = 3
+_MEDIAPIPE_OPTIONS = struct.Struct("<3i")
+"""MediaPipe keeps the padding (1 for SAME, 2 for VALID) and the strides across and down as a C struct."""
+
+
+def region_model(graph: Graph, nodes: Iterable[Node], inputs: Sequence[Value], outputs: Sequence[Value]) -> bytes:
+    """The model that computes `outputs` from `inputs` with these nodes of one subgraph, as the graph stands now.
+
+    Constants come along, and so do the ops that widen them and the subgraphs that are called.
+    """
+    schema, assembler = graph.source.schema, Assembler(graph)
+    ops = _with_their_constants(nodes, inputs, outputs)
+    scope = (ops[0] if ops else outputs[0].producer).scope
+    tables = {0: assembler.region(scope, _with_meanings(graph, ops), inputs, outputs)}
+    for op in ops:  # The list grows by the ops of each subgraph that is called.
+        for index in set(() if op.domain else operators.called_subgraphs(op.attributes)) - tables.keys():
+            called = graph.scopes[index]
+            body = [node for node in in_order(called.nodes) if node.is_op]
+            tables[index] = assembler.region(called, _with_meanings(graph, body), called.inputs, called.outputs)
+            ops += body
+    unused = schema.table("SubGraph", tensors=[], operators=[], inputs=[], outputs=[])
+    parts, _ = assembler.numbered([tables.get(index, unused) for index in range(max(tables) + 1)])
+    file = io.BytesIO()
+    try:
+        if graph.format == "circle":
+            parts["subgraphs"] = [_with_tflite_types(table) for table in parts["subgraphs"]]
+            _require_tflite_ops(ops)
+        container.pack(schema.table("Model", version=_SCHEMA_VERSION, **parts), schema_of("tflite"), file)
+    except ModelError as error:
+        refusal = RuntimeRefusal(error)
+        refusal.is_unsupported = True
+        raise refusal from None
+    return file.getvalue()
+
+
+def _with_their_constants(nodes: Iterable[Node], inputs: Sequence[Value], outputs: Sequence[Value]) -> list[Node]:
+    ops, given = {node: None for node in nodes if node.is_op}, {ABSENT, *inputs}
+    given.update(value for node in ops for value in node.outputs)
+    needed = [*outputs, *(value for node in ops for value in node.inputs)]
+    for value in needed:
+        if value not in given and value.producer.kind == INPUT:
+            raise ValueError(f"The region reads the input {value}, which is not among its own")
+        if value not in given and value.producer.is_op:
+            ops[value.producer] = None
+            given.update(value.producer.outputs)
+            needed += value.producer.inputs
+    return in_order(ops)
+
+
+def _with_meanings(graph: Graph, ops: Sequence[Node]) -> list[Node]:
+    """Custom ops that we know are spelled out in built-in ones, as LiteRT has no kernels for them."""
+    spelled: list[Node] = []
+    dialect = None
+    for op in ops:
+        meaning = _MEANINGS.get(op.kind)
+        if meaning is None or len(op.outputs) != 1:
+            spelled.append(op)
+            continue
+        dialect = dialect or LiteDialect(graph)
+        out = Builder(dialect, op)
+        try:
+            last = meaning(out, op).producer
+        except (Decline, ValueError, struct.error):
+            spelled.append(op)
+        else:
+            spelled += [*(node for node in out._nodes if node.is_op and node is not last)]
+            spelled.append(last.rewired(last.inputs, op.outputs))
+    return spelled
+
+
+def _batch_matmul(out: Builder, op: Node) -> Value:
+    """Flags become transposes where they can, so that this does not merely repeat the pass that it checks."""
+    factors, flags = [], {}
+    for value, name, is_set in zip(op.inputs, ("adj_x", "adj_y"), out._dialect.adjoint_flags(op), strict=True):
+        rank = value.rank or 0
+        flags[name] = is_set and rank < 2
+        is_swapped = is_set and rank >= 2
+        factors.append(out.op("Transpose", value, perm=(*range(rank - 2), rank - 1, rank - 2)) if is_swapped else value)
+    return spelling.add_op(out, "BATCH_MATMUL", factors, flags, "product")
+
+
+def _transposed_conv(out: Builder, op: Node) -> Value:
+    data, weight, bias = op.inputs
+    padding, across, down = _MEDIAPIPE_OPTIONS.unpack_from(op.source["custom_options"].tobytes())
+    if op.output.type.static_shape is None or padding not in (1, 2):
+        raise Decline("The size of the result is open.")
+    shape = out.constant(np.array(op.output.shape, np.int32))
+    options = {"padding": "SAME" if padding == 1 else "VALID", "stride_w": across, "stride_h": down}
+    return spelling.add_op(out, "TRANSPOSE_CONV", [shape, weight, data, bias], options, "conv")
+
+
+_MEANINGS = dict.fromkeys(families.CUSTOM_BATCH_MATMULS, _batch_matmul)
+_MEANINGS["custom.Convolution2DTransposeBias"] = _transposed_conv
+
+
+def _with_tflite_types(subgraph: Table) -> Table:
+    numbers = schema_of("tflite").numbers("TensorType")
+    for tensor in subgraph["tensors"]:
+        if tensors.type_name(tensor) not in numbers:
+            raise ModelError(f"LiteRT lacks Circle's type {tensors.type_name(tensor)}.")
+    retyped = [tensor.changed(type=numbers[tensors.type_name(tensor)]) for tensor in subgraph["tensors"]]
+    return subgraph.changed(tensors=retyped)
+
+
+def _require_tflite_ops(ops: Iterable[Node]) -> None:
+    for op in ops:
+        if not op.domain and op.op_type not in schema_of("tflite").numbers("BuiltinOperator"):
+            raise ModelError(f"LiteRT lacks Circle's op {op.op_type}.")

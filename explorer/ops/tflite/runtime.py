@@ -1,0 +1,100 @@
+"""Running a TFLite model in LiteRT, exactly as written.
+
+LiteRT trusts a model: a corrupt one can crash it, or keep it busy for ever. So it runs in a process of its own,
+which starts on first use and serves every later run.
+"""
+
+from __future__ import annotations
+
+import atexit
+import os
+import pickle
+import re
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from explorer.limits import MAX_LITERT_SECONDS
+from explorer.ops.onnx.runtime import RuntimeRefusal
+from explorer.ops.tflite.region import region_model
+
+__all__ = ["Session", "region_model"]
+
+_UNSUPPORTED = re.compile(
+    r"unresolved custom op|Didn't find op|not (currently )?supported|unsupported|only supports?|not implemented|"
+    r"Select TensorFlow op|Op builtin_code out of range",
+    re.IGNORECASE,
+)
+_NOISE = re.compile(r"\S+\.(?:cc|h):\d+ |See instructions: \S+ |Node number \d+ \(\w+\) failed to \w+\.")
+
+
+class Session:
+    """A model for LiteRT's own kernels, without delegates. Each run starts from the state that the file holds."""
+
+    def __init__(self, model: bytes) -> None:
+        self._model = model
+
+    def run(self, inputs: Sequence[np.ndarray]) -> list[np.ndarray]:
+        """Inputs and outputs are in the order of the first subgraph's. An input is resized to the array given."""
+        answer = _worker.ask((self._model, [np.asarray(array) for array in inputs], MAX_LITERT_SECONDS))
+        if isinstance(answer, str):
+            refusal = RuntimeRefusal(RuntimeError(_NOISE.sub("", answer).strip() or answer))
+            refusal.is_unsupported = bool(_UNSUPPORTED.search(answer))
+            raise refusal
+        return answer
+
+
+class _Worker:
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._process: subprocess.Popen[bytes] | None = None
+        self._parent = os.getpid()
+
+    def ask(self, request: object) -> Any:
+        """The outputs, or the words of a refusal."""
+        with self._lock:
+            process, start = self._started(), time.monotonic()
+            assert process.stdin and process.stdout
+            try:
+                pickle.dump(request, process.stdin, pickle.HIGHEST_PROTOCOL)
+                process.stdin.flush()
+                return pickle.load(process.stdout)
+            except (OSError, EOFError, pickle.UnpicklingError):
+                self.stop()
+                if time.monotonic() - start >= MAX_LITERT_SECONDS:
+                    return f"LiteRT did not finish within {MAX_LITERT_SECONDS} seconds."
+                return "LiteRT crashed on this model, so it is corrupt or does not fit these inputs."
+            except BaseException:  # After an interrupt, the next answer would belong to this request.
+                self.stop()
+                raise
+
+    def stop(self) -> None:
+        process, self._process = self._process, None
+        if process and self._parent == os.getpid():
+            process.kill()
+            with suppress(OSError), process:
+                pass
+
+    def _started(self) -> subprocess.Popen[bytes]:
+        if self._process is None or self._parent != os.getpid() or self._process.poll() is not None:
+            self.stop()
+            self._parent = os.getpid()
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", str(Path(__file__).with_name("worker.py"))],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.DEVNULL,
+                env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path)), "OPENBLAS_NUM_THREADS": "1"},
+            )
+        return self._process
+
+
+_worker = _Worker()
+atexit.register(_worker.stop)

@@ -1,0 +1,173 @@
+"""The shapes that LiteRT works out when it prepares an op, whatever the file declares."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from explorer.formats.tflite.operators import REDUCTIONS
+from explorer.ir import Dim, Node, Shape, Value
+from explorer.ir.types import ANY_LENGTH
+from explorer.ops import families
+from explorer.ops.onnx.operands import contents, integers
+from explorer.ops.shapes import broadcast, remaining_length
+from explorer.ops.tflite import operands
+from explorer.ops.tflite.kernels import strided_index
+
+Rule = Callable[..., Shape | None]
+"""Called with the node and the shapes of its inputs. It may raise on operands that are unknown or do not fit."""
+
+
+def _lengths(value: Value) -> Shape | None:
+    elements = contents(value)
+    if elements is None:
+        return None
+    return tuple(ANY_LENGTH if each is None or (isinstance(each, int) and each < 0) else each for each in elements)
+
+
+def _reshape(node: Node, x: Shape | None, *_: Shape) -> Shape | None:
+    operand = operands.reshape_operand(node)
+    target = contents(operand) if operand else operands.reshape_option(node.attributes)
+    if target is None:
+        return None
+    shape = [ANY_LENGTH if dim is None or (isinstance(dim, int) and dim < 0) else dim for dim in target]
+    if x is not None and shape.count(ANY_LENGTH) == 1:
+        axis = shape.index(ANY_LENGTH)
+        shape[axis] = remaining_length(x, shape[:axis] + shape[axis + 1 :])
+    return tuple(shape)
+
+
+def _windowed(node: Node, x: Shape, weight: Shape | None = None, *_: Shape) -> Shape:
+    batch, height, width, channels = x
+    lengths = [
+        max(operands.slide(node, size, *window).length, 0)
+        if isinstance(size, int)
+        else size
+        if window == (1, 1) or (window[1] == 1 and node.attributes["padding"] == "SAME")
+        else ANY_LENGTH
+        for size, window in zip((height, width), operands.window(node), strict=True)
+    ]
+    return batch, *lengths, channels if weight is None else weight[0 if node.op_type == "CONV_2D" else 3]
+
+
+def _fully_connected(node: Node, x: Shape, weight: Shape, *_: Shape) -> Shape:
+    units, inputs = weight
+    return (*x[:-1], units) if node.attributes["keep_num_dims"] else (remaining_length(x, [inputs]), units)
+
+
+def _batch_matmul(node: Node, x: Shape, y: Shape) -> Shape:
+    rows, columns = x[-1 if node.attributes["adj_x"] else -2], y[-2 if node.attributes["adj_y"] else -1]
+    return *(broadcast([x[:-2], y[:-2]]) or ()), rows, columns
+
+
+def _reduced(node: Node, x: Shape, _: Shape) -> Shape:
+    axes = {range(len(x))[axis] for axis in integers(node, 1)}
+    keeps = node.attributes["keep_dims"]
+    return tuple(1 if axis in axes else dim for axis, dim in enumerate(x) if keeps or axis not in axes)
+
+
+def _padded(node: Node, x: Shape, *_: Shape) -> Shape:
+    amounts = integers(node, 1)
+    extras = [before + after for before, after in zip(amounts[::2], amounts[1::2], strict=True)]
+    return tuple(
+        dim + extra if isinstance(dim, int) else ANY_LENGTH if extra else dim
+        for dim, extra in zip(x, extras, strict=True)
+    )
+
+
+def _concatenated(node: Node, *parts: Shape) -> Shape:
+    axis, columns = range(len(parts[0]))[node.attributes["axis"]], list(zip(*parts, strict=True))
+    shape = [next((dim for dim in column if isinstance(dim, int)), column[0]) for column in columns]
+    known = [dim for dim in columns[axis] if isinstance(dim, int)]
+    shape[axis] = sum(known) if len(known) == len(parts) else shape[axis] if len(parts) == 1 else ANY_LENGTH
+    return tuple(shape)
+
+
+def _inserted(shape: Shape, axis: int, length: Dim) -> Shape:
+    axis = range(len(shape) + 1)[axis]
+    return *shape[:axis], length, *shape[axis:]
+
+
+def _squeezed(node: Node, x: Shape) -> Shape | None:
+    axes = {range(len(x))[axis] for axis in node.attributes.get("squeeze_dims", ())}
+    if not axes and not all(isinstance(dim, int) for dim in x):
+        return None
+    return tuple(dim for axis, dim in enumerate(x) if not (axis in axes if axes else dim == 1))
+
+
+def _strided(node: Node, x: Shape, *_: Shape) -> Shape | None:
+    index = strided_index(node.attributes, *(integers(node, slot) for slot in (1, 2, 3)))
+    if index is NotImplemented or len(index) > len(x):
+        return None
+    kept = [
+        len(range(dim)[part])
+        if isinstance(dim, int)
+        else dim
+        if not part.start and part.stop is None and part.step == 1
+        else ANY_LENGTH
+        for dim, part in zip(x, index, strict=False)
+        if isinstance(part, slice)
+    ]
+    return *kept, *x[len(index) :]
+
+
+def _sliced(node: Node, x: Shape, *_: Shape) -> Shape:
+    return tuple(
+        size if size >= 0 else dim - begin if isinstance(dim, int) else ANY_LENGTH if begin else dim
+        for dim, begin, size in zip(x, integers(node, 1), integers(node, 2), strict=True)
+    )
+
+
+def _gathered(node: Node, x: Shape, indices: Shape) -> Shape | None:
+    axis = range(len(x))[node.attributes["axis"]]
+    return None if node.attributes["batch_dims"] else (*x[:axis], *indices, *x[axis + 1 :])
+
+
+def _tiled(node: Node, x: Shape, _: Shape) -> Shape:
+    return tuple(
+        dim * count if isinstance(dim, int) else dim if count == 1 else ANY_LENGTH
+        for dim, count in zip(x, integers(node, 1), strict=True)
+    )
+
+
+def _ranged(node: Node, *_: Shape) -> Shape:
+    start, limit, delta = (float(value.array.item()) for value in node.inputs)
+    return (max(math.ceil((limit - start) / delta), 0) if node.output.dtype != np.float32 else ANY_LENGTH,)
+
+
+_SAME_SHAPE = "Cast QUANTIZE DEQUANTIZE DENSIFY SOFTMAX LOG_SOFTMAX L2_NORMALIZATION RSQRT SQUARE ZEROS_LIKE"
+_BROADCASTING = "SQUARED_DIFFERENCE NOT_EQUAL FLOOR_DIV FLOOR_MOD SELECT_V2 PRelu"
+
+RULES: dict[str, Rule] = {
+    **dict.fromkeys([*families.UNARY, *_SAME_SHAPE.split()], lambda _, x: x),
+    **dict.fromkeys(
+        [*families.ARITHMETIC, *families.COMPARISONS, *_BROADCASTING.split()], lambda _, *shapes: broadcast(shapes)
+    ),
+    **dict.fromkeys(REDUCTIONS, _reduced),
+    **dict.fromkeys([*families.CONVOLUTIONS, *families.POOLS, "L2_POOL_2D"], _windowed),
+    **dict.fromkeys(("Pad", "MIRROR_PAD"), _padded),
+    **dict.fromkeys(
+        ("RESIZE_BILINEAR", "RESIZE_NEAREST_NEIGHBOR"),
+        lambda node, x, _: (x[0], *(_lengths(node.inputs[1]) or (ANY_LENGTH,) * 2), x[3]),
+    ),
+    "BatchMatMul": _batch_matmul,
+    "Concat": _concatenated,
+    "Expand": lambda node, *_: _lengths(node.inputs[1]),
+    "FILL": lambda node, *_: _lengths(node.inputs[0]),
+    "FULLY_CONNECTED": _fully_connected,
+    "GATHER": _gathered,
+    "PACK": lambda node, *parts: _inserted(parts[0], node.attributes["axis"], len(parts)),
+    "RANGE": _ranged,
+    "Reshape": _reshape,
+    "Shape": lambda _, x: (len(x),),
+    "SLICE": _sliced,
+    "Squeeze": _squeezed,
+    "STRIDED_SLICE": _strided,
+    "Tile": _tiled,
+    "Transpose": lambda node, x, _: tuple(x[axis] for axis in operands.permutation(node)),
+    "TRANSPOSE_CONV": lambda node, *_: _lengths(node.inputs[0]),
+    "Unsqueeze": lambda node, x, _: _inserted(x, *integers(node, 1), length=1),
+}
+"""By kind, for ops with one output."""

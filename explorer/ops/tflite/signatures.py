@@ -1,0 +1,81 @@
+"""Which TFLite ops passes may reason about: built-in, well formed, and free of state."""
+
+from __future__ import annotations
+
+from explorer.errors import Decline
+from explorer.formats.tflite import operators
+from explorer.formats.tflite.reader import VARIABLE
+from explorer.ir import ABSENT, Node
+from explorer.ops import families
+from explorer.ops.tflite.operands import APPLIES_ACTIVATION, FUSABLE_ACTIVATIONS, fused_activation
+from explorer.wording import counted
+
+_ANY_NUMBER = 2**31
+_INPUT_COUNTS = {
+    **dict.fromkeys([*families.UNARY, *families.POOLS, "Cast", "Shape", "Squeeze", "DEQUANTIZE"], (1, 1)),
+    **dict.fromkeys([*families.ARITHMETIC, *families.COMPARISONS, "BatchMatMul", "PRelu", "GATHER"], (2, 2)),
+    **dict.fromkeys(("Transpose", "Unsqueeze", "Expand", "Tile"), (2, 2)),
+    **dict.fromkeys([*families.CONVOLUTIONS, "FULLY_CONNECTED", "Pad"], (2, 3)),
+    **dict.fromkeys(("Concat", "PACK"), (1, _ANY_NUMBER)),
+    "Reshape": (1, 2),
+    "SLICE": (3, 3),
+    "STRIDED_SLICE": (4, 4),
+    "TRANSPOSE_CONV": (3, 4),
+}
+"""The fewest and the most inputs of the kinds that passes look into. Each has one output."""
+
+_OF_ONE_TYPE = families.UNARY | families.ARITHMETIC | {"Concat", "PACK"}
+_TYPED_LIKE_FIRST = families.RESHAPES | {"Transpose", "Pad", "Expand", "Tile", "SLICE", "STRIDED_SLICE", "GATHER"}
+_HAS_EFFECTS = (
+    "VAR_HANDLE",
+    "READ_VARIABLE",
+    "ASSIGN_VARIABLE",
+    "HASHTABLE",
+    "CALL",
+    "DELEGATE",
+    "RUN_MODEL",
+    "ATTENTION",
+)
+
+
+def require_known(node: Node) -> None:
+    if node.kind in families.CUSTOM_BATCH_MATMULS:
+        return
+    if node.domain:
+        raise Decline(f"{node} is a custom op, so it is left alone.", blame=node)
+    if node.op_type.startswith("BUILTIN_"):
+        raise Decline(f"{node} is an op that the installed schema lacks, so it is left alone.", blame=node)
+    for value in node.inputs:
+        if value.producer.op_type == VARIABLE:
+            raise Decline(f"{node} uses the variable {value}, whose numbers change as the model runs.", blame=value)
+    if node.scope.source.table.fields.get("data_format"):
+        raise Decline(f"{node} is in a subgraph that puts channels first, and passes know only NHWC.", blame=node)
+    if node.kind in _INPUT_COUNTS:
+        _require_well_formed(node)
+
+
+def _require_well_formed(node: Node) -> None:
+    least, most = _INPUT_COUNTS[node.kind]
+    if not least <= len(node.inputs) <= most or len(node.outputs) != 1 or ABSENT in node.inputs + node.outputs:
+        inputs, outputs = (sum(value is not ABSENT for value in side) for side in (node.inputs, node.outputs))
+        seen = f"{counted(inputs, 'input')} and {counted(outputs, 'output')}"
+        raise Decline(f"{node} has {seen}, which is not how passes know that op.", blame=node)
+    alike = node.inputs if node.kind in _OF_ONE_TYPE else node.inputs[:1] if node.kind in _TYPED_LIKE_FIRST else ()
+    for value in alike:
+        if value.dtype is None or node.output.dtype is None or value.dtype != node.output.dtype:
+            raise Decline(
+                f"{node} reads {value.type} and gives {node.output.type}, and one type is needed.", blame=node
+            )
+    activation = fused_activation(node)
+    if activation and (activation not in FUSABLE_ACTIVATIONS or node.op_type not in APPLIES_ACTIVATION):
+        raise Decline(f"{node} has a fused {activation}, which some kernels apply and others ignore.", blame=node)
+
+
+def has_effects(node: Node) -> bool:
+    """Whether an op may do more than give its outputs."""
+    return (
+        bool(node.domain)
+        or node.op_type.startswith((*_HAS_EFFECTS, "BUILTIN_", "STABLEHLO_CUSTOM_CALL"))
+        or bool(operators.called_subgraphs(node.attributes))
+        or any(value.producer.op_type == VARIABLE for value in node.inputs)
+    )
