@@ -105,8 +105,8 @@ def channel_affine(node: Node, data: Value, channels: Channels) -> Affine:
         if shape[axis] != 1 and axis != channels.axis:
             rank = None if data.rank is None else max(data.rank, len(shape))
             raise Decline(
-                f"The {'scale' if shift is None else 'shift'} {operand} has shape {shape_text(shape)}, so it runs along "
-                f"{channels.axis_text(axis, rank)}, not {channels.axis_text(channels.axis, rank)} alone.",
+                f"The {'scale' if shift is None else 'shift'} {operand} has shape {shape_text(shape)}, so it runs "
+                f"along {channels.axis_text(axis, rank)}, not {channels.axis_text(channels.axis, rank)} alone.",
                 blame=operand,
             )
     require_no_widening(operand, data, channels.least_rank)

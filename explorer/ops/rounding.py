@@ -6,6 +6,7 @@ import ml_dtypes
 import numpy as np
 
 from explorer.errors import Decline
+from explorer.ir import is_float
 
 _WIDEN = "Fuse in float32 and convert the model afterwards."
 
@@ -48,6 +49,6 @@ def require_fit(result: np.ndarray, exact: np.ndarray, what: str, blame: object,
 
 
 def is_close(number: float, wanted: float, dtype: np.dtype | None) -> bool:
-    """Whether a stored number is `wanted`, give or take the rounding of its type."""
-    epsilon = float(ml_dtypes.finfo(dtype or np.float32).eps)
-    return abs(number - wanted) <= max(2 * epsilon if epsilon < 1e-4 else epsilon, 2e-7) * abs(wanted)
+    """Whether a stored number is `wanted`, give or take the rounding of its type or of six printed digits."""
+    epsilon = float(ml_dtypes.finfo(dtype if is_float(dtype) else np.float32).eps)
+    return abs(number - wanted) <= max(epsilon, 3e-6) * abs(wanted)

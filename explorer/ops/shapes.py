@@ -7,10 +7,11 @@ from collections import Counter
 from collections.abc import Sequence
 
 from explorer.errors import Decline
-from explorer.ir import Dim, Shape, Value, shape_text
+from explorer.ir import Dim, Graph, Shape, Value, shape_text
 from explorer.ir.types import ANY_LENGTH
 
 _LONGEST_EXPRESSION = 4
+_SELECTORS = ("NonMaxSuppression", "NonZero", "Compress")
 
 
 def broadcast(shapes: Sequence[Shape | None]) -> Shape | None:
@@ -53,20 +54,39 @@ def remaining_length(whole: Shape, others: Sequence[Dim]) -> Dim:
     return left[0] if len(left) == 1 and total == taken else ANY_LENGTH
 
 
-def reshape_target(source: Shape | None, wanted: Sequence[Dim | None]) -> list[int]:
-    """A constant target for Reshape: 0 copies the length at the same axis, and one -1 takes what is left."""
-    source = source or ()
+def reshape_target(data: Value, wanted: Sequence[Dim | None], graph: Graph) -> list[int]:
+    """A constant target for Reshape. 0 copies the length at the same axis, as None asks; one -1 takes what is left."""
+    source, text = data.shape or (), shape_text(tuple(wanted))
+    if 0 in wanted:
+        raise Decline(f"The target shape {text} is empty, and a 0 in a target means something else.", blame=data)
+    can_copy = graph.format == "onnx"
     target = [
-        dim if isinstance(dim, int) else 0 if axis < len(source) and dim == source[axis] else -1
+        dim if isinstance(dim, int) else 0 if dim is None or (can_copy and source[axis : axis + 1] == (dim,)) else -1
         for axis, dim in enumerate(wanted)
     ]
     if target.count(-1) > 1:
         raise Decline(
-            f"The target shape {shape_text(tuple(wanted))} has {target.count(-1)} lengths that are known only at run "
-            "time and are not simply copied from the input, and a constant can leave only one open.",
+            f"The target shape {text} has {target.count(-1)} lengths that are known only at run time and are not "
+            "simply copied from the input, and a constant can leave only one open.",
+            blame=data,
             remedy=FIX_INPUT_SHAPES,
         )
+    if 0 in target and -1 in target:
+        for selector in (node for kind in _SELECTORS for node in graph.by_kind.get(kind, ())):
+            reason = f"{selector} can leave tensors empty, and the -1 in the target {target} would then have no answer."
+            raise Decline(reason, blame=selector)
     return target
+
+
+def inserted_ones(short: Shape | None, long: Shape | None) -> list[int]:
+    """The axes of `long` that are all it has over `short`, if they have length 1."""
+    if short is None or long is None:
+        return []
+    axes: list[int] = []
+    for axis, length in enumerate(long):
+        if short[axis - len(axes) :][:1] != (length,):
+            axes.append(axis)
+    return axes if len(long) - len(axes) == len(short) and all(long[axis] == 1 for axis in axes) else []
 
 
 FIX_INPUT_SHAPES = "If the model always gets inputs of one size, load it with input_shapes={name: shape}."

@@ -1,19 +1,95 @@
 """Which passes run, and in what order."""
 
+from explorer.passes.affine.fuse_affine_norm import FuseAffineNorm
+from explorer.passes.affine.fuse_norm_add import FuseNormAdd
+from explorer.passes.affine.fuse_norm_mul import FuseNormMul
+from explorer.passes.affine.merge_affine import MergeAffine
+from explorer.passes.affine.merge_scales import MergeScales
+from explorer.passes.affine.merge_shifts import MergeShifts
+from explorer.passes.cleanup.merge_casts import MergeCasts
+from explorer.passes.cleanup.merge_clips import MergeClips
+from explorer.passes.cleanup.merge_duplicate_constants import MergeDuplicateConstants
+from explorer.passes.cleanup.merge_duplicate_ops import MergeDuplicateOps
+from explorer.passes.cleanup.remove_dead_nodes import RemoveDeadNodes
+from explorer.passes.cleanup.remove_dropout import RemoveDropout
+from explorer.passes.cleanup.remove_identity import RemoveIdentity
+from explorer.passes.cleanup.remove_neutral import RemoveNeutral
+from explorer.passes.cleanup.remove_no_op import RemoveNoOp
+from explorer.passes.cleanup.remove_unused_constants import RemoveUnusedConstants
 from explorer.passes.folding.fold_constants import FoldConstants
+from explorer.passes.folding.fold_reshape_target import FoldReshapeTarget
+from explorer.passes.folding.fold_shapes import FoldShapes
+from explorer.passes.folding.inline_if import InlineIf
+from explorer.passes.folding.resolve_cast_like import ResolveCastLike
+from explorer.passes.folding.reuse_shapes import ReuseShapes
+from explorer.passes.fusion.fuse_add_conv import FuseAddConv
+from explorer.passes.fusion.fuse_batch_norm_conv import FuseBatchNormConv
+from explorer.passes.fusion.fuse_conv_add import FuseConvAdd
+from explorer.passes.fusion.fuse_conv_add_mul import FuseConvAddMul
+from explorer.passes.fusion.fuse_conv_batch_norm import FuseConvBatchNorm
+from explorer.passes.fusion.fuse_conv_div import FuseConvDiv
 from explorer.passes.fusion.fuse_conv_mul import FuseConvMul
+from explorer.passes.fusion.fuse_div_conv import FuseDivConv
+from explorer.passes.fusion.fuse_matmul_add import FuseMatmulAdd
+from explorer.passes.fusion.fuse_mul_add_conv import FuseMulAddConv
 from explorer.passes.fusion.fuse_mul_conv import FuseMulConv
+from explorer.passes.fusion.fuse_pad import FusePad
 from explorer.passes.layout.cancel_transposes import CancelTransposes
+from explorer.passes.layout.fuse_transpose_gemm import FuseTransposeGemm
+from explorer.passes.layout.merge_reshapes import MergeReshapes
+from explorer.passes.layout.move_transposes import MoveTransposes
 from explorer.passes.lowering.decompose_hard_swish import DecomposeHardSwish
 from explorer.passes.lowering.lower_average_pool import LowerAveragePool
 from explorer.passes.lowering.resolve_batch_matmul import ResolveBatchMatmul
+from explorer.passes.recognition.fuse_gelu import FuseGelu
+from explorer.passes.recognition.fuse_hard_sigmoid import FuseHardSigmoid
+from explorer.passes.recognition.fuse_hard_swish import FuseHardSwish
+from explorer.passes.recognition.fuse_layer_norm import FuseLayerNorm
 from explorer.rewrite import Pass
 
 SIMPLIFY: tuple[type[Pass], ...] = (
+    RemoveDeadNodes,
+    RemoveIdentity,
+    RemoveDropout,
+    ResolveCastLike,
     FoldConstants,
+    FoldShapes,
+    InlineIf,
+    FoldReshapeTarget,
+    RemoveNoOp,
+    RemoveNeutral,
+    MergeCasts,
+    MergeDuplicateOps,
+    ReuseShapes,
+    FuseHardSwish,
+    FuseHardSigmoid,
+    FuseGelu,
+    FuseLayerNorm,
+    FuseConvBatchNorm,
     FuseConvMul,
+    FuseConvDiv,
+    FuseConvAdd,
+    FuseMatmulAdd,
+    FuseConvAddMul,
+    FuseNormMul,
+    FuseNormAdd,
+    MergeScales,
+    MergeShifts,
+    MergeAffine,
+    FuseAddConv,
     FuseMulConv,
+    FuseDivConv,
+    FuseBatchNormConv,
+    FuseMulAddConv,
+    FuseAffineNorm,
+    FusePad,
+    MergeClips,
     CancelTransposes,
+    MoveTransposes,
+    FuseTransposeGemm,
+    MergeReshapes,
+    MergeDuplicateConstants,
+    RemoveUnusedConstants,
 )
 
 LOWER: tuple[type[Pass], ...] = (

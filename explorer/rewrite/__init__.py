@@ -1,4 +1,4 @@
-"""The engine: patterns, named checks, verdicts, and the timeline of steps. These names are what a pass is written in."""
+"""The engine: patterns, named checks, verdicts and the timeline. These names are what a pass is written in."""
 
 from explorer.errors import Decline
 from explorer.formats.onnx.sketch import Sketch

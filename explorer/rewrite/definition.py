@@ -5,6 +5,7 @@ from __future__ import annotations
 import inspect
 import re
 from collections.abc import Callable, Sequence
+from textwrap import dedent, indent
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 import onnx
@@ -91,8 +92,11 @@ class Pass(Displayable):
 
     @property
     def identity(self) -> str:
-        """The whole docstring."""
-        return inspect.cleandoc(type(self).__doc__ or "")
+        """The whole docstring. A later paragraph that is no sentence is a formula, and is indented."""
+        first, *rest = inspect.cleandoc(type(self).__doc__ or "").split("\n\n")
+        return "\n\n".join(
+            [first, *(each if each.endswith((".", ":")) else indent(dedent(each), "    ") for each in rest)]
+        )
 
     @property
     def summary(self) -> str:

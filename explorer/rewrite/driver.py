@@ -43,9 +43,9 @@ class Driver:
         while queue:
             node = heapq.heappop(queue)[-1]
             self._queued.remove(node)
-            if node in node.scope.nodes and (judge.name, node.name) not in self._skipped:
-                if ruling := judge.ruling(node):
-                    return ruling
+            is_open = node in node.scope.nodes and (judge.name, node.name) not in self._skipped
+            if is_open and (ruling := judge.ruling(node)):
+                return ruling
         return None
 
     def put_back(self, ruling: Ruling) -> None:
@@ -75,7 +75,7 @@ class Driver:
             self._enqueue(roots_near(self._graph, self._touched[since:], judge.depth))
 
     def _enqueue(self, nodes: Iterable[Node]) -> None:
-        """Among nodes in one place the most rewritten comes first, so that a runaway pass is caught before it spreads."""
+        """Of nodes in one place the most rewritten comes first, so a runaway pass is caught before it spreads."""
         judge, queued, queue = self._judges[self._turn], self._queued, self._queue
         for node in nodes:
             if (judge.kinds is None or node.kind in judge.kinds) and node not in queued:

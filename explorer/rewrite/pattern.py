@@ -10,6 +10,8 @@ from explorer.ir import Node
 from explorer.ops import families
 from explorer.wording import listed
 
+Where = Callable[[Node, Any], object]
+
 
 class Pattern:
     """`a | b` matches either. A plain string stands for any value, and for the same one wherever it is repeated."""
@@ -73,7 +75,7 @@ class Op(Pattern):
         kinds: Iterable[str] | None,
         *operands: Pattern | str,
         name: str = "",
-        where: Callable[[Node, Any], object] | None = None,
+        where: Where | None = None,
         shared: bool = False,
         each: Const | None = None,
     ) -> None:
@@ -101,8 +103,8 @@ class LayerOp(Op):
 class Linear(LayerOp):
     """A convolution of any kind or a fully connected layer, reading `data`. The match has its `Layer` under `name`."""
 
-    def __init__(self, name: str, data: Pattern | str = "") -> None:
-        super().__init__(families.LINEAR, data, name=name)
+    def __init__(self, name: str, data: Pattern | str = "", *, where: Where | None = None) -> None:
+        super().__init__(families.LINEAR, data, name=name, where=where)
 
     @property
     def title(self) -> str:

@@ -54,7 +54,7 @@ class TensorDiff(Displayable):
 class Step(Displayable):
     """One applied match, or a run of routine ones. `ex.goto(step.number)` shows the graph just after it."""
 
-    __slots__ = ("_previous", "_rulings", "_summary", "_timeline", "number", "pass_name", "_patches")
+    __slots__ = ("_patches", "_previous", "_rulings", "_summary", "_timeline", "number", "pass_name")
 
     def __init__(self, timeline: Timeline, previous: Step | None, pass_name: str, summary: str) -> None:
         self.number: int = previous.number + 1 if previous else 1

@@ -13,6 +13,7 @@ from functools import partial
 import numpy as np
 
 from explorer.ir import ABSENT, Dim, Node, Value, ValueType
+from explorer.ops.families import RESHAPES
 from explorer.ops.kernels import MOVING_KERNELS
 from explorer.ops.onnx.operands import MAX_CONTENTS, contents
 from explorer.ops.shapes import combined
@@ -48,7 +49,7 @@ def _elements(node: Node, dtype: np.dtype, shape: tuple[int, ...]) -> tuple[Elem
         return (node.attributes["value"].array.item(),) * math.prod(shape)
     if kind == "Cast":
         return contents(first) if first.dtype is not None and first.dtype.kind == dtype.kind else None
-    if kind in ("Reshape", "Squeeze", "Unsqueeze", "Flatten", "Identity"):
+    if kind in RESHAPES or kind == "Identity":
         return contents(first)
     if kind not in MOVING_KERNELS and kind not in _ELEMENTWISE:
         return None
@@ -110,3 +111,8 @@ _ELEMENTWISE: dict[str, Callable[..., Element]] = {
     "Equal": _equal,
     "Where": lambda condition, a, b: None if condition is None else a if condition else b,
 }
+
+FOLLOWED = frozenset(
+    {"Shape", "Size", "ConstantOfShape", "Cast", "Identity", *RESHAPES, *MOVING_KERNELS, *_ELEMENTWISE}
+)
+"""The ops whose results can have known elements."""

@@ -71,8 +71,8 @@ class Conv(OnnxLayer):
         is_same = auto_pad.startswith("SAME") and max(self.weight.tensor.shape[2:]) > 1
         if is_same or any(pads):
             raise Decline(
-                f"{self} pads its input ({auto_pad if is_same else f'pads {list(pads)}'}) with zeros that never get the "
-                "shift, so windows on the border would need another bias than those inside.",
+                f"{self} pads its input ({auto_pad if is_same else f'pads {list(pads)}'}) with zeros that never get "
+                "the shift, so windows on the border would need another bias than those inside.",
                 blame=self.node,
             )
 

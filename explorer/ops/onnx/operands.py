@@ -39,7 +39,7 @@ def contents(value: Value) -> tuple[Dim | None, ...] | None:
 
 
 def known_integers(node: Node, slot: int, attribute: str = "") -> tuple[Any, ...] | None:
-    """The integers of an operand as far as they are known: empty if it is left out, None if even their count is open."""
+    """The integers of an operand as far as known: empty if it is left out, None if even their count is open."""
     if attribute in node.attributes:
         return node.attributes[attribute]
     value = node.input(slot)

@@ -52,8 +52,8 @@ def _require_convertible_functions(graph: Graph, current: int, opset: int) -> No
         for node in function.node:
             if not node.domain and _has_changed(node.op_type, current, opset):
                 raise ModelError(
-                    f"The model cannot be converted to opset {opset}: its function {function.name} uses {node.op_type}, "
-                    "which differs there. Inline its functions first, with onnx.inliner."
+                    f"The model cannot be converted to opset {opset}: its function {function.name} uses "
+                    f"{node.op_type}, which differs there. Inline its functions first, with onnx.inliner."
                 )
 
 

@@ -33,6 +33,11 @@ def spell(out: Builder, kind: str, inputs: list[Value], attributes: dict[str, An
         attributes = {**attributes, "fused_activation_function": "NONE", **_same_padding(inputs[0], attributes)}
         return out._node(kind, LOWERED_POOL_KIND, inputs, attributes, name, LOWERED_POOL[0]).output
 
+    if kind == "Gemm" and len(inputs) < 3 and opset < 11:
+        raise Decline(
+            f"Gemm without a bias needs opset 11 and this model has {opset}.", remedy="Load it with opset=11."
+        )
+
     first_opset, moved = MOVED_TO_INPUTS.get(kind, (0, ()))
     if opset < first_opset:
         given = {
@@ -50,7 +55,7 @@ def _swap_last_axes(out: Builder, value: Value, name: str) -> Value:
 
 
 def _same_padding(data: Value, attributes: dict[str, Any]) -> dict[str, Any]:
-    """SAME for the pool inside our function. Amounts are spelled out where they can be, as no runtime misreads those."""
+    """SAME for the pool inside our function. Amounts are spelled out where known, as no runtime misreads those."""
     if attributes["padding"] != "SAME":
         return {}
     sizes = [size for size in (data.shape or ())[1:3] if isinstance(size, int)]

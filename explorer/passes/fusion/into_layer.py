@@ -21,11 +21,9 @@ class IntoLayer(Pass):
     @check("Shared weights are small enough to copy")
     def stays_small(self, m: Match) -> str:
         weight = m.layer.weight
-        size = 0 if self.only_shifts(m) else weight.tensor.nbytes
+        only_shifts = all(node is m.layer.node or node.kind == "Add" for node in m.nodes)
+        size = 0 if only_shifts else weight.tensor.nbytes
         return require_small_growth(m, size, [weight], f"Other nodes read {weight} too, and a scaled copy of it")
-
-    def only_shifts(self, m: Match) -> bool:
-        return any(node.kind == "Add" for node in m.nodes) and len(m.nodes) == 2
 
 
 def output_map(m: Match) -> Affine:
@@ -55,6 +53,8 @@ def input_map(m: Match) -> Affine:
 
 class BeforeLayer(IntoLayer):
     """The pattern ends in the layer, and names the op before it `map` and that op's input `x`."""
+
+    keeps_activation = True
 
     @check("The op treats all of an input channel alike")
     def is_per_channel(self, m: Match) -> str:

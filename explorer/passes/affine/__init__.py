@@ -1,0 +1,1 @@
+"""Runs of constant arithmetic that collapse into one another or into a norm."""

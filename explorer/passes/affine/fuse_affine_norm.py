@@ -1,0 +1,39 @@
+import numpy as np
+
+from explorer.ops.affine import Affine, channel_affine
+from explorer.passes.arithmetic import batch_norm, example_batch_norm, scaled, shifted
+from explorer.rewrite import Builder, Match, Pass, Sketch, Value, check
+
+
+def maps(m: Match) -> tuple[Affine, Affine]:
+    channels = m.dialect.layer(m.root).output_channels
+    return channel_affine(m.map, m.x, channels), channel_affine(m.root, m.map.output, channels)
+
+
+class FuseAffineNorm(Pass):
+    """A scale or a shift before BatchNorm only changes which scale and shift the two make together.
+
+        BatchNorm(x × s + t) = x × γ′ / √(σ² + ε) + β′,  where γ′ = γ × s and β′ = β + γ × (t − μ) / √(σ² + ε)
+
+    The op before may be a Mul, Div, Add, Sub or another BatchNorm.
+    """
+
+    pattern = batch_norm(scaled("x", name="map") | shifted("x", name="map") | batch_norm("x", name="map"))
+
+    @check("Both ops treat all of a channel alike")
+    def is_per_channel(self, m: Match) -> str:
+        return m.once(maps)[0].extent
+
+    def rewrite(self, m: Match, out: Builder) -> Value:
+        (first, second), (gamma, beta, mean, variance) = m.once(maps), m.root.inputs[1:]
+        if first.scale is not None:
+            gamma = out.constant(gamma.array * first.scale, like=gamma, formula="γ′ = γ × s")
+        beta = out.constant(np.asarray(first.then(second).shift), like=beta, formula="β′ = β + γ × (t − μ) / √(σ² + ε)")
+        mean = out.constant(np.zeros(mean.tensor.shape), like=mean, formula="μ′ = 0")
+        return out.update(m.root, m.x, gamma, beta, mean, variance)
+
+    def describe(self, m: Match) -> str:
+        return f"{m.once(maps)[0].action(f'the input of {m.root}')} is the same as changing its own constants."
+
+    def example(self, g: Sketch) -> str:
+        return example_batch_norm(g, g.Mul(g.input(1, 2, 4, 4), g.constant([[[2.0]], [[0.5]]], name="s")), 2)

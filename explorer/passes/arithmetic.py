@@ -1,0 +1,24 @@
+"""Patterns for the ops that scale or shift a value by a constant."""
+
+from __future__ import annotations
+
+from explorer.rewrite import Const, Sketch, op
+from explorer.rewrite.pattern import Pattern
+
+
+def scaled(data: Pattern | str, name: str = "") -> Pattern:
+    return op.Mul(data, Const(), name=name) | op.Div(data, Const(), name=name)
+
+
+def shifted(data: Pattern | str, name: str = "") -> Pattern:
+    return op(["Add", "Sub"], data, Const(), name=name) | op.Sub(Const(), data, name=name)
+
+
+def batch_norm(data: Pattern | str, name: str = "") -> Pattern:
+    return op.BatchNormalization(data, Const(), Const(), Const(), Const(), name=name)
+
+
+def example_batch_norm(g: Sketch, x: str, channels: int) -> str:
+    gamma, variance = (g.weight(channels, name=name, between=(0.5, 2)) for name in ("gamma", "variance"))
+    beta, mean = (g.weight(channels, name=name) for name in ("beta", "mean"))
+    return g.BatchNormalization(x, gamma, beta, mean, variance, name="norm")

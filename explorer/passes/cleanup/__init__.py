@@ -1,0 +1,1 @@
+"""Nodes that change nothing, repeat another, or are never read."""

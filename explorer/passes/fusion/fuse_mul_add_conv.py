@@ -1,0 +1,41 @@
+import numpy as np
+
+from explorer.ops.affine import channel_affine
+from explorer.passes.arithmetic import scaled
+from explorer.passes.fusion.into_layer import BeforeLayer, input_map
+from explorer.rewrite import Builder, Const, Decline, Linear, Match, Sketch, Value, check, op
+
+
+def early_shift(m: Match) -> np.ndarray:
+    """`t / s`, shaped to broadcast along the channels."""
+    channels = m.layer.input_channels
+    scale, shift = m.once(input_map).scale, channel_affine(m.add, m.map.output, channels).shift
+    assert scale is not None and shift is not None
+    if not scale.all():
+        raise Decline(f"The scale of {m.map} holds a zero, which no earlier shift can make up for.", blame=m.map)
+    ratio = shift / scale
+    return ratio.reshape(-1, *[1] * (-1 - channels.axis)) if ratio.size > 1 else ratio.reshape(())
+
+
+class FuseMulAddConv(BeforeLayer):
+    """A shift cannot enter a padded layer, but the scale before it still can, once the two change places.
+
+    W ⊛ (x × s + t) = (W[o, i] × s[i]) ⊛ (x + t / s)
+    """
+
+    pattern = Linear("layer", op.Add(scaled("x", name="map"), Const("shift"), name="add"))
+
+    @check("The shift can go before the scale")
+    def can_change_places(self, m: Match) -> None:
+        m.once(early_shift)
+
+    def rewrite(self, m: Match, out: Builder) -> Value:
+        shift = out.constant(m.once(early_shift), like=m.shift, formula="t′ = t / s")
+        return m.layer.preceded_by(m.once(input_map), out.update(m.add, m.x, shift), out)
+
+    def describe(self, m: Match) -> str:
+        return f"With {m.add} moved in front of it, the scale of {m.map} goes into the weights of {m.layer}."
+
+    def example(self, g: Sketch) -> str:
+        y = g.Add(g.Mul(g.input(1, 2, 4, 4), g.constant(2.0, name="s")), g.constant(1.0, name="t"))
+        return g.Conv(y, g.weight(3, 2, 3, 3, name="W"), pads=[1, 1, 1, 1])

@@ -1,0 +1,75 @@
+from collections.abc import Callable
+
+import numpy as np
+
+from explorer.ir import shape_text
+from explorer.ops import Dialect, families
+from explorer.ops.shapes import FIX_INPUT_SHAPES, inserted_ones, reshape_target
+from explorer.rewrite import Builder, Decline, Match, Node, Pass, Sketch, Value, check, op
+
+_KINDS = families.RESHAPES | {"Transpose"}
+
+
+def _keeps_order(node: Node, dialect: Dialect) -> bool:
+    """A Transpose that moves only axes of length 1 is a reshape too."""
+    if node.kind != "Transpose":
+        return node.kind in families.RESHAPES
+    shape = node.inputs[0].shape
+    moved = [axis for axis in dialect.permutation(node) if shape is None or shape[axis] != 1]
+    return moved == sorted(moved)
+
+
+def shortcut(m: Match) -> Callable[[Builder], Value]:
+    source, wanted = m.x.shape, m.root.output.shape
+    target = m.root.input(1) if m.root.kind == "Reshape" else None
+    if source is not None and source == wanted:
+        return lambda out: m.x
+    if target and target.is_constant and target.array.all():
+        return lambda out: out.update(m.root, m.x, target)
+    if wanted is None:
+        raise Decline(f"The shape of {m.root.output} is unknown.", blame=m.root, remedy=FIX_INPUT_SHAPES)
+    if m.x.type.static_shape is None and (axes := inserted_ones(source, wanted)):
+        return lambda out: out.op("Unsqueeze", m.x, axes)
+    if m.x.type.static_shape is None and (axes := inserted_ones(wanted, source)):
+        return lambda out: out.op("Squeeze", m.x, axes)
+    lengths = reshape_target(m.x, wanted, m.dialect.graph)
+    return lambda out: out.op("Reshape", m.x, out.constant(np.array(lengths, np.int64), name="shape"))
+
+
+class MergeReshapes(Pass):
+    """Reshape, Squeeze, Unsqueeze and Flatten never move a number, so of two in a row only the last shape matters.
+
+    reshape(reshape(x, a), b) = reshape(x, b)
+    """
+
+    pattern = op(_KINDS, op(_KINDS, "x", name="first", shared=True, where=_keeps_order), where=_keeps_order)
+    accepts_quantized = True
+
+    @check("One op can give the final shape")
+    def has_shortcut(self, m: Match) -> None:
+        m.once(shortcut)
+
+    @check("An op is saved")
+    def saves_an_op(self, m: Match) -> None:
+        other = next(
+            (use for use in m.first.output.uses if use.kind not in families.RESHAPES and use is not m.root), None
+        )
+        if other and (m.x.shape is None or m.x.shape != m.root.output.shape):
+            need = f"is also read by {other}" if other.is_op else "is also a graph output"
+            raise Decline(
+                f"{m.first}'s result {need}, so both ops would stay.", blame=other if other.is_op else m.first
+            )
+
+    def rewrite(self, m: Match, out: Builder) -> Value:
+        return m.once(shortcut)(out)
+
+    def describe(self, m: Match) -> str:
+        if m.x.shape is not None and m.x.shape == m.root.output.shape:
+            return f"{m.root} undoes {m.first}, so neither is needed."
+        return f"One op takes {m.x} to {shape_text(m.root.output.shape)}, in place of {m.first} and {m.root}."
+
+    def is_routine(self, m: Match) -> bool:
+        return True
+
+    def example(self, g: Sketch) -> str:
+        return g.Unsqueeze(g.Flatten(g.input(2, 3, 4)), [1])

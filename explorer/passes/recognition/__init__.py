@@ -1,0 +1,1 @@
+"""Several ops that spell out one."""
