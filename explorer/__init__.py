@@ -1,5 +1,6 @@
 """Rewrite Explorer: step through the rewrites of a neural-network graph, and see why each was or was not made."""
 
+from explorer.analysis.verification import Comparison, Verification
 from explorer.api import Explorer, load
 from explorer.errors import BrokenPassWarning, ExplorerError, ModelError
 from explorer.examples import example
@@ -12,6 +13,7 @@ __all__ = [
     "BrokenPassWarning",
     "Builder",
     "Check",
+    "Comparison",
     "Const",
     "Decline",
     "Explorer",
@@ -26,6 +28,7 @@ __all__ = [
     "TensorDiff",
     "Value",
     "Verdict",
+    "Verification",
     "catalogue",
     "check",
     "example",

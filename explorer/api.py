@@ -9,8 +9,10 @@ from contextlib import contextmanager
 from numbers import Integral
 from pathlib import Path
 from types import UnionType
+from typing import Any
 
 from explorer import formats
+from explorer.analysis.verification import Verification, verify
 from explorer.analysis.why import explain, with_outlook
 from explorer.display import Displayable, Listing
 from explorer.errors import ExplorerError
@@ -179,6 +181,13 @@ class Explorer(Displayable):
             timeline.skipped |= vetoes
             self._cut(first.number - 1 if first else len(timeline.steps))
         return self
+
+    def verify(self, inputs: Mapping[str, Any] | None = None) -> Verification:
+        """Run the graph at the cursor against the original, and each step up to it on its own.
+
+        `inputs` has an array for each input by name; without it they are generated. The cursor stays where it is.
+        """
+        return verify(self._timeline, inputs)
 
     def save(self, path: str | os.PathLike[str]) -> Path:
         """Write the graph at the cursor, in the model's own format. A failure leaves an old file as it was."""

@@ -1,0 +1,129 @@
+"""Any value of a graph on one set of inputs: computed when first asked for, and kept within a memory budget."""
+
+from __future__ import annotations
+
+from collections import Counter, OrderedDict
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from explorer.analysis.verification.excerpt import excerpt, is_stored, upstream
+from explorer.analysis.verification.program import Arrays, CannotRun, Program
+from explorer.analysis.verification.rounding import nudge, nudge_weights
+from explorer.ir import ABSENT, INPUT, Graph, Node, Value
+from explorer.ir.order import reads
+
+MEMORY_BUDGET = 256 * 2**20
+_MOST_OPS_AT_ONCE = 32
+_MOST_WEIGHT_BYTES_AT_ONCE = 128 * 2**20
+_FEWEST_IN_A_WEIGHT = 16
+"""Smaller constants may take part in computing a shape, so a nudge leaves them alone."""
+
+
+class Activations:
+    """The graph must not move meanwhile. It runs a few ops at a time, so one that cannot run stops only its readers.
+
+    Values inside a branch are those it would have if taken, and those inside a Loop or Scan are of the first turn.
+    With `nudged`, that seed moves the inputs and weights by one ulp.
+    """
+
+    def __init__(self, graph: Graph, feeds: Arrays, *, noise: int = 0, nudged: int = 0) -> None:
+        self.graph = graph
+        self.feeds = {name: nudge(array, nudged) for name, array in feeds.items()} if nudged else feeds
+        self._noise = noise
+        self._nudged = nudged
+        self._kept: OrderedDict[Value, Any] = OrderedDict()
+        self._bytes = 0
+        self._failures: dict[Value, CannotRun] = {}
+
+    def __getitem__(self, name: str) -> Any:
+        return self.get([name])[name]
+
+    def get(self, names: Iterable[str]) -> dict[str, Any]:
+        wanted = [self.graph.values[name] for name in names]
+        nodes, known = upstream(wanted, self._still_to_run)
+        live = {value: self._look_up(value) for value in known}
+        readers = Counter([*wanted, *(value for node in nodes for value in reads(node))])
+        for batch in _batches(nodes):
+            self._run(batch, live)
+            readers.subtract(value for node in batch for value in reads(node))
+            live = {value: array for value, array in live.items() if readers[value] > 0}
+        return {value.name: live[value] for value in wanted}
+
+    def _still_to_run(self, value: Value) -> Node | None:
+        if value in self._failures:
+            raise self._failures[value].with_traceback(None)
+        return None if value in self._kept or value.producer.kind == INPUT else value.producer
+
+    def _look_up(self, value: Value) -> Any:
+        if value in self._kept:
+            self._kept.move_to_end(value)
+            return self._kept[value]
+        if value.producer.scope is not self.graph.main:
+            return self._on_first_turn(value)
+        return self.feeds[value.name] if value.name in self.feeds else value.producer.attributes["default"].array
+
+    def _on_first_turn(self, value: Value) -> Any:
+        body = value.producer.scope
+        owner, slot = body.owner, body.inputs.index(value)
+        if owner and owner.kind == "Loop":
+            return np.zeros(value.type.static_shape or (), np.int64) if slot == 0 else self._carried(owner, slot)
+        if owner and owner.kind == "Scan" and len(owner.inputs) == len(body.inputs):
+            scanned = slot - len(owner.inputs) + owner.attributes["num_scan_inputs"]
+            array, axes = self[owner.inputs[slot].name], owner.attributes.get("scan_input_axes")
+            if scanned < 0:
+                return array
+            if array.size:
+                return np.asarray(array.take(0, axes[scanned] if axes else 0))
+        raise CannotRun(f"{value} is known only inside {body.name}", is_unsupported=True)
+
+    def _carried(self, loop: Node, slot: int) -> Any:
+        given = loop.input(slot)
+        return self[given.name] if given else np.array(True)
+
+    def _run(self, nodes: Sequence[Node], live: dict[Value, Any]) -> None:
+        members = set(nodes)
+        made = [value for node in nodes for value in node.outputs if value is not ABSENT]
+        results = [value for value in made if value.producer.is_op or value.is_constant]
+        if not results:
+            return
+        part = excerpt(self.graph, results, lambda v: v.producer if v.producer in members or is_stored(v) else None)
+        program = Program(nudge_weights(part, self._nudged, _FEWEST_IN_A_WEIGHT) if self._nudged else part, self._noise)
+        try:
+            arrays = program.run({value.name: live[self.graph.values[value.name]] for value in program.inputs})
+        except CannotRun as failure:
+            if len(nodes) == 1:
+                blamed = CannotRun(f"{nodes[0]} does not run. {failure}", is_unsupported=failure.is_unsupported)
+                self._failures.update(dict.fromkeys(made, blamed))
+                raise blamed from None
+            self._run(nodes[: len(nodes) // 2], live)
+            self._run(nodes[len(nodes) // 2 :], live)
+            return
+        for value in results:
+            live[value] = arrays[value.name]
+            if not is_stored(value):
+                self._keep(value, live[value])
+
+    def _keep(self, value: Value, array: Any) -> None:
+        self._bytes += _size(array) - _size(self._kept.get(value))
+        self._kept[value] = array
+        while self._bytes > MEMORY_BUDGET and len(self._kept) > 1:
+            self._bytes -= _size(self._kept.popitem(last=False)[1])
+
+
+def _size(array: Any) -> int:
+    return sum(map(_size, array)) if isinstance(array, list) else getattr(array, "nbytes", 0)
+
+
+def _batches(nodes: Iterable[Node]) -> Iterator[list[Node]]:
+    batch: list[Node] = []
+    ops = weight_bytes = 0
+    for node in nodes:
+        batch.append(node)
+        ops, weight_bytes = ops + node.is_op, weight_bytes + (node.tensor.nbytes if node.tensor else 0)
+        if ops >= _MOST_OPS_AT_ONCE or weight_bytes >= _MOST_WEIGHT_BYTES_AT_ONCE:
+            yield batch
+            batch, ops, weight_bytes = [], 0, 0
+    if batch:
+        yield batch

@@ -1,0 +1,171 @@
+"""What a patch claims: that certain values, computed the old way and the new, are equal."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from explorer.analysis.verification.excerpt import excerpt, is_stored, upstream
+from explorer.errors import Decline
+from explorer.ir import ABSENT, INPUT, Graph, Node, Patch, Value
+from explorer.ops import Dialect, families
+from explorer.ops.onnx.dialect import find_schema
+
+_SHAPING = families.UNARY | families.POOLS | families.MOVEMENT | {"Softmax", "Max", "Min", "Pow", "GlobalMaxPool"}
+"""A pass may rely on what these do to their input, such as Relu leaving nothing negative."""
+_MOST_CONTEXT = 24
+_MOST_SHAPING_OPS = 3
+
+
+class Claim(NamedTuple):
+    """`pairs` name an output of `before` and the output of `after` that must equal it.
+
+    Both read `inputs`, which `lead_in` computes from values of the original model.
+    """
+
+    before: Graph
+    after: Graph
+    pairs: list[tuple[str, str]]
+    inputs: list[Value]
+    lead_in: Graph | None
+    obstacle: str
+    is_incidental: bool = False
+    """Whether the patch leaves these nodes as they are, so that it is no gap if they cannot be run."""
+
+
+def claims_of(dialect: Dialect, patch: Patch, matched: Sequence[Node]) -> Iterator[Claim]:
+    """The graph must be as it is just before the patch."""
+    if patch.opsets:
+        yield from _of_conversion(dialect, patch)
+        return
+    removed = set(patch.removed)
+    made = _producers(patch.added)
+    kept = [old for node in patch.removed if node.kind != INPUT for old in node.outputs if old in made]
+    pairs = [(old, old) for old in kept if not removed.issuperset(old.uses)] or [(old, old) for old in kept]
+    pairs += [(a, b) if a.producer in removed else (b, a) for a, b in patch.merged]
+    if pairs:
+        inlined = (before for before, after in patch.rewired if before.scope is not after.scope)
+        yield _claim(dialect, pairs, {*removed, *matched, *inlined}, made, patch)
+
+
+def _of_conversion(dialect: Dialect, patch: Patch) -> Iterator[Claim]:
+    """Each respelled node, and one of each sort among those whose definition changes under the same spelling."""
+    assert patch.opsets
+    made, removed, sorts = _producers(patch.added), set(patch.removed), set()
+    for node in sorted(dialect.graph.ops.values(), key=Node.position):
+        if node not in removed:
+            old, new = (find_schema(node.op_type, node.domain, each.get(node.domain)) for each in patch.opsets)
+            sort = (node.kind, *node.attributes.items(), *((value.dtype, value.rank) for value in node.inputs))
+            is_stable = bool(sorts) and old and new and old.since_version == new.since_version
+            if not old or is_stable or sort in sorts or node.bodies or dialect.is_random(node):
+                continue
+            sorts.add(sort)
+        pairs = [(value, value) for value in node.outputs if value is not ABSENT]
+        own = {value: made[value] for value in _behind(node.outputs, made)}
+        yield _claim(dialect, pairs, {node}, own, patch)._replace(is_incidental=node not in removed)
+
+
+def _behind(results: Iterable[Value], made: dict[Value, Node]) -> list[Value]:
+    """The outputs of the new nodes that stand for one old node, whose place in the order they all have."""
+    results = [value for value in results if value in made]
+    order = made[results[0]].order if results else None
+    nodes, _ = upstream(results, lambda value: made[value] if value in made and made[value].order == order else None)
+    return list(_producers(nodes))
+
+
+def _producers(nodes: Iterable[Node]) -> dict[Value, Node]:
+    return {value: node for node in nodes for value in node.outputs if value is not ABSENT}
+
+
+def _claim(
+    dialect: Dialect, pairs: list[tuple[Value, Value]], region: set[Node], made: dict[Value, Node], patch: Patch
+) -> Claim:
+    graph = dialect.graph
+    olds, news = zip(*pairs, strict=True)
+
+    def old_producer(value: Value) -> Node | None:
+        node = value.producer
+        return node if is_stored(value) or (node in region and node.kind != INPUT) else None
+
+    def new_producer(value: Value) -> Node | None:
+        return made.get(value) or old_producer(value)
+
+    def edges() -> tuple[list[Value], list[Value]]:
+        return upstream(olds, old_producer)[1], upstream(news, new_producer)[1]
+
+    # An op that cannot run is no obstacle where it is only matched: its result is then an input like any other.
+    gone = set(patch.removed)
+    region = {node for node in region if node in gone or node.scope.owner in gone or not _obstacle(dialect, [node])}
+    if not patch.opsets:
+        region |= _links(dialect, *edges())
+        region |= _context(dialect, [value for side in edges() for value in side])
+    before = excerpt(graph, olds, old_producer)
+    after = excerpt(graph, news, new_producer, patch.opsets and patch.opsets[1])
+    inputs = {value.name: value for value in (*before.main.inputs, *after.main.inputs)}
+    sources = [graph.values[name] for name in inputs]
+    lead_in = excerpt(graph, sources, lambda v: v.producer if _is_new(graph, v) else None) if sources else None
+    obstacle = _obstacle(dialect, [*before.ops.values(), *after.ops.values()])
+    return Claim(before, after, [(a.name, b.name) for a, b in pairs], list(inputs.values()), lead_in, obstacle)
+
+
+def _is_new(graph: Graph, value: Value) -> bool:
+    return is_stored(value) or value.name not in graph._original_names
+
+
+def _links(dialect: Dialect, old_inputs: list[Value], new_inputs: list[Value]) -> set[Node]:
+    """The nodes that compute an input of one side from another input, as when a pass reuses an equal value."""
+    inputs, links = {*old_inputs, *new_inputs}, set()
+    for start in set(old_inputs).symmetric_difference(new_inputs):
+        found = [start.producer]
+        for node in found:
+            if len(found) < _MOST_CONTEXT and _can_join(dialect, node):
+                found += [v.producer for v in node.inputs if v not in inputs and v.producer not in found]
+        reached = inputs - {start}
+        for node in sorted(found, key=Node.position):
+            if _can_join(dialect, node) and not reached.isdisjoint(node.inputs):
+                reached.update(value for value in node.outputs if value is not ABSENT)
+                links.add(node)
+    return links
+
+
+def _context(dialect: Dialect, inputs: list[Value]) -> set[Node]:
+    """The few nodes before `inputs` that limit what they can hold: activations, and arithmetic on shapes."""
+    context: set[Node] = set()
+    pending = [(value, 0) for value in inputs]
+    for value, depth in pending:
+        node = value.producer
+        if node in context or len(context) >= _MOST_CONTEXT or not _can_join(dialect, node):
+            continue
+        computed = [each for each in node.inputs if each is not ABSENT and not is_stored(each)]
+        is_integer = value.dtype is not None and value.dtype.kind == "i" and value.type.quantization is None
+        is_known = value.type.contents is not None and None not in value.type.contents
+        is_shape = is_integer and not is_known and value.rank in (0, 1) and node.kind not in families.LINEAR
+        is_shaping = not is_known and len(computed) == 1 and node.kind in _SHAPING and depth < _MOST_SHAPING_OPS
+        if is_shape or is_shaping:
+            context.add(node)
+            pending += [(each, depth + 1) for each in computed]
+    return context
+
+
+def _can_join(dialect: Dialect, node: Node) -> bool:
+    return node.is_op and not node.bodies and node.tensor is None and not _obstacle(dialect, [node])
+
+
+def _obstacle(dialect: Dialect, nodes: Iterable[Node]) -> str:
+    for node in nodes:
+        if dialect.is_random(node):
+            return f"{node} draws random numbers"
+        if node.domain and not is_defined(dialect, node):
+            return f"{node} is a custom op, and no runtime here knows what it computes"
+    return ""
+
+
+def is_defined(dialect: Dialect, node: Node) -> bool:
+    """Whether the meaning of an op in another domain is known to us, to the model itself or to the runtime."""
+    try:
+        dialect.require_known(node)
+    except Decline:
+        functions = dialect.graph.source.model.functions if dialect.graph.format == "onnx" else ()
+        has_function = any((each.domain, each.name) == (node.domain, node.op_type) for each in functions)
+        return has_function or node.domain == "com.microsoft"
+    return True

@@ -1,0 +1,156 @@
+"""An ONNX excerpt as a model that onnxruntime takes."""
+
+from __future__ import annotations
+
+import zlib
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import ml_dtypes
+import numpy as np
+import onnx
+from onnx import helper
+
+from explorer.formats.onnx.tensors import DTYPES, TYPE_CODES, type_message
+from explorer.formats.onnx.writer import ModelWriter
+from explorer.ir import CONSTANT, Graph, Node, Tensor, Value, in_order
+from explorer.ops import dialect_of, families
+from explorer.ops.onnx.runtime import RuntimeRefusal, Session
+
+_LARGEST_STORED_BYTES = 16 * 2**20
+"""A larger weight is fed like an input, so that it is never copied and no model nears protobuf's 2 GiB."""
+_IR_VERSION = 10
+_FLOAT32 = np.dtype(np.float32)
+_OFTEN_WITHOUT_KERNELS = frozenset({np.dtype(ml_dtypes.bfloat16), np.dtype(np.float64)})
+
+
+class Runner:
+    """Where onnxruntime has no kernel for bfloat16 or float64, float32 stands in, and `is_recast` says so."""
+
+    def __init__(self, part: Graph, outputs: Sequence[Value], noise: int) -> None:
+        self._part = part
+        self._outputs = outputs
+        self._noise = noise
+        self._session: Session | None = None
+        self._weights: dict[str, np.ndarray] = {}
+        self.is_recast = False
+
+    def __call__(self, arrays: Mapping[str, Any]) -> list[Any]:
+        try:
+            return self._run(arrays)
+        except RuntimeRefusal:
+            dtypes = {value.dtype for value in self._part.values.values()}
+            lacks_kernel = self._session is None and not dtypes.isdisjoint(_OFTEN_WITHOUT_KERNELS)
+            if self.is_recast or not (lacks_kernel or np.dtype(ml_dtypes.bfloat16) in dtypes):
+                raise
+        self.is_recast, self._session = True, None
+        return self._run(arrays)
+
+    def _run(self, arrays: Mapping[str, Any]) -> list[Any]:
+        if self.is_recast:
+            arrays = {name: _recast(array) for name, array in arrays.items()}
+        if self._session is None:
+            writer = _Writer(self._part, self._noise, is_recast=self.is_recast)
+            self._session = Session(writer.runnable(arrays, self._outputs))
+            self._weights = writer.weights
+        return self._session.run({**arrays, **self._weights})
+
+
+class _Writer(ModelWriter):
+    def __init__(self, part: Graph, noise: int, *, is_recast: bool) -> None:
+        super().__init__(part)
+        self._noise = noise
+        self._is_recast = is_recast
+        self.weights: dict[str, np.ndarray] = {}
+
+    def runnable(self, arrays: Mapping[str, Any], outputs: Sequence[Value]) -> onnx.ModelProto:
+        """No shape is declared, so that the runtime works them out and takes none of ours on trust."""
+        part, original = self._graph, self._source.model
+        model = onnx.ModelProto(ir_version=_IR_VERSION, opset_import=original.opset_import)
+        graph = model.graph
+        graph.name = "excerpt"
+        if any(node.domain for node in part.ops.values()):
+            model.functions.extend(original.functions)
+        for node in in_order(part.main.nodes):
+            if node.kind == CONSTANT:
+                self.write_constant(node, graph)
+            elif node.is_op:
+                self.write_op(node, graph.node.add())
+        for name, array in {**arrays, **self.weights}.items():
+            graph.input.add(name=name).type.CopyFrom(_type_of(part.values[name], array))
+        graph.output.extend(onnx.ValueInfoProto(name=value.name) for value in outputs)
+        self.write_header(model)
+        model.ir_version = _IR_VERSION
+        _define_batch_matmuls(part, model)
+        return model
+
+    def write_constant(self, node: Node, message: onnx.GraphProto) -> None:
+        if node.tensor is None:
+            super().write_constant(node, message)
+            return
+        array = _recast(node.tensor.array) if self._is_recast else node.tensor.array
+        if array.nbytes > _LARGEST_STORED_BYTES and array.dtype.kind in "fiub":
+            self.weights[node.output.name] = array
+            return
+        stand_in = Value(node.output.name)
+        stand_in.uses = node.output.uses
+        stand_in.producer = replace(node, outputs=(stand_in,), tensor=Tensor.of(array), source=None)
+        super().write_constant(stand_in.producer, message)
+
+    def write_op(self, node: Node, message: onnx.NodeProto) -> None:
+        changes: dict[str, Any] = {}
+        if node.kind in families.RANDOM or (node.kind == "Dropout" and node.input(2)):
+            seed = zlib.crc32(node.name.encode(), self._noise) % 2**20
+            changes["seed"] = seed if node.kind == "Dropout" else float(seed)
+        if self._is_recast and node.kind == "Cast" and DTYPES.get(node.attributes["to"]) in _OFTEN_WITHOUT_KERNELS:
+            changes["to"] = TYPE_CODES[_FLOAT32]
+        if changes:
+            node = replace(node, attributes={**node.attributes, **changes}, verbatim=False)
+        super().write_op(node, message)
+        if node.kind in families.CUSTOM_BATCH_MATMULS:
+            message.op_type = _product_name(self._graph, node)
+            del message.attribute[:]
+
+
+def _recast(array: Any) -> Any:
+    with np.errstate(over="ignore"):
+        return array.astype(_FLOAT32) if getattr(array, "dtype", None) in _OFTEN_WITHOUT_KERNELS else array
+
+
+def _type_of(value: Value, array: Any) -> onnx.TypeProto:
+    if value.type.opaque:
+        return type_message(None, None, value.type.opaque)
+    if isinstance(array, list):
+        return helper.make_sequence_type_proto(type_message(array[0].dtype if array else _FLOAT32, None))
+    return type_message(getattr(array, "dtype", _FLOAT32), None)
+
+
+def _product_name(part: Graph, node: Node) -> str:
+    """A name that says all that decides the op's meaning."""
+    flags = dialect_of(part).adjoint_flags(node)
+    return "_".join(
+        ["Product", *(str(value.rank if flag else 0) for flag, value in zip(flags, node.inputs, strict=False))]
+    )
+
+
+def _define_batch_matmuls(part: Graph, model: onnx.ModelProto) -> None:
+    """No runtime has TensorFlow's op, so the model gets a function for it."""
+    nodes = (node for kind in families.CUSTOM_BATCH_MATMULS for node in part.by_kind[kind])
+    opset = helper.make_opsetid("", part.opsets.get("", 0))
+    for (domain, name), node in {(node.domain, _product_name(part, node)): node for node in nodes}.items():
+        flags = dialect_of(part).adjoint_flags(node)
+        body = [
+            _swap_last_axes(operand, value) if flag else helper.make_node("Identity", [operand], [f"{operand}2"])
+            for operand, value, flag in zip("xy", node.inputs, flags, strict=False)
+        ]
+        body.append(helper.make_node("MatMul", ["x2", "y2"], ["z"]))
+        model.functions.append(helper.make_function(domain, name, ["x", "y"], ["z"], body, [opset]))
+
+
+def _swap_last_axes(operand: str, value: Value) -> onnx.NodeProto:
+    if value.rank is None:
+        return helper.make_node("Einsum", [operand], [f"{operand}2"], equation="...ij->...ji")
+    order = np.arange(value.rank)
+    order[-2:] = order[-2:][::-1].copy()
+    return helper.make_node("Transpose", [operand], [f"{operand}2"], perm=order.tolist())

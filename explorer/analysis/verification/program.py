@@ -1,0 +1,62 @@
+"""Running an excerpt in the runtime of its format."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from explorer.analysis.verification import onnx_runner
+from explorer.errors import Decline
+from explorer.ir import CONSTANT, Graph, in_order
+from explorer.ops.onnx.runtime import RuntimeRefusal
+
+Arrays = Mapping[str, Any]
+"""By the name of the value: an array, or a list or dict for an ONNX sequence or map."""
+
+
+class CannotRun(Exception):
+    """The message completes "not checked, because". `is_unsupported` says that other inputs would not help."""
+
+    def __init__(self, cause: str, *, is_unsupported: bool) -> None:
+        super().__init__(cause)
+        self.is_unsupported = is_unsupported
+
+
+class Program:
+    """An excerpt, loaded on its first run. Random ops draw the numbers that `noise` and their names decide."""
+
+    def __init__(self, part: Graph, noise: int = 0) -> None:
+        self.part = part
+        self.inputs = part.main.inputs
+        self._noise = noise
+        self._outputs = part.main.outputs
+        self._given = {v for v in self._outputs if v.producer.kind == CONSTANT and v.is_constant}.union(self.inputs)
+        self._computed = [value for value in self._outputs if value not in self._given]
+        self._runner: Callable[[Arrays], list[Any]] | None = None
+
+    def run(self, arrays: Arrays) -> dict[str, Any]:
+        given = (value for value in self._outputs if value in self._given)
+        results = {value.name: value.array if value.is_constant else arrays[value.name] for value in given}
+        if self._computed:
+            try:
+                self._runner = self._runner or self._load()
+                computed = self._runner({value.name: arrays[value.name] for value in self.inputs})
+            except RuntimeRefusal as refusal:
+                raise CannotRun(refusal_text(self.part, refusal), is_unsupported=refusal.is_unsupported) from None
+            except Decline as decline:
+                raise CannotRun(decline.reason, is_unsupported=True) from None
+            results.update(zip((value.name for value in self._computed), computed, strict=True))
+        return results
+
+    def _load(self) -> Callable[[Arrays], list[Any]]:
+        if self.part.format == "onnx":
+            return onnx_runner.Runner(self.part, self._computed, self._noise)
+        from explorer.ops.tflite.runtime import Session, region_model
+
+        ops = [node for node in in_order(self.part.main.nodes) if node.is_op]
+        session = Session(region_model(self.part, ops, self.inputs, self._computed))
+        return lambda arrays: session.run(list(arrays.values()))
+
+
+def refusal_text(graph: Graph, refusal: RuntimeRefusal) -> str:
+    return f"{'onnxruntime' if graph.format == 'onnx' else 'LiteRT'} says: {refusal}"

@@ -1,0 +1,81 @@
+"""Checks each step on its own."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from explorer.analysis.verification.claims import Claim, claims_of
+from explorer.analysis.verification.original import Original
+from explorer.analysis.verification.program import Arrays, CannotRun
+from explorer.analysis.verification.results import Comparison, unchecked
+from explorer.analysis.verification.rounding import agreement
+from explorer.analysis.verification.trials import Finding, Trials
+from explorer.errors import ModelError
+from explorer.process import collector_paused, uninterrupted
+from explorer.rewrite.step import Step
+from explorer.rewrite.timeline import Timeline
+
+
+class StepChecker:
+    """Remembers its result for each step, and the activations of the original model that it has needed."""
+
+    def __init__(self, timeline: Timeline, feeds: Arrays | None = None) -> None:
+        self.original = Original(timeline, feeds)
+        self._timeline = timeline
+        self._results: dict[Step, Comparison] = {}
+        self._lock = threading.Lock()
+
+    def plan(self, step: Step) -> Callable[[], Comparison]:
+        """Copy what the step changes, which needs the graph's own thread. What it returns may run in any."""
+        if known := self._results.get(step):
+            return lambda: known
+        return partial(self._check, step, self._claims(step))
+
+    def _claims(self, step: Step) -> list[Claim]:
+        claims: list[Claim] = []
+        applied = []
+        matches = [ruling.nodes for ruling in step._rulings] or [()]
+        with uninterrupted(), collector_paused(), self._timeline.visiting(step._previous) as graph:
+            try:
+                for patch, matched in zip(step._patches, matches, strict=True):
+                    claims += claims_of(self._timeline.dialect, patch, matched)
+                    graph.apply(patch)
+                    applied.append(patch)
+            finally:
+                for patch in reversed(applied):
+                    graph.revert(patch)
+        return claims
+
+    def _check(self, step: Step, claims: Sequence[Claim]) -> Comparison:
+        subject = f"step {step.number}, {step.pass_name}"
+        with self._lock:
+            if step not in self._results:
+                try:
+                    self._results[step] = self._compared(subject, claims)
+                except ModelError as error:  # The weights' file has changed or is corrupt.
+                    return unchecked(subject, str(error))
+            return self._results[step]
+
+    def _compared(self, subject: str, claims: Sequence[Claim]) -> Comparison:
+        if not claims:
+            return Comparison(subject, "same", "same result: nothing that is read is computed in another way")
+        findings: list[Finding] = []
+        gap = None
+        for claim in claims:
+            try:
+                findings += Trials(claim, self.original).findings()
+            except CannotRun as failure:
+                gap = gap or (None if claim.is_incidental and findings else failure)
+                continue
+            tensor, found, is_real = findings[-1]
+            if found.mismatch:
+                summary = f"differs{'' if is_real else ' on seeded values'}: {tensor} {found.mismatch}"
+                return Comparison(subject, "differs", summary, found.error, found.tolerance, tensor)
+        if gap:
+            return unchecked(subject, str(gap))
+        real = [finding for finding in findings if finding.is_real]
+        tensor, found, _ = max(real or findings, key=lambda finding: finding.difference.error or 0)
+        summary = agreement(found.error) + ("" if real else ", on seeded values")
+        return Comparison(subject, "same", summary, found.error, found.tolerance, tensor)
