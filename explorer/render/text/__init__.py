@@ -1,0 +1,34 @@
+"""Every result as plain text, for `repr` and the terminal."""
+
+from __future__ import annotations
+
+from explorer.render.text.listings import listing_text
+from explorer.render.text.page import WIDTH
+from explorer.render.text.passes import pass_text
+from explorer.render.text.steps import step_text, tensor_text, timeline_text
+from explorer.render.text.verdicts import checklist, verdict_text, verdicts_text
+from explorer.rewrite import Pass
+from explorer.rewrite.step import Step, TensorDiff
+from explorer.rewrite.timeline import Timeline
+from explorer.rewrite.verdict import Check, Verdict, Verdicts
+
+
+def as_text(thing: object, width: int = WIDTH) -> str:
+    """Control characters from a model are spelled out. Nothing is worked out for it, and the cursor stays put."""
+    match thing:
+        case Step():
+            return step_text(thing, width)
+        case TensorDiff():
+            return tensor_text(thing, width)
+        case Check():
+            return checklist([thing], width)
+        case Verdict():
+            return verdict_text(thing, width)
+        case Verdicts():
+            return verdicts_text(thing, width)
+        case Pass():
+            return pass_text(thing, width)
+        case list():
+            return listing_text(thing, width)
+    timeline = getattr(thing, "_timeline", None)  # The Explorer itself is a layer above this one.
+    return timeline_text(timeline, width) if isinstance(timeline, Timeline) else object.__repr__(thing)

@@ -1,0 +1,94 @@
+"""Steps, the tensors that they make, and a whole run as text."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from explorer.ir import ValueType
+from explorer.render.diagram import side_by_side, step_diagrams
+from explorer.render.text.page import indented, paragraph, sections, table
+from explorer.rewrite.step import Step, TensorDiff
+from explorer.rewrite.timeline import Timeline
+from explorer.wording import counted
+
+_MOST_TENSORS = 6
+_MOST_WRITTEN_OUT = 12
+
+
+def step_text(step: Step, width: int) -> str:
+    tensors = step.tensors
+    rows = [(each.name, type_of(each), each.formula) for each in tensors[:_MOST_TENSORS]]
+    more = f"\nand {counted(len(tensors) - _MOST_TENSORS, 'more tensor')}" * (len(tensors) > _MOST_TENSORS)
+    return sections(
+        paragraph(f"Step {step.number}: {step.pass_name}", width) + "\n" + paragraph(step.summary, width),
+        side_by_side(*step_diagrams(step)).text(width),
+        table(rows, width) + more,
+    )
+
+
+def type_of(diff: TensorDiff) -> str:
+    return str(ValueType(diff._tensor.dtype, diff._tensor.shape))
+
+
+def tensor_text(diff: TensorDiff, width: int) -> str:
+    before = diff._derivation.before
+    arrays = [*([("before", before.array)] if before else []), *diff.operands.items(), ("after", diff.after)]
+    rows = [(label, ValueType(array.dtype, array.shape), _contents(array)) for label, array in arrays]
+    lines = [paragraph(diff.name, width), paragraph(diff.formula, width, "  "), indented(table(rows, width - 2))]
+    return "\n".join(filter(None, lines))
+
+
+def _contents(array: np.ndarray) -> str:
+    if array.size == 0:
+        return "empty"
+    if array.size <= _MOST_WRITTEN_OUT or array.dtype.kind in "OSUc":
+        items = array.flat[:_MOST_WRITTEN_OUT].tolist()
+        texts = [f"{item:.5g}" if isinstance(item, float) else repr(item)[:40] for item in items]
+        return ", ".join(texts + ["…"] * (array.size > len(items)))
+    if array.dtype.kind == "b":
+        return f"{np.count_nonzero(array):,} of {array.size:,} are true"
+    numbers = array if array.dtype.kind in "iuf" else array.astype(np.float32)
+    finite = numbers if (is_finite := np.isfinite(numbers)).all() else numbers[is_finite]
+    parts = [f"{array.size - finite.size:,} not finite"] * (finite.size < array.size)
+    if finite.size:
+        with np.errstate(over="ignore", invalid="ignore"):
+            parts.insert(0, f"from {finite.min():.5g} to {finite.max():.5g}, mean {finite.mean(dtype=np.float64):.3g}")
+    return ", ".join(parts)
+
+
+def matches_by_pass(steps: Sequence[Step]) -> Counter[str]:
+    counts: Counter[str] = Counter()
+    for step in steps:
+        counts[step.pass_name] += step.match_count
+    return counts
+
+
+def timeline_text(timeline: Timeline, width: int) -> str:
+    """What has happened up to the cursor."""
+    graph, position, total = timeline.graph, timeline.position, len(timeline.steps)
+    original = timeline.original_op_counts.total()
+    if position == 0:
+        advice = "Go on with .step() or .run()." if total or not timeline.is_complete else "No pass has a match."
+        return paragraph(f"{graph.name}: {counted(original, 'node')}, before any step. {advice}", width)
+    is_at_the_end = timeline.is_complete and position == total
+    place = (
+        counted(position, "step") if is_at_the_end else f"step {position:,}" + f" of {total:,}" * timeline.is_complete
+    )
+    rows = [(f"{count:,}", name) for name, count in matches_by_pass(timeline.steps[:position]).items()]
+    heading = paragraph(f"{graph.name}: {original:,} → {counted(len(graph.ops), 'node')} after {place}", width)
+    return sections(heading, indented(table([("Matches", "Pass"), *rows], width - 2, numeric=[0])))
+
+
+def op_counts(timeline: Timeline) -> dict[str, tuple[int, int]]:
+    """For each type of op, how many the original has and how many there are at the cursor. Greatest loss first."""
+    before, after = timeline.original_op_counts, Counter(node.op_type for node in timeline.graph.ops.values())
+    return {op: (before[op], after[op]) for op in sorted(before | after, key=lambda op: (after[op] - before[op], op))}
+
+
+def op_counts_text(timeline: Timeline, width: int) -> str:
+    """Only those that changed."""
+    rows = [(f"{old:,}", f"{new:,}", op) for op, (old, new) in op_counts(timeline).items() if old != new]
+    return indented(table([("Before".rjust(7), "After", "Op"), *rows], width - 2, numeric=[0, 1])) if rows else ""
