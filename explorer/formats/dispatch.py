@@ -73,9 +73,13 @@ def _read_onnx(source: Path | bytes) -> Graph:
         ) from None
 
 
+def has_flatbuffer_extra() -> bool:
+    return all(map(find_spec, _EXTRA_MODULES))
+
+
 def flatbuffer_module(name: str) -> ModuleType:
     """A part of `formats.tflite`, which needs the extra."""
-    if not all(map(find_spec, _EXTRA_MODULES)):
+    if not has_flatbuffer_extra():
         raise ModelError('TFLite and Circle models need the extra `tflite`: pip install "rewrite-explorer[tflite]"')
     return import_module(f"explorer.formats.tflite.{name}")
 

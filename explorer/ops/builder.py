@@ -85,7 +85,7 @@ class Builder:
                 return np.asarray(evaluate(node, [tensor and tensor.array for tensor in tensors])[slot])
 
             tensor = Tensor.derived(array, recompute, Derivation(f"y = {formula}", None, operands))
-            return self._literal(tensor, node.outputs[slot].name)
+            return self._dialect.store_result(self, tensor, node.outputs[slot].name, node)
 
         return [None if array is None else stored(slot, array) for slot, array in enumerate(results)]
 

@@ -94,3 +94,7 @@ class Dialect(ABC):
     def store(self, out: Builder, tensor: Tensor, name: str, like: Value | None) -> Value:
         """Add a constant of `stored_dtype(like)`, and return a value of the type of `like`."""
         return out._literal(tensor, name)
+
+    def store_result(self, out: Builder, tensor: Tensor, name: str, node: Node) -> Value:
+        """Add the folded result of `node`, in as narrow a form as its inputs have if that loses nothing."""
+        return out._literal(tensor, name)

@@ -28,11 +28,14 @@ def require_constant(value: Value, role: str = "") -> None:
 def why_not_constant(value: Value, role: str = "") -> Decline:
     subject, producer = f"The {role} {value}" if role else value.name, value.producer
     if producer.kind == CONSTANT:
-        return Decline(f"{subject} is stored in a form that is too large or too new to read.", blame=value)
+        form = producer.attributes.get("form", "stored in a form that is too large or too new to read")
+        return Decline(f"{subject} is {form}, so passes leave it as it is.", blame=value)
     obstacle = None
     for node in _upstream(value):
         if _varies(node):
             return Decline(_run_time_reason(subject, producer, node), blame=value)
+        if node.kind == CONSTANT and "form" in node.attributes:
+            return Decline(f"{subject} comes from {node.name}, which is {node.attributes['form']}.", blame=value)
         if obstacle is None and (node.kind == INPUT or node.kind in families.QUANTIZERS):
             obstacle = node
     if obstacle is None:

@@ -13,7 +13,7 @@ import onnx
 from explorer.display import Displayable
 from explorer.errors import ExplorerError
 from explorer.formats.onnx.sketch import Sketch
-from explorer.ir import Value
+from explorer.ir import Node, Value
 from explorer.rewrite.match import RESERVED_NAMES, Match
 from explorer.rewrite.pattern import Either, Op, Pattern
 from explorer.wording import listed
@@ -76,6 +76,10 @@ class Pass(Displayable):
         """One sentence on what the step does here."""
         return f"{listed(reversed(m.nodes))}: {self.summary}" if self.summary else f"Rewrote {listed(m.nodes[::-1])}."
 
+    def includes_activation_of(self, m: Match, node: Node) -> bool:
+        """Whether the rewrite accounts for an activation fused into this inner op. If not, the engine declines."""
+        return False
+
     def is_routine(self, m: Match) -> bool:
         """Whether this match is mere housekeeping. After the first few, a run of those makes one step."""
         return False
@@ -84,7 +88,7 @@ class Pass(Displayable):
         """Build the smallest graph on which the pass fires, and return its outputs."""
         return ()
 
-    def example_model(self) -> onnx.ModelProto | None:
+    def example_model(self) -> onnx.ModelProto | bytes | None:
         """The model that `example` builds, if the pass has one."""
         sketch = Sketch(self.name, opset=self.example_opset)
         outputs = self.example(sketch)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 
 from explorer.errors import Decline
 from explorer.ir import ABSENT, OUTPUT, Node, Scope
@@ -26,7 +27,7 @@ def shared_conditions(definition: Pass, *, fuses_activations: bool) -> Iterator[
         yield "Nothing else reads an inner value", _has_no_other_reader
         yield "No inner value is a graph output", _is_no_output
     if fuses_activations and any(isinstance(part, Op) for part in inner):
-        yield "No activation is fused in between", _has_no_inner_activation
+        yield "No activation is fused in between", partial(_has_no_inner_activation, definition)
     if fuses_activations and not definition.accepts_quantized:
         yield "The tensors are not quantised", _is_not_quantized
 
@@ -73,9 +74,9 @@ def _is_no_output(m: Match) -> None:
                     )
 
 
-def _has_no_inner_activation(m: Match) -> None:
+def _has_no_inner_activation(definition: Pass, m: Match) -> None:
     for node in m.nodes[1:]:
-        if activation := m.dialect.activation(node):
+        if (activation := m.dialect.activation(node)) and not definition.includes_activation_of(m, node):
             raise Decline(f"{node} has a fused {activation}, which stands between it and {m.root}.", blame=node)
 
 

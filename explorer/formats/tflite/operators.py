@@ -11,7 +11,6 @@ from flatbuffers import flexbuffers
 from explorer.formats.tflite.schema import Schema, Table
 from explorer.wording import byte_size
 
-ACTIVATION = "fused_activation_function"
 CUSTOM = "custom"
 """The domain of custom ops."""
 
@@ -98,7 +97,7 @@ OPTIONS = {
 """The options table of each op whose options we read or write. LiteRT ignores a table of another type."""
 
 _ENUMS = {
-    ACTIVATION: "ActivationFunctionType",
+    "fused_activation_function": "ActivationFunctionType",
     "padding": "Padding",
     "weights_format": "FullyConnectedOptionsWeightsFormat",
     "mode": "MirrorPadMode",

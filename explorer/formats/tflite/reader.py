@@ -145,7 +145,8 @@ class _Reader:
             tensor = tensors.read_tensor(table, buffer)
             value.type = value.type._replace(shape=tensor.shape)
         op_type = VARIABLE if is_variable else "Constant"
-        _add(Node(op_type, CONSTANT, value.name, (), (value,), scope, 0, tensor=tensor, source=table, verbatim=True))
+        form = {} if tensor else {"form": "a variable" if is_variable else tensors.storage_text(table)}
+        _add(Node(op_type, CONSTANT, value.name, (), (value,), scope, 0, form, "", tensor, (), table, True))
 
     def _read_op(self, table: Table, name: str, values: list[Value], scope: Scope) -> Node:
         op_type, domain = _pick(self._op_types, table["opcode_index"], f"Operator {name}", "operator code")

@@ -15,6 +15,8 @@ import numpy as np
 
 _MODULES = {"tflite": "ai_edge_litert.schema_py_generated", "circle": "circle_schema.v0_10.circle"}
 _PACKAGES = {"tflite": "ai-edge-litert", "circle": "circle-schema"}
+SCHEMA_VERSION = 3
+"""What a TFLite model must say. Circle files say 0."""
 IDENTIFIERS = {"tflite": b"TFL3", "circle": b"CIR0"}
 
 _UNIONS = {"Details": "QuantizationDetails", "ArraySegments": "SparseIndexVector", "ArrayIndices": "SparseIndexVector"}

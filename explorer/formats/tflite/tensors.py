@@ -85,6 +85,18 @@ def is_plain(tensor: Table) -> bool:
     return not is_encoded and not has_details and type_name(tensor) in DTYPES and type_name(tensor) != "STRING"
 
 
+def storage_text(tensor: Table) -> str:
+    """What a tensor that is not plain is instead."""
+    if tensor["sparsity"]:
+        return "stored sparse"
+    if tensor.fields.get("external_buffer"):
+        return "stored in another file"
+    if tensor.fields.get("compression_type"):
+        return "stored compressed"
+    has_details = tensor["quantization"] and tensor["quantization"]["details"]
+    return "quantised in blocks or by a custom scheme" if has_details else f"of type {type_name(tensor)}"
+
+
 def read_tensor(tensor: Table, buffer: Table) -> Tensor:
     name, data, shape = type_name(tensor), buffer["data"], tuple(tensor["shape"].tolist())
     dtype, count = DTYPES[name], math.prod(shape)

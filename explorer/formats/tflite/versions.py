@@ -5,7 +5,6 @@ These are the converter's rules, for the ops and types that a rewrite can add or
 
 from __future__ import annotations
 
-from explorer.formats.tflite.operators import ACTIVATION
 from explorer.ir import Node
 
 _EIGHT_THEN_SIXTEEN = {"int8": 2, "int16": 3}
@@ -41,7 +40,7 @@ def needed_version(node: Node) -> int:
     needs = [_BY_TYPE.get(op_type, {}).get(str(value.dtype), 1) for value in typed]
     needs += [version for least, version in _BY_RANK.get(op_type, {}).items() if rank >= least]
     if op_type == "TRANSPOSE_CONV":
-        needs.append(4 if node.attributes[ACTIVATION] != "NONE" else 3 if node.input(3) else 1)
+        needs.append(4 if node.attributes["fused_activation_function"] != "NONE" else 3 if node.input(3) else 1)
     if op_type == "BROADCAST_TO":
         needs.append(2)  # Its first version was withdrawn.
     return max(needs, default=1)

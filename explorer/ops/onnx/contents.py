@@ -114,5 +114,6 @@ _ELEMENTWISE: dict[str, Callable[..., Element]] = {
 
 FOLLOWED = frozenset(
     {"Shape", "Size", "ConstantOfShape", "Cast", "Identity", *RESHAPES, *MOVING_KERNELS, *_ELEMENTWISE}
+    | {"GATHER", "PACK", "SLICE", "STRIDED_SLICE"}
 )
 """The ops whose results can have known elements."""

@@ -36,8 +36,6 @@ def freeze_inputs(graph: Graph) -> tuple[Patch, str] | None:
 
 
 def fix_input_shapes(graph: Graph, shapes: Mapping[str, Sequence[int]]) -> tuple[Patch, str] | None:
-    if graph.format != "onnx":
-        raise ExplorerError("input_shapes applies to ONNX models only.")
     inputs = {value.name: value for value in graph.main.inputs}
     changes = []
     for name, lengths in shapes.items():
@@ -46,7 +44,7 @@ def fix_input_shapes(graph: Graph, shapes: Mapping[str, Sequence[int]]) -> tuple
         value = inputs[name]
         if not isinstance(lengths, Sequence) or not all(isinstance(n, Integral) and 0 < n < 2**48 for n in lengths):
             raise ExplorerError(f"The shape for {name} has to be a list of positive whole numbers, not {lengths!r}.")
-        fixed = ValueType(value.dtype, tuple(map(int, lengths)))
+        fixed = ValueType(value.dtype, tuple(map(int, lengths)), quantization=value.type.quantization)
         if value.dtype is None or value.type.contradicts(fixed):
             raise ExplorerError(f"The input {name} is {value.type}, which {shape_text(fixed.shape)} does not fit.")
         if fixed.shape != value.shape:

@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from explorer.errors import Decline
+from explorer.errors import Decline, NotConstant
 from explorer.formats.dispatch import FORMAT_TITLES
-from explorer.formats.tflite import operators, tensors
+from explorer.formats.tflite import tensors
 from explorer.formats.tflite.reader import VARIABLE, widened
 from explorer.ir import ABSENT, INPUT, Graph, Node, Tensor, Value, ValueType
+from explorer.limits import MAX_DENSE_BYTES
 from explorer.ops.builder import Builder
 from explorer.ops.dialect import Dialect
 from explorer.ops.layer import Layer
 from explorer.ops.onnx.runtime import RuntimeRefusal
 from explorer.ops.tflite import kernels, operands, signatures, spelling
+from explorer.ops.tflite.activations import ACTIVATION, APPLIES_ACTIVATION, CLAMPS
 from explorer.ops.tflite.inference import MISFITS, Inference
 from explorer.ops.tflite.layers import LAYERS
 from explorer.ops.windows import Padding
@@ -45,6 +48,11 @@ class LiteDialect(Dialect):
             raise Decline(f"There is no kernel to compute the custom op {node} with.", blame=node)
         for value in node.outputs:
             self._require_storable(value.dtype, f"The result of {node}")
+        for value in node.inputs + node.outputs:
+            if value.type.quantization:
+                raise NotConstant(f"{value} is quantised, and its real numbers are not computed.", blame=value)
+            if value in node.outputs and math.prod(value.type.static_shape or ()) > MAX_DENSE_BYTES:
+                raise Decline(f"{value} is {value.type}, which is too large to compute.", blame=value)
         try:
             with np.errstate(all="ignore"):
                 result = kernels.own_result(node, inputs)
@@ -85,7 +93,7 @@ class LiteDialect(Dialect):
         return operands.permutation(transpose)
 
     def clip_range(self, clip: Node) -> tuple[float, float]:
-        return operands.CLAMPS[clip.op_type]
+        return CLAMPS[clip.op_type]
 
     def padding(self, pad: Node) -> Padding:
         return operands.padding(pad)
@@ -103,12 +111,12 @@ class LiteDialect(Dialect):
         return not signatures.has_effects(node) if node.is_op else node.kind != INPUT and node.op_type != VARIABLE
 
     def activation(self, node: Node) -> str | None:
-        return operands.fused_activation(node) if node.op_type in operands.APPLIES_ACTIVATION else None
+        return operands.fused_activation(node) if node.op_type in APPLIES_ACTIVATION else None
 
     def activate(self, out: Builder, value: Value, activation: str) -> Value:
         node = value.producer
-        if node in out._nodes and node.op_type in operands.APPLIES_ACTIVATION and not self.activation(node):
-            node.attributes = {**node.attributes, operators.ACTIVATION: activation}  # It is in no graph yet.
+        if node in out._nodes and node.op_type in APPLIES_ACTIVATION and not self.activation(node):
+            node.attributes = {**node.attributes, ACTIVATION: activation}  # It is in no graph yet.
             return value
         if value.dtype != np.float32:
             reason = f"The fused {activation} would need an op of its own, and that has no kernel for {value.dtype}."
@@ -121,15 +129,21 @@ class LiteDialect(Dialect):
     def store(self, out: Builder, tensor: Tensor, name: str, like: Value | None) -> Value:
         self._require_storable(tensor.dtype, "The new constant")
         if like and _is_stored_as_half(like):
-            result = spelling.add_op(out, "DEQUANTIZE", [out._literal(tensor, out._name(f"{name}_half"))], {}, "widen")
-            result.name, result.producer.tensor = name, widened(tensor)
-            return result
+            return _behind_dequantize(out, tensor, name)
         value = out._literal(tensor, name)
         if like and (quantization := like.type.quantization):
             if len(quantization.scale) != 1:
                 raise Decline(f"{like} has a scale for each channel, which would not fit a new constant.", blame=like)
             value.type = value.type._replace(quantization=quantization)
         return value
+
+    def store_result(self, out: Builder, tensor: Tensor, name: str, node: Node) -> Value:
+        if tensor.dtype == np.float32 and any(map(_is_stored_as_half, node.inputs)):
+            with np.errstate(all="ignore"):
+                half = tensor.array.astype(np.float16)
+            if np.array_equal(half, tensor.array):
+                return _behind_dequantize(out, Tensor.of(half, tensor.derivation), name)
+        return out._literal(tensor, name)
 
     def _require_storable(self, dtype: np.dtype | None, what: str) -> None:
         if not tensors.is_storable(dtype, self.graph.source.schema):
@@ -138,3 +152,9 @@ class LiteDialect(Dialect):
 
 def _is_stored_as_half(value: Value) -> bool:
     return value is not ABSENT and value.producer.kind == "DEQUANTIZE" and value.is_constant
+
+
+def _behind_dequantize(out: Builder, half: Tensor, name: str) -> Value:
+    result = spelling.add_op(out, "DEQUANTIZE", [out._literal(half, out._name(f"{name}_half"))], {}, "widen")
+    result.name, result.producer.tensor = name, widened(half)
+    return result

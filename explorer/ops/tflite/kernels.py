@@ -10,7 +10,8 @@ import numpy as np
 from explorer.ir import Node
 from explorer.ops import kernels
 from explorer.ops.kernels import Attributes, Kernel
-from explorer.ops.tflite.operands import CLAMPS, fused_activation, reshape_option
+from explorer.ops.tflite.activations import CLAMPS
+from explorer.ops.tflite.operands import fused_activation, reshape_option
 
 
 def _reshape(attributes: Attributes, x: np.ndarray, target: np.ndarray | None = None) -> np.ndarray:

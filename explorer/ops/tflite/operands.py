@@ -2,29 +2,19 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from explorer.errors import Decline
-from explorer.formats.tflite.operators import ACTIVATION, custom_options
+from explorer.formats.tflite.operators import custom_options
 from explorer.ir import Node, Value
 from explorer.ops.onnx.operands import integers, number
 from explorer.ops.shapes import FIX_INPUT_SHAPES
+from explorer.ops.tflite.activations import ACTIVATION
 from explorer.ops.windows import Padding, Slide
 from explorer.wording import listed
-
-CLAMPS = {"RELU": (0.0, math.inf), "RELU6": (0.0, 6.0), "RELU_N1_TO_1": (-1.0, 1.0), "RELU_0_TO_1": (0.0, 1.0)}
-"""The ops that hold their input within a range."""
-FUSABLE_ACTIVATIONS = ("RELU", "RELU6", "RELU_N1_TO_1")
-"""The schema also lists TANH and SIGN_BIT, which most kernels ignore."""
-APPLIES_ACTIVATION = frozenset(
-    {"ADD", "SUB", "MUL", "DIV", "CONV_2D", "CONV_3D", "DEPTHWISE_CONV_2D", "TRANSPOSE_CONV", "FULLY_CONNECTED"}
-    | {"AVERAGE_POOL_2D", "MAX_POOL_2D", "L2_POOL_2D"}
-)
-"""The ops whose kernels clamp their result. In a recurrent op the same option names the cell's own activation."""
 
 
 def fused_activation(node: Node) -> str | None:

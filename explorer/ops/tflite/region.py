@@ -10,7 +10,7 @@ import numpy as np
 
 from explorer.errors import Decline, ModelError
 from explorer.formats.tflite import container, operators, tensors
-from explorer.formats.tflite.schema import Table, schema_of
+from explorer.formats.tflite.schema import SCHEMA_VERSION, Table, schema_of
 from explorer.formats.tflite.writer import Assembler
 from explorer.ir import ABSENT, INPUT, Graph, Node, Value, in_order
 from explorer.ops import families
@@ -19,7 +19,6 @@ from explorer.ops.onnx.runtime import RuntimeRefusal
 from explorer.ops.tflite import spelling
 from explorer.ops.tflite.dialect import LiteDialect
 
-_SCHEMA_VERSION = 3
 _MEDIAPIPE_OPTIONS = struct.Struct("<3i")
 """MediaPipe keeps the padding (1 for SAME, 2 for VALID) and the strides across and down as a C struct."""
 
@@ -46,7 +45,7 @@ def region_model(graph: Graph, nodes: Iterable[Node], inputs: Sequence[Value], o
         if graph.format == "circle":
             parts["subgraphs"] = [_with_tflite_types(table) for table in parts["subgraphs"]]
             _require_tflite_ops(ops)
-        container.pack(schema.table("Model", version=_SCHEMA_VERSION, **parts), schema_of("tflite"), file)
+        container.pack(schema.table("Model", version=SCHEMA_VERSION, **parts), schema_of("tflite"), file)
     except ModelError as error:
         refusal = RuntimeRefusal(error)
         refusal.is_unsupported = True

@@ -7,7 +7,8 @@ from explorer.formats.tflite import operators
 from explorer.formats.tflite.reader import VARIABLE
 from explorer.ir import ABSENT, Node
 from explorer.ops import families
-from explorer.ops.tflite.operands import APPLIES_ACTIVATION, FUSABLE_ACTIVATIONS, fused_activation
+from explorer.ops.tflite.activations import APPLIES_ACTIVATION, FUSABLE_ACTIVATIONS
+from explorer.ops.tflite.operands import fused_activation, reshape_operand
 from explorer.wording import counted
 
 _ANY_NUMBER = 2**31
@@ -66,9 +67,20 @@ def _require_well_formed(node: Node) -> None:
             raise Decline(
                 f"{node} reads {value.type} and gives {node.output.type}, and one type is needed.", blame=node
             )
+    if node.kind in _TYPED_LIKE_FIRST:
+        _require_one_scale(node)
+    if node.kind == "Reshape" and node.input(1) and not reshape_operand(node) and not node.inputs[1].is_constant:
+        raise Decline(f"{node} ignores its target {node.inputs[1]!r}, which is no int32 vector.", blame=node)
     activation = fused_activation(node)
     if activation and (activation not in FUSABLE_ACTIVATIONS or node.op_type not in APPLIES_ACTIVATION):
         raise Decline(f"{node} has a fused {activation}, which some kernels apply and others ignore.", blame=node)
+
+
+def _require_one_scale(node: Node) -> None:
+    """These ops copy stored numbers, which moves the real ones only if both sides read them alike."""
+    before, after = node.inputs[0].type.quantization, node.output.type.quantization
+    if before != after or (before and len(before.scale) != 1):
+        raise Decline(f"{node} moves quantised numbers, and its input and result have no one scale.", blame=node)
 
 
 def has_effects(node: Node) -> bool:

@@ -13,7 +13,7 @@ from explorer.ir import ABSENT, Value, shape_text
 from explorer.ops import families
 from explorer.ops.builder import Builder
 from explorer.ops.shapes import FIX_INPUT_SHAPES
-from explorer.ops.tflite.operands import CLAMPS
+from explorer.ops.tflite.activations import CLAMPS
 from explorer.wording import listed
 
 OP_TYPES = {kind: op_type for op_type, kind in reversed(operators.KINDS.items()) if kind not in ("Cast", "Shape")}
@@ -35,7 +35,7 @@ def spell(out: Builder, kind: str, inputs: list[Value], attributes: dict[str, An
         case "Squeeze":
             attributes, rest = {"squeeze_dims": tuple(rest[0].array.tolist()) if rest else ()}, []
         case "Unsqueeze" if rest[0].tensor.size != 1:
-            raise Decline(f"EXPAND_DIMS adds one axis, not {rest[0].tensor.size}.")
+            return out.op("Reshape", data, _expanded(data, rest[0].array.tolist()), name=name)
         case "Unsqueeze":
             rest = [_indices(out, rest[0].array, "axis")]
         case "Pad":
@@ -93,6 +93,16 @@ def _target(data: Value, target: list[int], allows_zero: int) -> list[int]:
             "are known only at run time, and a constant for RESHAPE can leave only one open.",
             remedy=FIX_INPUT_SHAPES,
         )
+    return lengths
+
+
+def _expanded(data: Value, axes: list[int]) -> list[int]:
+    """EXPAND_DIMS adds only one axis, so this is the target for a RESHAPE that adds several."""
+    if data.shape is None:
+        raise Decline(f"The rank of {data} is unknown.", blame=data)
+    lengths = [dim if isinstance(dim, int) else -1 for dim in data.shape]
+    for axis in sorted(axis % (len(lengths) + len(axes)) for axis in axes):
+        lengths.insert(axis, 1)
     return lengths
 
 

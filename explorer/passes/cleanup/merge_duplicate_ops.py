@@ -4,7 +4,7 @@ from explorer.rewrite import Builder, Decline, Match, Node, Pass, Sketch, Value,
 
 
 def _has_twin(node: Node, dialect: Dialect) -> bool:
-    return node.kind != "Identity" and node.tensor is None and earliest_twin(node, dialect.graph) is not node
+    return node.kind != "Identity" and earliest_twin(node, dialect.graph) is not node
 
 
 def twin(m: Match) -> Node:
@@ -30,7 +30,7 @@ class MergeDuplicateOps(Pass):
 
     @check("It is no part of the model's quantisation")
     def is_not_quantizer(self, m: Match) -> None:
-        if m.root.kind in families.QUANTIZERS:
+        if m.root.kind in families.QUANTIZERS and m.root.tensor is None:
             reason = f"Runtimes pair each quantised op with its own {m.root.op_type}, so {m.root} stays."
             raise Decline(reason, blame=m.root)
 

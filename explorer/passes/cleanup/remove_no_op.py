@@ -11,7 +11,7 @@ def _keeps_shape(node: Node, _: Dialect) -> bool:
 
 
 def _takes_everything(node: Node, dialect: Dialect) -> bool:
-    steps = known_integers(node, 4)
+    steps = known_integers(node, 4 if node.kind == "Slice" else 3)
     return _keeps_shape(node, dialect) and steps is not None and all(step == 1 for step in steps)
 
 
@@ -26,13 +26,14 @@ def _has_unit_window(node: Node, _: Dialect) -> bool:
 
 
 _CHANGES_NOTHING: dict[str, Callable[[Node, Dialect], bool]] = {
-    **dict.fromkeys(families.RESHAPES | {"Expand", "Tile"}, _keeps_shape),
+    **dict.fromkeys(families.RESHAPES | {"Expand", "Tile", "SLICE"}, _keeps_shape),
     **dict.fromkeys(("Concat", "Sum", "Mean", "Max", "Min"), lambda node, _: len(node.inputs) == 1),
     **dict.fromkeys(("AveragePool", "MaxPool"), lambda n, d: "kernel_shape" in n.attributes and _has_unit_window(n, d)),
     "Cast": lambda node, _: node.output.dtype is not None and node.inputs[0].dtype == node.output.dtype,
     "Pad": _pads_nothing,
     "Slice": _takes_everything,
     "Split": lambda node, _: len(node.outputs) == 1,
+    "STRIDED_SLICE": _takes_everything,
     "Transpose": lambda node, dialect: is_identity(dialect.permutation(node)),
 }
 

@@ -23,6 +23,7 @@ class FoldReshapeTarget(Pass):
     """
 
     pattern = op.Reshape("x", "target", where=lambda node, _: bool(node.input(1)) and not node.inputs[1].is_constant)
+    accepts_quantized = True
 
     @check("At most one length is neither known nor copied")
     def has_constant_target(self, m: Match) -> str:

@@ -18,6 +18,7 @@ class FoldShapes(Pass):
     """
 
     pattern = op(["Shape", "Size"]) | op(FOLLOWED - {"Shape", "Size"}, where=_is_known)
+    accepts_quantized = True
 
     @check("Every length in the result is known")
     def is_known(self, m: Match) -> None:

@@ -22,6 +22,7 @@ class ReuseShapes(Pass):
     """
 
     pattern = op(FOLLOWED - {"Identity"}, where=lambda node, dialect: _earliest(node, dialect) is not node)
+    accepts_quantized = True
 
     def rewrite(self, m: Match, out: Builder) -> Value:
         return _earliest(m.root, m.dialect).output

@@ -9,6 +9,10 @@ from explorer.rewrite import Builder, Decline, Match, Pass, Sketch, Value, check
 _NEVER_NEGATIVE = frozenset({"Relu", "Relu6", "Sigmoid", "HardSigmoid", "Abs"})
 
 
+def _is_never_negative(m: Match) -> bool:
+    return m.x.producer.kind in _NEVER_NEGATIVE or m.dialect.activation(m.x.producer) in ("RELU", "RELU6")
+
+
 def padding(m: Match) -> Padding:
     return m.dialect.padding(m.pad)
 
@@ -26,6 +30,7 @@ class FusePad(Pass):
     """
 
     pattern = op(families.CONVOLUTIONS | families.POOLS, op.Pad("x", name="pad"))
+    accepts_quantized = True
     keeps_activation = True
 
     @check("Pad adds the value that the op would pad with")
@@ -36,7 +41,7 @@ class FusePad(Pass):
         if m.root.kind not in ("MaxPool", "MAX_POOL_2D"):
             if fill != 0:
                 raise Decline(f"{m.pad} pads with {fill:g}, and {m.root} pads with zeros.", blame=m.pad)
-        elif fill != -math.inf and not (fill <= 0 and m.x.producer.kind in _NEVER_NEGATIVE):
+        elif fill != -math.inf and not (fill <= 0 and _is_never_negative(m)):
             added = "zeros" if fill == 0 else f"the value {fill:g}"
             reason = f"{m.pad} adds {added}, which can win the maximum, while {m.root} ignores its own padding."
             raise Decline(reason, blame=m.pad)

@@ -45,6 +45,7 @@ class MoveTransposes(Pass):
     """
 
     pattern = op.Transpose(op(families.ELEMENTWISE), where=_meets_transpose)
+    accepts_quantized = True
 
     @check("Fewer transposes are left")
     def saves_transposes(self, m: Match) -> str:
@@ -63,6 +64,9 @@ class MoveTransposes(Pass):
     def stays_small(self, m: Match) -> str:
         shared = [v for v in m.once(region).sources if v.is_constant and len(v.uses) > 1]
         return require_small_growth(m, sum(v.tensor.nbytes for v in shared), [], "Transposed copies of constants")
+
+    def includes_activation_of(self, m: Match, node: Node) -> bool:
+        return True
 
     def rewrite(self, m: Match, out: Builder) -> Value:
         order, (nodes, sources), moved = m.dialect.permutation(m.root), m.once(region), {}

@@ -12,7 +12,9 @@ def _rescaled(data: Pattern | str) -> Pattern:
     return op.Div(data, Const("divisor")) | op.Mul(data, Const("factor"))
 
 
-_CLIPPED = op(["Clip", "Relu6"], op.Add("x", Const("offset")), name="clip")
+_CLIPPED = op(["Clip", "Relu6"], op.Add("x", Const("offset")), name="clip") | op.Add(
+    "x", Const("offset"), name="clip", where=lambda node, dialect: dialect.activation(node) == "RELU6"
+)
 _SLOPED = op.Mul("x", Const("slope"))
 
 RAMP = _rescaled(_CLIPPED) | op.Clip(op.Add(_SLOPED, Const("offset")), name="clip")
@@ -24,7 +26,7 @@ def gated(value: str) -> Pattern:
 
 
 def alpha_and_beta(m: Match) -> tuple[float, float]:
-    low, high = (0.0, 6.0) if m.clip.kind == "Relu6" else m.dialect.clip_range(m.clip)
+    low, high = m.dialect.clip_range(m.clip) if m.clip.kind == "Clip" else (0.0, 6.0)
     divisor = number(m, m.divisor) if m.divisor else 1.0
     scale = number(m, m.factor) if m.factor else 1 / divisor if divisor else float("inf")
     if low != 0 or high <= 0 or not is_close(high * scale, 1, m.dialect.stored_dtype(m.offset)):

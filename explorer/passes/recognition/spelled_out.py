@@ -9,7 +9,7 @@ import numpy as np
 from explorer.ir import is_float
 from explorer.ops.rounding import is_close
 from explorer.ops.shapes import require_no_widening
-from explorer.rewrite import Decline, Match, Pass, Value, check
+from explorer.rewrite import Decline, Match, Node, Pass, Value, check
 
 
 class SpelledOut(Pass):
@@ -24,6 +24,10 @@ class SpelledOut(Pass):
     @check("The model's opset has the op")
     def has_op(self, m: Match) -> None:
         m.dialect.require_op(self.op_type, m.x.dtype if is_float(m.x.dtype) else None)
+
+    def includes_activation_of(self, m: Match, node: Node) -> bool:
+        """In TFLite, the clip of a ramp may be fused into its Add."""
+        return node is getattr(m, "clip", None)
 
     def describe(self, m: Match) -> str:
         return f"The {len(m.nodes)} ops from {m.x} to {m.root} spell out {self.op_type}."
