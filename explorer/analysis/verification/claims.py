@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from explorer.analysis.verification.excerpt import excerpt, is_stored, upstream
-from explorer.errors import Decline
+from explorer.analysis.verification.obstacles import first_random
 from explorer.ir import ABSENT, INPUT, Graph, Node, Patch, Value
 from explorer.ops import Dialect, families
 from explorer.ops.onnx.dialect import find_schema
@@ -28,7 +28,6 @@ class Claim(NamedTuple):
     pairs: list[tuple[str, str]]
     inputs: list[Value]
     lead_in: Graph | None
-    obstacle: str
     is_incidental: bool = False
     """Whether the patch leaves these nodes as they are, so that it is no gap if they cannot be run."""
 
@@ -51,7 +50,8 @@ def claims_of(dialect: Dialect, patch: Patch, matched: Sequence[Node]) -> Iterat
 def _of_conversion(dialect: Dialect, patch: Patch) -> Iterator[Claim]:
     """Each respelled node, and one of each sort among those whose definition changes under the same spelling."""
     assert patch.opsets
-    made, removed, sorts = _producers(patch.added), set(patch.removed), set()
+    made, removed = _producers(patch.added), set(patch.removed)
+    sorts: set[Hashable] = set()
     for node in sorted(dialect.graph.ops.values(), key=Node.position):
         if node not in removed:
             old, new = (find_schema(node.op_type, node.domain, each.get(node.domain)) for each in patch.opsets)
@@ -95,7 +95,7 @@ def _claim(
 
     # An op that cannot run is no obstacle where it is only matched: its result is then an input like any other.
     gone = set(patch.removed)
-    region = {node for node in region if node in gone or node.scope.owner in gone or not _obstacle(dialect, [node])}
+    region = {node for node in region if node in gone or node.scope.owner in gone or _is_repeatable(dialect, node)}
     if not patch.opsets:
         region |= _links(dialect, *edges())
         region |= _context(dialect, [value for side in edges() for value in side])
@@ -104,8 +104,7 @@ def _claim(
     inputs = {value.name: value for value in (*before.main.inputs, *after.main.inputs)}
     sources = [graph.values[name] for name in inputs]
     lead_in = excerpt(graph, sources, lambda v: v.producer if _is_new(graph, v) else None) if sources else None
-    obstacle = _obstacle(dialect, [*before.ops.values(), *after.ops.values()])
-    return Claim(before, after, [(a.name, b.name) for a, b in pairs], list(inputs.values()), lead_in, obstacle)
+    return Claim(before, after, [(a.name, b.name) for a, b in pairs], list(inputs.values()), lead_in)
 
 
 def _is_new(graph: Graph, value: Value) -> bool:
@@ -137,35 +136,26 @@ def _context(dialect: Dialect, inputs: list[Value]) -> set[Node]:
         if node in context or len(context) >= _MOST_CONTEXT or not _can_join(dialect, node):
             continue
         computed = [each for each in node.inputs if each is not ABSENT and not is_stored(each)]
-        is_integer = value.dtype is not None and value.dtype.kind == "i" and value.type.quantization is None
         is_known = value.type.contents is not None and None not in value.type.contents
-        is_shape = is_integer and not is_known and value.rank in (0, 1) and node.kind not in families.LINEAR
-        is_shaping = not is_known and len(computed) == 1 and node.kind in _SHAPING and depth < _MOST_SHAPING_OPS
-        if is_shape or is_shaping:
+        if _is_index(value):
+            # Seeded floats must never decide a length, which could then be of any size.
+            joins = node.kind in ("Shape", "Size") or all(map(_is_index, computed))
+            joins = joins and not is_known and value.rank in (0, 1)
+        else:
+            joins = len(computed) == 1 and node.kind in _SHAPING and depth < _MOST_SHAPING_OPS
+        if joins:
             context.add(node)
             pending += [(each, depth + 1) for each in computed]
     return context
 
 
+def _is_index(value: Value) -> bool:
+    return value.dtype is not None and value.dtype.kind == "i" and value.dtype.itemsize >= 4
+
+
 def _can_join(dialect: Dialect, node: Node) -> bool:
-    return node.is_op and not node.bodies and node.tensor is None and not _obstacle(dialect, [node])
+    return node.is_op and not node.bodies and node.tensor is None and _is_repeatable(dialect, node)
 
 
-def _obstacle(dialect: Dialect, nodes: Iterable[Node]) -> str:
-    for node in nodes:
-        if dialect.is_random(node):
-            return f"{node} draws random numbers"
-        if node.domain and not is_defined(dialect, node):
-            return f"{node} is a custom op, and no runtime here knows what it computes"
-    return ""
-
-
-def is_defined(dialect: Dialect, node: Node) -> bool:
-    """Whether the meaning of an op in another domain is known to us, to the model itself or to the runtime."""
-    try:
-        dialect.require_known(node)
-    except Decline:
-        functions = dialect.graph.source.model.functions if dialect.graph.format == "onnx" else ()
-        has_function = any((each.domain, each.name) == (node.domain, node.op_type) for each in functions)
-        return has_function or node.domain == "com.microsoft"
-    return True
+def _is_repeatable(dialect: Dialect, node: Node) -> bool:
+    return dialect.is_pure(node) and not first_random(dialect, [node])

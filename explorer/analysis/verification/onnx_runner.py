@@ -26,7 +26,7 @@ _OFTEN_WITHOUT_KERNELS = frozenset({np.dtype(ml_dtypes.bfloat16), np.dtype(np.fl
 
 
 class Runner:
-    """Where onnxruntime has no kernel for bfloat16 or float64, float32 stands in, and `is_recast` says so."""
+    """Where onnxruntime has no kernel for bfloat16 or float64, float32 stands in, and results come as float32."""
 
     def __init__(self, part: Graph, outputs: Sequence[Value], noise: int) -> None:
         self._part = part
@@ -34,7 +34,7 @@ class Runner:
         self._noise = noise
         self._session: Session | None = None
         self._weights: dict[str, np.ndarray] = {}
-        self.is_recast = False
+        self._is_recast = False
 
     def __call__(self, arrays: Mapping[str, Any]) -> list[Any]:
         try:
@@ -42,16 +42,16 @@ class Runner:
         except RuntimeRefusal:
             dtypes = {value.dtype for value in self._part.values.values()}
             lacks_kernel = self._session is None and not dtypes.isdisjoint(_OFTEN_WITHOUT_KERNELS)
-            if self.is_recast or not (lacks_kernel or np.dtype(ml_dtypes.bfloat16) in dtypes):
+            if self._is_recast or not (lacks_kernel or np.dtype(ml_dtypes.bfloat16) in dtypes):
                 raise
-        self.is_recast, self._session = True, None
+        self._is_recast, self._session = True, None
         return self._run(arrays)
 
     def _run(self, arrays: Mapping[str, Any]) -> list[Any]:
-        if self.is_recast:
+        if self._is_recast:
             arrays = {name: _recast(array) for name, array in arrays.items()}
         if self._session is None:
-            writer = _Writer(self._part, self._noise, is_recast=self.is_recast)
+            writer = _Writer(self._part, self._noise, is_recast=self._is_recast)
             self._session = Session(writer.runnable(arrays, self._outputs))
             self._weights = writer.weights
         return self._session.run({**arrays, **self._weights})
@@ -72,6 +72,7 @@ class _Writer(ModelWriter):
         graph.name = "excerpt"
         if any(node.domain for node in part.ops.values()):
             model.functions.extend(original.functions)
+            self._seed_functions(model)
         for node in in_order(part.main.nodes):
             if node.kind == CONSTANT:
                 self.write_constant(node, graph)
@@ -84,6 +85,13 @@ class _Writer(ModelWriter):
         model.ir_version = _IR_VERSION
         _define_batch_matmuls(part, model)
         return model
+
+    def _seed_functions(self, model: onnx.ModelProto) -> None:
+        for node in (node for function in model.functions for node in function.node):
+            if node.op_type in families.RANDOM and not node.domain:
+                others = [each for each in node.attribute if each.name != "seed"]
+                del node.attribute[:]
+                node.attribute.extend([*others, helper.make_attribute("seed", float(self._noise))])
 
     def write_constant(self, node: Node, message: onnx.GraphProto) -> None:
         if node.tensor is None:

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from functools import cached_property
+from typing import Any
 
 from explorer.analysis.verification.activations import Activations
 from explorer.analysis.verification.feeds import guessed_feeds
-from explorer.analysis.verification.program import Arrays, CannotRun
+from explorer.analysis.verification.program import Arrays, CannotRun, run_as_saved
 from explorer.formats.onnx import reader as onnx_reader
 from explorer.ir import Graph
 from explorer.ops import dialect_of
@@ -37,7 +38,7 @@ class Original:
 
     @cached_property
     def activations(self) -> Activations | None:
-        """On the user's inputs, or else the first guess with which no op finds fault. None if the inputs are too big."""
+        """On the user's inputs, or else the first guess that the model takes. None if its inputs are too large."""
         if self.given_feeds is not None:
             return Activations(self.graph, self.given_feeds)
         first = None
@@ -55,8 +56,16 @@ class Original:
                 activations[value.name]
             except CannotRun as failure:
                 if not failure.is_unsupported:
-                    return failure
+                    # Ops that share a state, such as TFLite's variables, run only in one piece.
+                    return failure if self.outputs(activations.feeds) is None else None
         return None
+
+    def outputs(self, feeds: Arrays) -> list[Any] | None:
+        """From the file in one piece, if the runtime takes that."""
+        try:
+            return run_as_saved(self.graph, feeds)
+        except CannotRun:
+            return None
 
     def real(self, names: Iterable[str]) -> Arrays:
         if self.activations is None:

@@ -10,24 +10,23 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from explorer.analysis.verification.activations import Activations
-from explorer.analysis.verification.claims import is_defined
 from explorer.analysis.verification.excerpt import is_stored, upstream
-from explorer.analysis.verification.program import CannotRun, refusal_text
+from explorer.analysis.verification.obstacles import custom_cause, first_custom, first_random
+from explorer.analysis.verification.program import CannotRun, run_as_saved
 from explorer.analysis.verification.rounding import FLOAT32, Difference, Precision, difference
-from explorer.formats.onnx.writer import ModelWriter
 from explorer.ir import INPUT, Graph, Node, Value, in_order, is_float
 from explorer.ops import dialect_of
-from explorer.ops.onnx.runtime import RuntimeRefusal, run_model
 
 _NUDGES = (1, 2)
 _NEAR_ZERO = 1e-4
 _NAMES_AT_ONCE = 32
+_FEWEST_FOR_TWO_DRAWS = 64
 
 
 class Inside(NamedTuple):
     """How many telling inner tensors agree, up to the first that does not."""
 
-    count: int
+    agreeing: int
     diverging: Value | None = None
     difference: Difference | None = None
 
@@ -35,8 +34,10 @@ class Inside(NamedTuple):
 class WholeModel:
     """`graph` must stand at the cursor whenever this is asked anything."""
 
-    def __init__(self, original: Activations, graph: Graph) -> None:
+    def __init__(self, original: Activations, original_outputs: list[Any] | None, graph: Graph) -> None:
         self._original = original
+        self._original_outputs = original_outputs
+        self._dialect = dialect_of(original.graph)
         self._graph = graph
         self._current = Activations(graph, original.feeds)
         self._nudged = [Activations(original.graph, original.feeds, nudged=seed) for seed in _NUDGES]
@@ -45,9 +46,11 @@ class WholeModel:
     def compare_output(self, slot: int) -> Difference:
         """Raises `CannotRun` where there is nothing to compare."""
         old, new = self._original.graph.main.outputs[slot], self._graph.main.outputs[slot]
-        expected = self._expected(old)
+        expected = self._expected(slot)
+        if (random := self.random_op(slot)) and self._is_noisy(old):
+            raise CannotRun(f"{random} draws random numbers that reach it", is_unsupported=True)
         try:
-            actual = self._current[new.name] if self._saved_results is None else self._saved_results[slot]
+            actual = self._current[new.name] if self._saved_outputs is None else self._saved_outputs[slot]
         except CannotRun as failure:
             if failure.is_unsupported:
                 raise
@@ -57,11 +60,10 @@ class WholeModel:
     def flatness(self, slot: int) -> str:
         """Words for an output that would look the same after most mistakes, if it is one."""
         value = self._original.graph.main.outputs[slot]
-        return _flatness(self._original[value.name]) if self._behind(value)[1] else ""
+        return _flatness(self._expected(slot)) if self._behind(value)[1] else ""
 
     def random_op(self, slot: int) -> Node | None:
-        dialect = dialect_of(self._original.graph)
-        return next(filter(dialect.is_random, self._behind(self._original.graph.main.outputs[slot])[0]), None)
+        return first_random(self._dialect, self._behind(self._original.graph.main.outputs[slot])[0])
 
     def inside(self, advance: Callable[[], None]) -> Inside:
         count = 0
@@ -81,52 +83,36 @@ class WholeModel:
             return not failure.is_unsupported
         return bool(self._difference(self._original.graph.values[name], self._original[name], actual).mismatch)
 
-    def _expected(self, value: Value) -> Any:
-        dialect = dialect_of(self._original.graph)
+    def _expected(self, slot: int) -> Any:
+        if self._original_outputs is not None:
+            return self._original_outputs[slot]
+        value = self._original.graph.main.outputs[slot]
         try:
-            expected = self._original[value.name]
+            return self._original[value.name]
         except CannotRun:
-            nodes = (inner for node in self._behind(value)[0] for inner in _with_inner(node))
-            if custom := next((node for node in nodes if node.domain and not is_defined(dialect, node)), None):
-                cause = f"it depends on the custom op {custom}, and no runtime here knows what that computes"
-                raise CannotRun(cause, is_unsupported=True) from None
+            if custom := first_custom(self._dialect, self._behind(value)[0]):
+                raise CannotRun(custom_cause(custom), is_unsupported=True) from None
             raise
-        if random := next(filter(dialect.is_random, self._behind(value)[0]), None):
-            # Only ONNX's random ops can be given a seed.
-            redrawn = (each[value.name] for each in self._redrawn)
-            if self._graph.format != "onnx" or any(difference(expected, e, FLOAT32).error != 0 for e in redrawn):
-                raise CannotRun(f"{random} draws random numbers that reach it", is_unsupported=True)
-        return expected
+
+    def _is_noisy(self, value: Value) -> bool:
+        """Only ONNX's random ops can be given a seed, and so be shown not to matter."""
+        if self._graph.format != "onnx":
+            return True
+        drawn = self._original[value.name]
+        # A few coin flips may well come out alike twice, so a small output gets many draws.
+        draws = self._redrawn[: None if getattr(drawn, "size", 0) < _FEWEST_FOR_TWO_DRAWS else 1]
+        return any(difference(drawn, each[value.name], FLOAT32).error != 0 for each in draws)
 
     @cached_property
     def _redrawn(self) -> list[Activations]:
-        return [Activations(self._original.graph, self._original.feeds, noise=noise) for noise in (1, 2)]
+        return [Activations(self._original.graph, self._original.feeds, noise=noise) for noise in range(1, 17)]
 
     def _behind(self, value: Value) -> tuple[list[Node], list[Value]]:
         return upstream([value], lambda each: None if each.producer.kind == INPUT else each.producer)
 
     @cached_property
-    def _saved_results(self) -> list[Any] | None:
-        """From the very file that `save` would write, where the runtime takes the original file in one piece."""
-        if self._graph.format == "onnx" and ModelWriter(self._graph).needs_external_data:
-            return None
-        try:
-            return self._run_file(self._graph)
-        except RuntimeRefusal as refusal:
-            with suppress(RuntimeRefusal):
-                self._run_file(self._original.graph)
-                raise CannotRun(refusal_text(self._graph, refusal), is_unsupported=refusal.is_unsupported) from None
-        return None
-
-    def _run_file(self, graph: Graph) -> list[Any]:
-        feeds = self._original.feeds
-        if graph.format == "onnx":
-            return run_model(ModelWriter(graph).model(), feeds)
-        from explorer.ops.tflite.runtime import Session, region_model
-
-        ops = [node for node in in_order(graph.main.nodes) if node.is_op]
-        session = Session(region_model(graph, ops, graph.main.inputs, graph.main.outputs))
-        return session.run([feeds[value.name] for value in graph.main.inputs])
+    def _saved_outputs(self) -> list[Any] | None:
+        return None if self._original_outputs is None else run_as_saved(self._graph, self._original.feeds)
 
     def _shared_tensors(self) -> Iterator[tuple[Value, Any, Any]]:
         known = self._original.graph.values
@@ -151,12 +137,6 @@ class WholeModel:
         dtypes = {getattr(each, "dtype", None) for each in (expected, actual)}
         precision = max(self._precision, FLOAT32.accumulated()) if np.dtype(np.float32) in dtypes else self._precision
         return difference(expected, actual, precision, nudged, is_quantized=value.type.quantization is not None)
-
-
-def _with_inner(node: Node) -> Iterator[Node]:
-    yield node
-    for body in node.bodies:
-        yield from body.walk()
 
 
 def _flatness(array: Any) -> str:

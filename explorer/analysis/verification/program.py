@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from explorer.analysis.verification import onnx_runner
 from explorer.errors import Decline
-from explorer.ir import CONSTANT, Graph, in_order
-from explorer.ops.onnx.runtime import RuntimeRefusal
+from explorer.formats.onnx.writer import ModelWriter
+from explorer.ir import CONSTANT, Graph, Value
+from explorer.ops.onnx.runtime import RuntimeRefusal, run_model
 
 Arrays = Mapping[str, Any]
 """By the name of the value: an array, or a list or dict for an ONNX sequence or map."""
@@ -42,7 +43,7 @@ class Program:
                 self._runner = self._runner or self._load()
                 computed = self._runner({value.name: arrays[value.name] for value in self.inputs})
             except RuntimeRefusal as refusal:
-                raise CannotRun(refusal_text(self.part, refusal), is_unsupported=refusal.is_unsupported) from None
+                raise _refused(self.part, refusal) from None
             except Decline as decline:
                 raise CannotRun(decline.reason, is_unsupported=True) from None
             results.update(zip((value.name for value in self._computed), computed, strict=True))
@@ -51,12 +52,30 @@ class Program:
     def _load(self) -> Callable[[Arrays], list[Any]]:
         if self.part.format == "onnx":
             return onnx_runner.Runner(self.part, self._computed, self._noise)
-        from explorer.ops.tflite.runtime import Session, region_model
-
-        ops = [node for node in in_order(self.part.main.nodes) if node.is_op]
-        session = Session(region_model(self.part, ops, self.inputs, self._computed))
-        return lambda arrays: session.run(list(arrays.values()))
+        return _in_litert(self.part, self._computed)
 
 
-def refusal_text(graph: Graph, refusal: RuntimeRefusal) -> str:
-    return f"{'onnxruntime' if graph.format == 'onnx' else 'LiteRT'} says: {refusal}"
+def run_as_saved(graph: Graph, feeds: Arrays) -> list[Any]:
+    """The outputs of a whole model, run in one piece. An ONNX model is the very one that `save` would write."""
+    try:
+        if graph.format != "onnx":
+            return _in_litert(graph, graph.main.outputs)(feeds)
+        writer = ModelWriter(graph)
+        if writer.needs_external_data:
+            raise CannotRun("its weights are kept outside the model", is_unsupported=True)
+        return run_model(writer.model(), feeds)
+    except RuntimeRefusal as refusal:
+        raise _refused(graph, refusal) from None
+
+
+def _in_litert(graph: Graph, outputs: Sequence[Value]) -> Callable[[Arrays], list[Any]]:
+    from explorer.ops.tflite.runtime import Session, region_model
+
+    inputs = graph.main.inputs
+    session = Session(region_model(graph, graph.main.nodes, inputs, outputs))
+    return lambda arrays: session.run([arrays[value.name] for value in inputs])
+
+
+def _refused(graph: Graph, refusal: RuntimeRefusal) -> CannotRun:
+    runtime = "onnxruntime" if graph.format == "onnx" else "LiteRT"
+    return CannotRun(f"{runtime} says: {refusal}", is_unsupported=refusal.is_unsupported)

@@ -35,6 +35,7 @@ class _Report:
         self._checker = StepChecker(timeline, feeds)
         self._steps = timeline.steps[: timeline.position]
         self._notes: list[str] = []
+        self._caveat = ""
         self._step: Step | None = None
         self._tensor: str | None = None
 
@@ -47,7 +48,11 @@ class _Report:
         outputs = self._checked_outputs()
         statuses = {comparison.status for comparison in (*steps, *outputs)} or {"not checked"}
         status: Status = "differs" if "differs" in statuses else "not checked" if "not checked" in statuses else "same"
-        summary = self._mismatch(steps, outputs) if status == "differs" else _extent(steps, outputs)
+        summary = (
+            self._mismatch(steps, outputs)
+            if status == "differs"
+            else f"{_extent(steps, outputs)} {self._caveat}".strip()
+        )
         warnings = (
             f"Step {step.number}, {step.pass_name}: {found.warning}"
             for step in self._steps
@@ -92,7 +97,7 @@ class _Report:
         names = [value.name for value in graph.main.outputs]
         if activations is None:
             return Listing(unchecked(name, "the model's inputs are too large to make up") for name in names)
-        whole = WholeModel(activations, graph)
+        whole = WholeModel(activations, self._checker.original.outputs(activations.feeds), graph)
         outputs: Listing[Comparison] = Listing()
         mute = []
         for slot, name in enumerate(names):
@@ -104,10 +109,11 @@ class _Report:
             summary = f"differs: it {found.mismatch}" if found.mismatch else agreement(found.error)
             if found.drift and not found.mismatch:
                 summary += f"; one ulp moves the original by {figure(found.drift)} out of {figure(found.peak, 3)}"
+            if not found.mismatch and (flaw := "swamped by rounding" if found.is_drowned else whole.flatness(slot)):
+                mute.append(f"{name} is {flaw}")
+                summary += f"; it is {flaw}, which proves little"
             status: Status = "differs" if found.mismatch else "same"
             outputs.append(Comparison(name, status, summary, found.error, found.tolerance, name))
-            if not found.mismatch and (flaw := "unsteady" if found.is_drowned else whole.flatness(slot)):
-                mute.append(f"{name} is {flaw}")
             if random := whole.random_op(slot):
                 self._notes.append(f"On these inputs the random numbers of {random} do not reach {name}.")
         if not self._step and (mute or any(each.status == "differs" for each in outputs)):
@@ -115,12 +121,10 @@ class _Report:
                 inside = whole.inside(advance)
             outputs = self._in_light_of(inside, whole, outputs)
             if mute and not inside.diverging:
-                self._notes.append(
-                    f"On these inputs {listed(mute)}, which proves little, so inner tensors were compared too: "
-                    + (f"all {inside.count:,} that say more agree." if inside.count else "none of them says more.")
-                )
-        elif mute:
-            self._notes.append(f"On these inputs {listed(mute)}, which proves little.")
+                instead = f"The {counted(inside.agreeing, 'inner tensor')} compared instead agree{'s' * (inside.agreeing == 1)}."
+                self._caveat = f"On these inputs {listed(mute)}, which proves little. "
+                self._caveat += instead if inside.agreeing else "No inner tensor says more."
+                self._notes.append(self._caveat)
         return outputs
 
     def _in_light_of(self, inside: Inside, whole: WholeModel, outputs: Listing[Comparison]) -> Listing[Comparison]:

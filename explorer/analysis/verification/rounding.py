@@ -104,7 +104,11 @@ def difference(
             allowed = np.asarray(float(is_quantized))
         else:
             floor = 2 * precision.epsilon * peak + precision.smallest
-            allowed = np.asarray(floor) if gap.max() <= floor else floor + precision.share * _surrounding(size)
+            if gap.max() <= floor:  # The usual case, which needs the tolerance at one place only.
+                place = np.unravel_index(gap.argmax(), gap.shape)
+                around = min((float(size.take(place[axis], axis).max()) for axis in _sliced(size)), default=peak)
+                return Difference(float(gap[place]), floor + precision.share * around, "", peak)
+            allowed = floor + precision.share * _surrounding(size)
         drift = 0.0
         if (gap > allowed).any():
             moves = [np.abs(_widened(each) - want) for each in nudged() if np.shape(each) == want.shape]
@@ -146,13 +150,17 @@ def _widened(array: np.ndarray) -> np.ndarray:
 
 
 def _surrounding(sizes: np.ndarray) -> np.ndarray:
-    """For each element the largest in its quietest slice, so that a loud channel cannot hide an error in a quiet one."""
+    """For each element the largest in its quietest slice, so that a loud channel hides no error in a quiet one."""
     result = np.asarray(sizes.max())
-    for axis, length in enumerate(sizes.shape):
-        if length > 1 and sizes.size >= length * _FEWEST_IN_A_SLICE:
-            others = tuple(each for each in range(sizes.ndim) if each != axis)
-            result = np.minimum(result, sizes.max(others, keepdims=True))
+    for axis in _sliced(sizes):
+        others = tuple(each for each in range(sizes.ndim) if each != axis)
+        result = np.minimum(result, sizes.max(others, keepdims=True))
     return result
+
+
+def _sliced(array: np.ndarray) -> list[int]:
+    """The axes whose slices are large enough to have a scale of their own."""
+    return [axis for axis, length in enumerate(array.shape) if 1 < length <= array.size // _FEWEST_IN_A_SLICE]
 
 
 def nudge(array: Any, seed: int) -> Any:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Sequence
 from functools import cache
-from typing import Any
 
 import numpy as np
 
@@ -20,6 +19,9 @@ MOST_ELEMENTS = 2**28
 _LENGTHS = ((3, 7, 9, 11), (12,), (1,), (2,), (64,))
 """For symbols, in turn. Real lengths are mostly even, so the first try is odd and unequal ones."""
 _RANKS = (4, 3, 2, 1, 5)
+_SPREAD = 3
+"""Wide integers within this spread are never negative, so that they can serve as indices."""
+_SPREAD_OF_INTEGER_DATA = 100
 
 
 @cache
@@ -35,8 +37,9 @@ def seeded_array(dtype: np.dtype, shape: tuple[int, ...], spread: float, random:
         return np.asarray(random.integers(0, 2, shape, bool))
     if dtype.kind in "iu":
         info = np.iinfo(dtype)
-        low, high = (info.min, info.max) if dtype.itemsize <= 2 else (0, 3)
-        return np.asarray(random.integers(low, high, shape, dtype, endpoint=True))
+        reach = 2**16 if dtype.itemsize <= 2 else math.ceil(spread)
+        low = 0 if spread <= _SPREAD and dtype.itemsize > 2 else max(info.min, -reach)
+        return np.asarray(random.integers(low, min(info.max, reach), shape, dtype, endpoint=True))
     size, pool = math.prod(shape), _normal_numbers()
     start = int(random.integers(len(pool) // 2))
     numbers = pool[start : start + size] if size <= len(pool) // 2 else np.resize(np.roll(pool, start), size)
@@ -57,8 +60,9 @@ def from_types(inputs: Sequence[Value], part: Graph, random: np.random.Generator
         return
     channels = _first_channels(part)
     ranks = _RANKS if any(value.shape is None for value in inputs) else _RANKS[:1]
-    dtypes = [value.dtype for value in part.values.values() if is_float(value.dtype)]
-    usual = dtypes[0] if dtypes else None
+    floats = (value.dtype for value in part.values.values() if is_float(value.dtype))
+    usual = next(floats, None) or np.dtype(np.float32)
+    divides = bool(part.by_kind["Div"] or part.by_kind["Mod"])
     tried = set()
     for lengths in _LENGTHS:
         for rank in ranks:
@@ -66,20 +70,30 @@ def from_types(inputs: Sequence[Value], part: Graph, random: np.random.Generator
             shapes = tuple(symbols.sized(_shape(value, rank), channels) for value in inputs)
             if shapes not in tried and sum(map(math.prod, shapes)) <= MOST_ELEMENTS:
                 tried.add(shapes)
-                yield {
-                    value.name: _filled(value, value.dtype or usual or np.dtype(np.float32), shape, symbols, random)
-                    for value, shape in zip(inputs, shapes, strict=True)
-                }
+                arrays = {}
+                for value, shape in zip(inputs, shapes, strict=True):
+                    dtype = usual if value.dtype is None else value.dtype
+                    if value.type.contents is None:
+                        spread = _SPREAD_OF_INTEGER_DATA if dtype.kind in "iu" and is_elementwise(part) else _SPREAD
+                        array = seeded_array(dtype, shape, spread, random)
+                        arrays[value.name] = _without_zeros(array) if divides else array
+                    else:
+                        elements = [1 if each is None else symbols.length(each) for each in value.type.contents]
+                        arrays[value.name] = np.array(elements, dtype).reshape(shape)
+                yield arrays
+
+
+def is_elementwise(part: Graph) -> bool:
+    """If so, its integers are plain numbers, and neither shapes nor indices."""
+    return all(node.kind in families.ELEMENTWISE for node in part.ops.values())
+
+
+def _without_zeros(array: np.ndarray) -> np.ndarray:
+    return np.where(array == 0, 1, array).astype(array.dtype) if array.dtype.kind in "iu" else array
 
 
 def _shape(value: Value, rank: int) -> Shape:
     return tuple(f"{ANY_LENGTH}axis{axis}" for axis in range(rank)) if value.shape is None else value.shape
-
-
-def _filled(value: Value, dtype: np.dtype, shape: tuple[int, ...], symbols: _Symbols, random: Any) -> np.ndarray:
-    if value.type.contents is None:
-        return seeded_array(dtype, shape, 3, random)
-    return np.array([1 if each is None else symbols.length(each) for each in value.type.contents], dtype).reshape(shape)
 
 
 def _first_channels(part: Graph) -> Channels | None:

@@ -10,11 +10,13 @@ import numpy as np
 
 from explorer.analysis.verification.claims import Claim
 from explorer.analysis.verification.excerpt import copy_of
+from explorer.analysis.verification.obstacles import custom_cause, first_custom, first_random
 from explorer.analysis.verification.original import Original
 from explorer.analysis.verification.program import Arrays, CannotRun, Program
 from explorer.analysis.verification.rounding import FLOAT32, Difference, Precision, difference, nudge, nudge_weights
-from explorer.analysis.verification.seeding import from_types, refilled
-from explorer.ir import ValueType, is_float
+from explorer.analysis.verification.seeding import from_types, is_elementwise, refilled
+from explorer.ir import Graph, ValueType, is_float
+from explorer.ops import dialect_of
 
 _SPREADS = (3.0, 0.01, 30.0)
 """Of seeded floats: across the kinks of activations, so small that biases stand out, and past every clip."""
@@ -41,15 +43,22 @@ class Trials:
 
     def findings(self) -> list[Finding]:
         """They end at the first mismatch. Raises `CannotRun` if no trial said anything."""
-        if self._claim.obstacle:
-            raise CannotRun(self._claim.obstacle, is_unsupported=True)
+        dialect = dialect_of(self._claim.after)
+        ops = [*self._claim.before.ops.values(), *self._claim.after.ops.values()]
+        if random := first_random(dialect, ops):
+            raise CannotRun(f"{random} draws random numbers", is_unsupported=True)
         found = []
-        for finding in self._all():
-            found.append(finding)
-            if finding.difference.mismatch:
-                break
-        if not found:
-            raise self._failure
+        try:
+            for finding in self._all():
+                found.append(finding)
+                if finding.difference.mismatch:
+                    break
+            if not found:
+                raise self._failure
+        except CannotRun:
+            if custom := first_custom(dialect, ops):
+                raise CannotRun(custom_cause(custom), is_unsupported=True) from None
+            raise
         return found
 
     def _all(self) -> Iterator[Finding]:
@@ -61,8 +70,10 @@ class Trials:
             # An input that only the new side reads is tied to the others in a way that seeded values would not keep.
             if not claim.inputs or len(claim.inputs) > len(self._before.inputs):
                 return
+            if claim.before.by_kind["Loop"] or claim.before.by_kind["WHILE"]:  # On other numbers it may never end.
+                return
         template = real if expected is not None else None
-        is_typed = all(_is_fully_typed(value.type) for value in claim.inputs)
+        is_typed = all(_is_fully_typed(value.type, claim.before) for value in claim.inputs)
         spreads = list(_SPREADS if self._precision.epsilon < 1e-4 else _HALF_PRECISION_SPREADS)
         if (is_typed or template is None) and (made_up := self._made_up()):
             template = made_up[0]
@@ -144,7 +155,7 @@ class Trials:
         return [Program(nudge_weights(copy_of(self._claim.before), seed)) for seed in _NUDGES]
 
     def _nudged(self, arrays: Arrays) -> list[Arrays]:
-        results = []
+        results: list[Arrays] = []
         for seed, program in zip(_NUDGES, self._nudged_programs, strict=True):
             try:
                 results.append(program.run({name: nudge(array, seed) for name, array in arrays.items()}))
@@ -153,12 +164,13 @@ class Trials:
         return results
 
 
-def _is_fully_typed(type: ValueType) -> bool:
+def _is_fully_typed(type: ValueType, part: Graph) -> bool:
     """Whether a made-up array is sure to be one that the model could produce. Unknown integers may be shapes."""
     if type.dtype is None or type.shape is None:
         return False
     is_known = type.contents is not None and None not in type.contents
-    return is_known or type.dtype.kind != "i" or type.dtype.itemsize < 4 or len(type.shape) > 1
+    is_index = type.dtype.kind == "i" and type.dtype.itemsize >= 4 and len(type.shape) <= 1
+    return is_known or not is_index or is_elementwise(part)
 
 
 def _fits(array: Any, type: ValueType) -> bool:
