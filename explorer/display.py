@@ -25,4 +25,8 @@ class Displayable:
 
 
 class Listing(Displayable, list[T]):
-    """A plain list that shows its items as a table."""
+    """A plain list that shows its items as a table. So does a slice of it."""
+
+    def __getitem__(self, index: Any) -> Any:
+        found = super().__getitem__(index)
+        return type(self)(found) if isinstance(index, slice) else found
