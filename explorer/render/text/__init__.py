@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from explorer.analysis.verification import Comparison, Verification
 from explorer.render.text.listings import listing_text
 from explorer.render.text.page import WIDTH
 from explorer.render.text.passes import pass_text
 from explorer.render.text.steps import step_text, tensor_text, timeline_text
 from explorer.render.text.verdicts import checklist, verdict_text, verdicts_text
+from explorer.render.text.verification import comparison_text, verification_text
 from explorer.rewrite import Pass
 from explorer.rewrite.step import Step, TensorDiff
 from explorer.rewrite.timeline import Timeline
@@ -28,6 +30,10 @@ def as_text(thing: object, width: int = WIDTH) -> str:
             return verdicts_text(thing, width)
         case Pass():
             return pass_text(thing, width)
+        case Verification():
+            return verification_text(thing, width)
+        case Comparison():
+            return comparison_text(thing, width)
         case list():
             return listing_text(thing, width)
     timeline = getattr(thing, "_timeline", None)  # The Explorer itself is a layer above this one.

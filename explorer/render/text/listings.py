@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from explorer.analysis.verification import Comparison
 from explorer.ir import ABSENT, Node
 from explorer.render.text.page import table
 from explorer.render.text.steps import type_of
@@ -44,6 +45,8 @@ def _cells(item: object) -> tuple[object, ...]:
             return item.name, item.summary
         case TensorDiff():
             return item.name, type_of(item), item.formula
+        case Comparison():
+            return item.subject, item.summary
         case Node():
             return (
                 item.op_type,

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Sequence
-
 import numpy as np
 
 from explorer.ir import ValueType
 from explorer.render.diagram import side_by_side, step_diagrams
 from explorer.render.text.page import indented, paragraph, sections, table
+from explorer.render.totals import matches_by_pass, op_counts
 from explorer.rewrite.step import Step, TensorDiff
 from explorer.rewrite.timeline import Timeline
 from explorer.wording import counted
@@ -59,33 +57,20 @@ def _contents(array: np.ndarray) -> str:
     return ", ".join(parts)
 
 
-def matches_by_pass(steps: Sequence[Step]) -> Counter[str]:
-    counts: Counter[str] = Counter()
-    for step in steps:
-        counts[step.pass_name] += step.match_count
-    return counts
-
-
 def timeline_text(timeline: Timeline, width: int) -> str:
     """What has happened up to the cursor."""
     graph, position, total = timeline.graph, timeline.position, len(timeline.steps)
     original = timeline.original_op_counts.total()
     if position == 0:
-        advice = "Go on with .step() or .run()." if total or not timeline.is_complete else "No pass has a match."
-        return paragraph(f"{graph.name}: {counted(original, 'node')}, before any step. {advice}", width)
+        advice = "Go on with .step() or .run()." if total or not timeline.is_complete else "No pass can rewrite it."
+        return paragraph(f"{graph.name}: {counted(original, 'node')}. {advice}", width)
     is_at_the_end = timeline.is_complete and position == total
     place = (
         counted(position, "step") if is_at_the_end else f"step {position:,}" + f" of {total:,}" * timeline.is_complete
     )
-    rows = [(f"{count:,}", name) for name, count in matches_by_pass(timeline.steps[:position]).items()]
+    rows = [(f"{count:,}", name) for name, count in matches_by_pass(timeline).items()]
     heading = paragraph(f"{graph.name}: {original:,} → {counted(len(graph.ops), 'node')} after {place}", width)
     return sections(heading, indented(table([("Matches", "Pass"), *rows], width - 2, numeric=[0])))
-
-
-def op_counts(timeline: Timeline) -> dict[str, tuple[int, int]]:
-    """For each type of op, how many the original has and how many there are at the cursor. Greatest loss first."""
-    before, after = timeline.original_op_counts, Counter(node.op_type for node in timeline.graph.ops.values())
-    return {op: (before[op], after[op]) for op in sorted(before | after, key=lambda op: (after[op] - before[op], op))}
 
 
 def op_counts_text(timeline: Timeline, width: int) -> str:

@@ -1,0 +1,67 @@
+"""`rewrite-explorer lab`."""
+
+from __future__ import annotations
+
+import os
+import sys
+import tempfile
+from pathlib import Path
+from urllib.parse import quote
+
+import typer
+
+from explorer.cli import loading, terminal
+from explorer.cli.notebooks import copy_lessons, write_starter
+from explorer.errors import ExplorerError
+from explorer.wording import printable
+
+
+def lab(
+    context: typer.Context,
+    model: loading.OptionalModel = None,
+    passes: loading.Passes = None,
+    opset: loading.Opset = None,
+    freeze_inputs: loading.FreezeInputs = False,
+    input_shapes: loading.InputShapes = None,
+    fold_limit: loading.FoldLimit = None,
+) -> None:
+    """Open the lessons, or a notebook for MODEL, in JupyterLab.
+
+    Notebooks are put in the working directory, and none is ever overwritten. Any other flags, such as --no-browser
+    and --port, go to JupyterLab; they come after MODEL.
+    """
+    extras = list(context.args)
+    if model and model.startswith("-"):  # The parser takes the first flag that it does not know for the model.
+        model, extras = None, [model, *extras]
+    if extras and not extras[0].startswith("-"):
+        raise ExplorerError(f"lab opens one model, so {extras[0]} is one too many.")
+    options = loading.load_options(passes, opset, freeze_inputs, input_shapes, fold_limit)
+    format = "" if model is None else loading.opened(model, options)._timeline.graph.format
+    if options and model is None:
+        raise ExplorerError("These flags say how to load a model, so name one first: rewrite-explorer lab MODEL ...")
+    try:
+        notebook = copy_lessons() if model is None else write_starter(model, format, options)
+    except OSError as error:
+        raise ExplorerError(f"No notebook can be written in {Path.cwd()}: {error.strerror}.") from None
+    terminal.show(printable(f"Opening {notebook} in JupyterLab. Ctrl-C twice stops it."))
+    _launch(notebook, extras)
+
+
+def _launch(notebook: Path, extras: list[str]) -> None:
+    """A kernel named python3 that the user has installed elsewhere would lack the explorer, so ours goes first."""
+    from ipykernel.kernelspec import write_kernel_spec
+    from jupyterlab.labapp import LabApp
+
+    settings = [f"--LabApp.default_url=/lab/tree/{quote(notebook.as_posix())}", f"--ServerApp.root_dir={Path.cwd()}"]
+    if hasattr(os, "geteuid") and os.geteuid() == 0:
+        settings.append("--allow-root")
+    given = {extra.partition("=")[0] for extra in extras}
+    with tempfile.TemporaryDirectory() as folder:
+        write_kernel_spec(Path(folder, "kernels", "python3"), overrides={"display_name": "Python 3"})
+        _put_first("JUPYTER_PATH", folder)
+        _put_first("PATH", str(Path(sys.executable).parent))
+        LabApp.launch_instance([*(each for each in settings if each.partition("=")[0] not in given), *extras])
+
+
+def _put_first(variable: str, folder: str) -> None:
+    os.environ[variable] = os.pathsep.join(filter(None, [folder, os.environ.get(variable)]))

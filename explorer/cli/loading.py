@@ -1,0 +1,101 @@
+"""The model and the flags that every command shares, and the call of `load` that they stand for."""
+
+from __future__ import annotations
+
+import os
+import re
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Annotated, Any
+
+import typer
+
+from explorer.api import Explorer, load
+from explorer.cli import terminal
+from explorer.cli.pass_files import chosen_passes
+from explorer.errors import BrokenPassWarning, ExplorerError
+from explorer.examples import EXAMPLES, example
+from explorer.formats.dispatch import Source
+from explorer.limits import MAX_FOLD_LIMIT
+from explorer.wording import byte_size
+
+_MODEL_HELP = f"An ONNX, TFLite or Circle file, or a built-in example: {', '.join(EXAMPLES)}."
+
+Model = Annotated[str, typer.Argument(metavar="MODEL", help=_MODEL_HELP, show_default=False)]
+OptionalModel = Annotated[str | None, typer.Argument(metavar="[MODEL]", help=_MODEL_HELP, show_default=False)]
+Passes = Annotated[
+    list[str] | None,
+    typer.Option(metavar="A,B", help="Pipelines, passes and Python files of passes, in order.  [default: simplify]"),
+]
+Opset = Annotated[int | None, typer.Option(metavar="N", help="Convert an ONNX model to this opset first.")]
+FreezeInputs = Annotated[bool, typer.Option("--freeze-inputs", help="Make constants of inputs that have a default.")]
+InputShapes = Annotated[
+    list[str] | None,
+    typer.Option("--input-shape", metavar="NAME=1,3,224,224", help="Fix the shape of an input. Can be repeated."),
+]
+FoldLimit = Annotated[
+    str | None,
+    typer.Option(metavar="SIZE", help="How much one step may grow the model, as in 4096 or 16MiB.  [default: 1MiB]"),
+]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON instead of text.")]
+
+_UNITS = {"": 1, "k": 2**10, "m": 2**20, "g": 2**30}
+
+
+def source_of(model: str) -> Source:
+    """A file wins over an example of the same name."""
+    return example(model) if is_example(model) else model
+
+
+def is_example(model: str) -> bool:
+    return model in EXAMPLES and not os.path.isfile(model)
+
+
+def load_options(
+    passes: list[str] | None, opset: int | None, freeze_inputs: bool, shapes: list[str] | None, fold_limit: str | None
+) -> dict[str, Any]:
+    """The keywords for `load`, only those that were given."""
+    options = {
+        "passes": chosen_passes(passes) if passes else None,
+        "opset": opset,
+        "freeze_inputs": freeze_inputs or None,
+        "input_shapes": dict(map(_input_shape, shapes)) if shapes else None,
+        "fold_limit": None if fold_limit is None else _size(fold_limit),
+    }
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def opened(model: str, options: dict[str, Any]) -> Explorer:
+    return load(source_of(model), **options)
+
+
+@contextmanager
+def broken_passes() -> Iterator[list[warnings.WarningMessage]]:
+    """Collects what is said about passes that raised an error. Other warnings are printed in one line each."""
+    broken: list[warnings.WarningMessage] = []
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", BrokenPassWarning)
+        yield broken
+    for each in caught:
+        if each.category is BrokenPassWarning:
+            broken.append(each)
+        else:
+            terminal.complain("Warning", str(each.message))
+
+
+def _input_shape(text: str) -> tuple[str, list[int]]:
+    name, _, lengths = text.rpartition("=")
+    found = re.fullmatch(r"[\[(]?\s*(\d{1,18}(\s*[,x×]\s*\d{1,18})*)?\s*[\])]?", lengths.strip())
+    if not name or not found:
+        raise ExplorerError(f"--input-shape takes a name and whole numbers, as in x=1,3,224,224, and not {text!r}.")
+    return name, [int(length) for length in re.findall(r"\d+", lengths)]
+
+
+def _size(text: str) -> int:
+    found = re.fullmatch(r"(\d+(?:\.\d+)?) ?(?:([kmg])i?)?b?", text.strip().lower())
+    size = float(found[1]) * _UNITS[found[2] or ""] if found else -1
+    if not 0 <= size <= MAX_FOLD_LIMIT:
+        most = byte_size(MAX_FOLD_LIMIT)
+        raise ExplorerError(f"--fold-limit takes a size from 0 to {most}, such as 4096 or 16MiB, and not {text!r}.")
+    return int(size)

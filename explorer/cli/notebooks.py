@@ -1,0 +1,80 @@
+"""The notebooks that `lab` puts in the working directory. A file that is there already is left as it is."""
+
+from __future__ import annotations
+
+import itertools
+import json
+import re
+import shutil
+from pathlib import Path
+from typing import Any
+
+from explorer.cli.loading import is_example
+from explorer.cli.pass_files import file_of
+from explorer.errors import ExplorerError
+
+LESSONS_FOLDER = Path("rewrite-explorer-lessons")
+_TOUR = "01_tour.ipynb"
+_PACKAGE = Path(__file__).parents[1]
+_MARK = "rewrite_explorer"
+
+
+def copy_lessons() -> Path:
+    """Gives the tour. A wheel has the lessons inside the package, and a checkout beside it."""
+    source = next((each for each in (_PACKAGE / "lessons", _PACKAGE.parent / "notebooks") if each.is_dir()), None)
+    if source is None:
+        raise ExplorerError("This installation has no lessons. Name a model instead: rewrite-explorer lab MODEL")
+    LESSONS_FOLDER.mkdir(exist_ok=True)
+    for lesson in source.glob("*.ipynb"):
+        if not (copy := LESSONS_FOLDER / lesson.name).exists():
+            shutil.copyfile(lesson, copy)
+    return LESSONS_FOLDER / _TOUR
+
+
+def write_starter(model: str, format: str, options: dict[str, Any]) -> Path:
+    """Gives the notebook that was written earlier for the same model and options, or else a new one."""
+    import nbformat
+    from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
+
+    stem = re.sub(r"[^\w-]+", "_", Path(model).stem)[:60]
+    opening = _opening(model, options)
+    names = (Path(f"explore_{stem}{f'_{n}' * (n > 1)}.ipynb") for n in itertools.count(1))
+    path = next(each for each in names if not each.exists() or _opening_of(each) == opening)
+    if path.exists():
+        return path
+    saving = f'ex.save("{stem}_rewritten.{format}"), ex.report("{stem}_report.html")'
+    cells = [
+        new_markdown_cell("# Your model, a rewrite at a time\n\nRun each cell with Shift+Enter."),
+        new_code_cell(opening),
+        new_markdown_cell("Go to the end, and list what was declined. `ex.why(name)` explains any one node."),
+        new_code_cell("ex.run()\nex.declined()"),
+        new_markdown_cell("Check every step, and the whole model, against the original."),
+        new_code_cell("ex.verify()"),
+        new_markdown_cell("Save the model at the cursor, and a page that steps through the run without Python."),
+        new_code_cell(saving),
+    ]
+    kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
+    with path.open("x", encoding="utf-8") as file:
+        nbformat.write(new_notebook(cells=cells, metadata={"kernelspec": kernel, _MARK: {"opening": opening}}), file)
+    return path
+
+
+def _opening_of(notebook: Path) -> str | None:
+    try:
+        return json.loads(notebook.read_bytes())["metadata"][_MARK]["opening"]
+    except (OSError, ValueError, LookupError, TypeError):
+        return None
+
+
+def _opening(model: str, options: dict[str, Any]) -> str:
+    """The first cell. Whatever the user typed goes in as a Python literal."""
+    choices = options.get("passes", [])
+    files = dict.fromkeys(filter(None, map(file_of, choices)))
+    if choices:
+        options = {**options, "passes": [each if isinstance(each, str) else each.name for each in choices]}
+    source = f"explorer.example({model!r})" if is_example(model) else repr(str(Path(model).expanduser()))
+    call = ", ".join([source, *(f"{name}={value!r}" for name, value in options.items())])
+    running = [f"runpy.run_path({str(file)!r})" for file in files]
+    return "\n".join(
+        ["import runpy"] * bool(files) + ["import explorer", "", *running, f"ex = explorer.load({call})", "ex"]
+    )

@@ -1,0 +1,26 @@
+"""`rewrite-explorer serve`."""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+import typer
+
+from explorer.cli import loading
+
+
+def serve(
+    model: loading.OptionalModel = None,
+    port: Annotated[int, typer.Option(metavar="N", min=0, max=65535, help="0 takes any free port.")] = 5006,
+    no_browser: Annotated[bool, typer.Option("--no-browser", help="Only print the address.")] = False,
+    passes: loading.Passes = None,
+    opset: loading.Opset = None,
+    freeze_inputs: loading.FreezeInputs = False,
+    input_shapes: loading.InputShapes = None,
+    fold_limit: loading.FoldLimit = None,
+) -> None:
+    """Open the explorer as an app on 127.0.0.1."""
+    from explorer.ui import app
+
+    options = loading.load_options(passes, opset, freeze_inputs, input_shapes, fold_limit)
+    app.serve(None if model is None else loading.source_of(model), port, not no_browser, **options)
