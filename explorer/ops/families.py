@@ -10,11 +10,15 @@ LINEAR = CONVOLUTIONS | _kinds("ConvTranspose Gemm MatMul TRANSPOSE_CONV FULLY_C
 NORMS = _kinds("BatchNormalization LayerNormalization")
 POOLS = _kinds("AveragePool MaxPool AVERAGE_POOL_2D MAX_POOL_2D")
 RESHAPES = _kinds("Reshape Squeeze Unsqueeze Flatten")
+REDUCTIONS = _kinds("ReduceMean ReduceSum ReduceMax ReduceMin ReduceProd GlobalAveragePool GlobalMaxPool")
+"""Over a single element, these give that element."""
 COMMUTATIVE = _kinds("Add Mul And Or Xor Equal Max Min")
 RANDOM = _kinds(
     "RandomNormal RandomNormalLike RandomUniform RandomUniformLike Bernoulli Multinomial "
     "RANDOM_UNIFORM RANDOM_STANDARD_NORMAL MULTINOMIAL"
 )
+STATE = _kinds("VAR_HANDLE HASHTABLE CALL_ONCE")
+"""These have no inputs and yet are not constant: they stand for what a model remembers between runs."""
 QUANTIZERS = _kinds("QuantizeLinear DequantizeLinear DynamicQuantizeLinear DequantizePacked QUANTIZE DEQUANTIZE")
 CUSTOM_BATCH_MATMULS = frozenset(
     f"{domain}.BatchMatMul{version}"

@@ -11,6 +11,7 @@ from explorer.ir.order import reads
 from explorer.ops import families
 
 _LONGEST_CONSTANT_RECIPE = 24
+_UNPREDICTABLE = families.RANDOM | families.STATE
 FREEZE_INPUTS = "If nobody overrides it, load the model with freeze_inputs=True."
 
 
@@ -50,7 +51,8 @@ def why_not_constant(value: Value, role: str = "") -> Decline:
 
 def _run_time_reason(subject: str, producer: Node, source: Node) -> str:
     if source.kind != INPUT:
-        return f"{subject} is not a constant: it depends on the random numbers of {source}."
+        what = "state" if source.kind in families.STATE else "random numbers"
+        return f"{subject} is not a constant: it depends on the {what} of {source}."
     owner = source.scope.owner
     what = f"input of the body of {owner}" if owner else "model input"
     if source is producer:
@@ -61,7 +63,7 @@ def _run_time_reason(subject: str, producer: Node, source: Node) -> str:
 
 
 def _varies(node: Node) -> bool:
-    return (node.kind == INPUT and "default" not in node.attributes) or node.kind in families.RANDOM
+    return (node.kind == INPUT and "default" not in node.attributes) or node.kind in _UNPREDICTABLE
 
 
 def _upstream(value: Value) -> Iterator[Node]:

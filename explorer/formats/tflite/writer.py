@@ -112,7 +112,7 @@ class Assembler:
     def _subgraph(
         self, scope: Scope, ops: Sequence[Node], values: list[Value], fed: Collection[Value], extra: set[int]
     ) -> tuple[Table, dict[int, int], dict[Value, int]]:
-        """Old tensors keep their order, and new ones follow. Also gives the new index of each old one and each value."""
+        """Old tensors keep their order and new ones follow. Also gives the new index of each old one and value."""
         old: Subgraph = scope.source
         tables = old.table["tensors"]
         value_at = {old.places[value]: value for value in values if value in old.places}

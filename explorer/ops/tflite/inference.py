@@ -18,9 +18,10 @@ from explorer.ops.tflite.shape_rules import RULES
 MISFITS = (ValueError, IndexError, TypeError, KeyError, ZeroDivisionError, OverflowError)
 """What numpy and our own rules raise on operands that do not fit an op."""
 
-_SIZED_BY_DATA = frozenset(
-    {"WHERE", "UNIQUE", "SEGMENT_SUM", "RANGE", "FILL", "RESHAPE", "SLICE", "STRIDED_SLICE", "BROADCAST_TO", "TILE"}
-    | {"PAD", "PADV2", "TOPK_V2", "ONE_HOT", "SPLIT_V", "SCATTER_ND", "SPARSE_TO_DENSE", "WHILE", "IF"}
+_SIZED_BY_DATA = frozenset({"WHERE", "UNIQUE", "SEGMENT_SUM", "RANGE"})
+_SIZED_BY_OPERANDS = frozenset(
+    {"FILL", "RESHAPE", "SLICE", "STRIDED_SLICE", "BROADCAST_TO", "TILE", "PAD", "PADV2", "MIRROR_PAD", "TOPK_V2"}
+    | {"SPLIT_V", "TRANSPOSE_CONV", "RESIZE_BILINEAR", "RESIZE_NEAREST_NEIGHBOR"}
 )
 
 
@@ -60,8 +61,12 @@ class Inference:
 
 
 def _may_vary(node: Node) -> bool:
-    shapes = (value.shape or () for value in node.inputs)
-    return node.op_type in _SIZED_BY_DATA or any(isinstance(dim, str) for shape in shapes for dim in shape)
+    if any(isinstance(dim, str) for value in node.inputs for dim in value.shape or ()):
+        return True
+    computed = [value for value in node.inputs if value is not ABSENT and not value.is_constant]
+    if node.op_type in _SIZED_BY_OPERANDS:
+        return any(value.dtype in (np.int32, np.int64) and (value.rank or 0) <= 2 for value in computed)
+    return node.op_type in _SIZED_BY_DATA and bool(computed)
 
 
 def _derived_shape(node: Node) -> Shape | None:

@@ -55,10 +55,9 @@ def add_op(out: Builder, op_type: str, inputs: list[Value], attributes: dict[str
     if unknown := attributes.keys() - defaults.keys() - {"squeeze_dims"}:
         raise Decline(f"{op_type} has no option {listed(sorted(unknown), 'or')}.")
     node = out._node(op_type, operators.kind_of(op_type, ""), inputs, defaults | attributes, name)
-    if out._root.kind in families.CUSTOM_BATCH_MATMULS and op_type == "BATCH_MATMUL":
-        # What the file declares for the custom op's result stays, right or wrong.
-        if node.output.type.contradicts(out._root.output.type):
-            node.output.type = node.output.type._replace(shape=None)
+    is_resolved = out._root.kind in families.CUSTOM_BATCH_MATMULS and op_type == "BATCH_MATMUL"
+    if is_resolved and node.output.type.contradicts(out._root.output.type):
+        node.output.type = node.output.type._replace(shape=None)  # What the file declares stays, right or wrong.
     return node.output
 
 

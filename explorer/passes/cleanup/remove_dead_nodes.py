@@ -1,3 +1,4 @@
+from explorer.ir import ABSENT
 from explorer.rewrite import Builder, Decline, Match, Node, Pass, Sketch, Value, check, op
 
 
@@ -5,7 +6,7 @@ def _is_unread(node: Node, _: object) -> bool:
     for value in node.outputs:  # noqa: SIM110 - this runs on every node, and a generator is twice as slow
         if value.uses:
             return False
-    return True
+    return node.outputs != (ABSENT,)  # An op without results is there for its effect.
 
 
 class RemoveDeadNodes(Pass):

@@ -10,6 +10,7 @@ from explorer.passes.growth import require_small_growth
 from explorer.rewrite import Builder, Const, Decline, Match, Pass, Sketch, Value, check, op
 
 _MOST_ELEMENTS_OF_A_SHAPE = 64
+_NEVER_FOLDED = families.STATE | {"If"}
 
 
 def results(m: Match) -> list[np.ndarray | None]:
@@ -24,7 +25,7 @@ class FoldConstants(Pass):
     Broadcasting, integer wrap-around and a fused activation are as the runtime has them.
     """
 
-    pattern = op(None, each=Const(), where=lambda node, _: node.tensor is None and node.kind != "If")
+    pattern = op(None, each=Const(), where=lambda node, _: node.tensor is None and node.kind not in _NEVER_FOLDED)
     keeps_activation = True
 
     @check("The op gives the same result on every run")

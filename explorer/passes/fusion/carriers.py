@@ -1,0 +1,37 @@
+"""One factor for a whole tensor passes unchanged through any op that only moves or averages numbers."""
+
+from __future__ import annotations
+
+from explorer.ops import families
+from explorer.ops.affine import Affine, constant_operand, elementwise_affine
+from explorer.ops.shapes import require_no_widening
+from explorer.rewrite import Builder, Const, Node, Value, op
+from explorer.rewrite.pattern import Pattern
+
+_CARRIERS = families.RESHAPES | {"Transpose", "GlobalAveragePool", "AveragePool", "AVERAGE_POOL_2D", "MEAN"}
+
+
+def carried(data: Pattern) -> Pattern:
+    return op(_CARRIERS, data)
+
+
+def scaled_by_one_number(data: Pattern | str, name: str = "") -> Pattern:
+    return op.Mul(data, Const(), name=name, where=_has_scalar) | op.Div(data, Const(), name=name, where=_has_scalar)
+
+
+def _has_scalar(node: Node, _: object) -> bool:
+    return any(value.is_constant and value.tensor.size == 1 for value in node.inputs)
+
+
+def factor(node: Node, data: Value) -> Affine:
+    require_no_widening(constant_operand(node, data), data)
+    affine = elementwise_affine(node, data)
+    assert affine.scale is not None
+    return affine._replace(scale=affine.scale.reshape(1))
+
+
+def reattached(nodes: list[Node], old: Value, new: Value, out: Builder) -> Value:
+    """Copies of a run of ops, of which the first reads `new` in place of `old`."""
+    for node in nodes:
+        old, new = node.output, out.update(node, *(new if value is old else value for value in node.inputs))
+    return new
