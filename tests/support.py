@@ -33,6 +33,13 @@ def seeded_inputs(model, open_length=5, seed=0):
     return inputs
 
 
+def sketched(build, **options):
+    """The model whose output, or outputs, `build(g)` returns."""
+    g = explorer.Sketch(**options)
+    outputs = build(g)
+    return g.model(*([outputs] if isinstance(outputs, str) else outputs))
+
+
 def saved(ex):
     with tempfile.TemporaryDirectory() as folder:
         return onnx.load(ex.save(Path(folder) / "model.onnx"))
@@ -42,25 +49,25 @@ def op_counts(ex):
     return Counter(node.op_type for node in ex.nodes)
 
 
-def assert_close(actual, expected, tolerance=None):
+def assert_close(actual, expected, tolerance=None, floor=1e-7):
     for got, wanted in zip(actual, expected, strict=True):
         assert (got.dtype, got.shape) == (wanted.dtype, wanted.shape)
         if wanted.dtype.kind == "f":
             relative = tolerance or (2e-2 if wanted.dtype == np.float16 else 2e-5)
             size = float(np.abs(wanted[np.isfinite(wanted)]).max(initial=0))
-            np.testing.assert_allclose(got, wanted, rtol=0, atol=relative * size + 1e-7)
+            np.testing.assert_allclose(got, wanted, rtol=0, atol=relative * size + floor)
         else:
             np.testing.assert_array_equal(got, wanted)
 
 
-def rewritten(model, passes="simplify", *, inputs=None, tolerance=None, **options):
+def rewritten(model, passes="simplify", *, inputs=None, tolerance=None, floor=1e-7, **options):
     """The explorer at the end of its run, once the saved result has proved valid and equal to the original."""
     ex = explorer.load(model, passes, **options).run()
     result = saved(ex)
     onnx.checker.check_model(result, full_check=True)
     assert [value.name for value in result.graph.output] == [value.name for value in model.graph.output]
     inputs = seeded_inputs(model) if inputs is None else inputs
-    assert_close(run(result, inputs), run(model, inputs), tolerance)
+    assert_close(run(result, inputs), run(model, inputs), tolerance, floor)
     return ex
 
 

@@ -72,7 +72,8 @@ def reshape_target(data: Value, wanted: Sequence[Dim | None], graph: Graph) -> l
             remedy=FIX_INPUT_SHAPES,
         )
     if 0 in target and -1 in target:
-        for selector in (node for kind in _SELECTORS for node in graph.by_kind.get(kind, ())):
+        selectors = (node for kind in _SELECTORS for node in graph.by_kind.get(kind, ()))
+        if selector := next((node for node in selectors if node.order <= data.producer.order), None):
             reason = f"{selector} can leave tensors empty, and the -1 in the target {target} would then have no answer."
             raise Decline(reason, blame=selector)
     return target

@@ -34,13 +34,18 @@ from explorer.passes.fusion.fuse_matmul_add import FuseMatmulAdd
 from explorer.passes.fusion.fuse_mul_add_conv import FuseMulAddConv
 from explorer.passes.fusion.fuse_mul_conv import FuseMulConv
 from explorer.passes.fusion.fuse_pad import FusePad
+from explorer.passes.fusion.fuse_scale_downstream import FuseScaleDownstream
+from explorer.passes.fusion.fuse_scale_upstream import FuseScaleUpstream
 from explorer.passes.layout.cancel_transposes import CancelTransposes
 from explorer.passes.layout.fuse_transpose_gemm import FuseTransposeGemm
+from explorer.passes.layout.merge_concats import MergeConcats
 from explorer.passes.layout.merge_reshapes import MergeReshapes
+from explorer.passes.layout.merge_slices import MergeSlices
 from explorer.passes.layout.move_transposes import MoveTransposes
 from explorer.passes.lowering.decompose_hard_swish import DecomposeHardSwish
 from explorer.passes.lowering.lower_average_pool import LowerAveragePool
 from explorer.passes.lowering.resolve_batch_matmul import ResolveBatchMatmul
+from explorer.passes.recognition.fuse_activation import FuseActivation
 from explorer.passes.recognition.fuse_gelu import FuseGelu
 from explorer.passes.recognition.fuse_hard_sigmoid import FuseHardSigmoid
 from explorer.passes.recognition.fuse_hard_swish import FuseHardSwish
@@ -81,6 +86,8 @@ SIMPLIFY: tuple[type[Pass], ...] = (
     FuseDivConv,
     FuseBatchNormConv,
     FuseMulAddConv,
+    FuseScaleUpstream,
+    FuseScaleDownstream,
     FuseAffineNorm,
     FusePad,
     MergeClips,
@@ -88,6 +95,9 @@ SIMPLIFY: tuple[type[Pass], ...] = (
     MoveTransposes,
     FuseTransposeGemm,
     MergeReshapes,
+    MergeConcats,
+    MergeSlices,
+    FuseActivation,
     MergeDuplicateConstants,
     RemoveUnusedConstants,
 )

@@ -203,11 +203,15 @@ class Assembly:
             if not node.is_op:
                 name = outputs[0].name
             elif original and (original not in self._removed or name in names):
-                name, node = self._out._name(f"{name}_copy"), replace(node, source=None)
+                name = self._out._name(f"{name}_copy")
+                if self._graph.format == "onnx":  # A TFLite operator has no name, and holds options that must stay.
+                    node = replace(node, source=None)
             names.add(name)
+            is_bystander = original is not None and original not in parents
+            own = Lineage(pass_name, (original,), lineage.churn) if original and is_bystander else lineage
             final = Node(
                 *(node.op_type, node.kind, name, self._translated(node.inputs), outputs, node.scope, node.order),
-                *(node.attributes, node.domain, node.tensor, node.bodies, node.source, False, lineage, node.serial),
+                *(node.attributes, node.domain, node.tensor, node.bodies, node.source, False, own, node.serial),
             )
             added.append(final)
         return tuple(added)

@@ -1,7 +1,7 @@
 """The types of a node's outputs, from those of its inputs. Large tensors are never read.
 
-What the file declares is used only where nothing can be inferred, because declared shapes go stale when
-people edit a model's inputs.
+Declared shapes go stale when people edit a model's inputs. So a declared rank is used only where none can be
+inferred, and declared lengths only for an unknown op whose inputs have fixed shapes.
 """
 
 from __future__ import annotations
@@ -41,9 +41,10 @@ class Inference:
                 return [ValueType(types[0].dtype, types[0].shape, elements)]
         except _MALFORMED:
             types = [UNKNOWN] * len(node.outputs)
-        return [
-            each if each.shape is not None else _declared(each, v) for each, v in zip(types, node.outputs, strict=True)
-        ]
+        if all(each.shape is not None for each in types):
+            return types
+        trusts_lengths = schema is None and all(v is ABSENT or v.type.static_shape is not None for v in node.inputs)
+        return [_declared(each, v, trusts_lengths) for each, v in zip(types, node.outputs, strict=True)]
 
     def _general(self, node: Node, schema: onnx.defs.OpSchema | None) -> list[ValueType]:
         if node.kind == "If":
@@ -122,8 +123,10 @@ def _either(a: ValueType, b: ValueType) -> ValueType:
     return ValueType(a.dtype, tuple(x if x == y else ANY_LENGTH for x, y in zip(a.shape, b.shape, strict=True)))
 
 
-def _declared(inferred: ValueType, value: Value) -> ValueType:
-    if value.source is None or inferred.opaque:
+def _declared(inferred: ValueType, value: Value, trusts_lengths: bool) -> ValueType:
+    if value.source is None or inferred.opaque or inferred.shape is not None:
         return inferred
     declared = read_type(value.source.type)
+    if declared.shape and not trusts_lengths:
+        declared = declared._replace(shape=(ANY_LENGTH,) * len(declared.shape))
     return declared if inferred.dtype is None else ValueType(inferred.dtype, declared.shape)

@@ -120,6 +120,17 @@ def _pad(node: Node) -> ValueType | None:
     return ValueType(data.dtype, _lengths(tuple(shape)))
 
 
+def _tile(node: Node) -> ValueType | None:
+    data, repeats = node.inputs[0], contents(node.inputs[1])
+    if data.shape is None or repeats is None:
+        return None
+    shape = [
+        length if times == 1 else length * times if isinstance(length, int) and isinstance(times, int) else ANY_LENGTH
+        for length, times in zip(data.shape, repeats, strict=True)
+    ]
+    return ValueType(data.dtype, _lengths(tuple(shape)))
+
+
 def _lowered_pool(node: Node) -> ValueType:
     data, attributes = node.inputs[0], node.attributes
     batch, *sizes, channels = data.shape or (ANY_LENGTH,) * 4
@@ -141,5 +152,6 @@ RULES: dict[str, Rule] = {
     "Reshape": _reshape,
     "Shape": _shape,
     "Slice": _slice,
+    "Tile": _tile,
     LOWERED_POOL_KIND: _lowered_pool,
 }

@@ -26,7 +26,7 @@ def _has_unit_window(node: Node, _: Dialect) -> bool:
 
 
 _CHANGES_NOTHING: dict[str, Callable[[Node, Dialect], bool]] = {
-    **dict.fromkeys(families.RESHAPES | {"Expand", "Tile", "SLICE"}, _keeps_shape),
+    **dict.fromkeys(families.RESHAPES | families.REDUCTIONS | {"Expand", "Tile", "SLICE"}, _keeps_shape),
     **dict.fromkeys(("Concat", "Sum", "Mean", "Max", "Min"), lambda node, _: len(node.inputs) == 1),
     **dict.fromkeys(("AveragePool", "MaxPool"), lambda n, d: "kernel_shape" in n.attributes and _has_unit_window(n, d)),
     "Cast": lambda node, _: node.output.dtype is not None and node.inputs[0].dtype == node.output.dtype,
@@ -42,7 +42,7 @@ class RemoveNoOp(Pass):
     """An op that is asked to change nothing gives back its input.
 
     That is a Cast to the same type, a Pad by zero, a Slice of everything, a Reshape, Expand or Tile to the same shape,
-    a Concat or Split of one part, a pool of single cells, or a Transpose that keeps the order.
+    a Concat or Split of one part, a pool or a reduction of single cells, or a Transpose that keeps the order.
     """
 
     pattern = op(_CHANGES_NOTHING, "x", where=lambda node, dialect: _CHANGES_NOTHING[node.kind](node, dialect))

@@ -7,14 +7,16 @@ from explorer.ops import Dialect, families
 from explorer.ops.shapes import FIX_INPUT_SHAPES, inserted_ones, reshape_target
 from explorer.rewrite import Builder, Decline, Match, Node, Pass, Sketch, Value, check, op
 
-_KINDS = families.RESHAPES | {"Transpose"}
+_KINDS = families.RESHAPES | families.REDUCTIONS | {"Transpose"}
 
 
 def _keeps_order(node: Node, dialect: Dialect) -> bool:
-    """A Transpose that moves only axes of length 1 is a reshape too."""
-    if node.kind != "Transpose":
-        return node.kind in families.RESHAPES
-    shape = node.inputs[0].shape
+    """A Transpose or a reduction that touches only axes of length 1 is a reshape too."""
+    if node.kind in families.RESHAPES:
+        return True
+    shape, result = node.inputs[0].shape, node.output.shape
+    if node.kind in families.REDUCTIONS:
+        return shape is not None and (shape == result or bool(inserted_ones(result, shape)))
     moved = [axis for axis in dialect.permutation(node) if shape is None or shape[axis] != 1]
     return moved == sorted(moved)
 

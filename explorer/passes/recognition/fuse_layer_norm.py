@@ -9,9 +9,8 @@ from explorer.rewrite import Builder, Const, Decline, Match, Node, Sketch, Value
 
 def _is_learned(node: Node, _: object = None) -> bool:
     """Whether a Mul or Add has one constant number for each position of the last axis."""
-    shape = node.output.shape or ()
-    constants = [value.tensor.shape for value in node.inputs if value.is_constant]
-    return bool(shape) and len(constants) == 1 and constants[0] == shape[len(shape) - len(constants[0] or [0]) :]
+    shape = node.output.shape
+    return bool(shape) and [value.shape for value in node.inputs if value.is_constant] == [shape and shape[-1:]]
 
 
 def _ends_before(kind: str, node: Node) -> bool:
@@ -59,12 +58,7 @@ class FuseLayerNorm(SpelledOut):
 
     @check("Both means run over the same last axes")
     def has_last_axes(self, m: Match) -> str:
-        shape = m.once(normalised_shape)
-        for learned in filter(None, (m.gamma, m.beta)):
-            if learned.tensor.shape != shape[-learned.rank :] and learned.tensor.size != np.prod(shape):
-                reason = f"{learned} has shape {shape_text(learned.shape)}, and the means cover {shape_text(shape)}."
-                raise Decline(reason, blame=learned)
-        return f"They cover {shape_text(shape)}."
+        return f"They cover {shape_text(m.once(normalised_shape))}."
 
     @check("The variance is of squares, with one ε")
     def has_right_constants(self, m: Match) -> str:
@@ -75,10 +69,7 @@ class FuseLayerNorm(SpelledOut):
         shape = m.once(normalised_shape)
 
         def covering(learned: Value) -> Value:
-            if learned.shape == shape:
-                return learned
-            lengths = learned.tensor.shape[-len(shape) :]
-            return out.constant(np.broadcast_to(learned.array.reshape(lengths), shape), like=learned)
+            return learned if len(shape) == 1 else out.constant(np.broadcast_to(learned.array, shape), like=learned)
 
         gamma = covering(m.gamma) if m.gamma else out.constant(np.ones(shape), like=m.x, name="gamma")
         beta = m.beta and covering(m.beta)

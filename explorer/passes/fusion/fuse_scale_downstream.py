@@ -1,0 +1,34 @@
+from explorer.ops.affine import Affine
+from explorer.passes.fusion.carriers import carried, factor, reattached, scaled_by_one_number
+from explorer.passes.fusion.into_layer import IntoLayer
+from explorer.rewrite import Builder, Linear, Match, Sketch, Value, check
+from explorer.wording import listed
+
+_SCALED = scaled_by_one_number("x", name="map")
+
+
+def scale(m: Match) -> Affine:
+    return factor(m.map, m.x)
+
+
+class FuseScaleDownstream(IntoLayer):
+    """One factor for a whole tensor can travel down through reshapes, transposes and averages, into a layer's weights.
+
+    flatten(x × s) @ W = flatten(x) @ (W × s)
+    """
+
+    pattern = Linear("layer", carried(_SCALED | carried(_SCALED)))
+    keeps_activation = True
+
+    @check("The factor is one float, and leaves the shape alone")
+    def has_factor(self, m: Match) -> None:
+        m.once(scale)
+
+    def rewrite(self, m: Match, out: Builder) -> Value:
+        return m.layer.preceded_by(m.once(scale), reattached(list(m.nodes[-2:0:-1]), m.map.output, m.x, out), out)
+
+    def describe(self, m: Match) -> str:
+        return f"The factor of {m.map} passes down through {listed(m.nodes[-2:0:-1])} into the weights of {m.layer}."
+
+    def example(self, g: Sketch) -> str:
+        return g.MatMul(g.Flatten(g.Mul(g.input(2, 4, 1, 1), g.constant(0.8, name="s"))), g.weight(4, 3, name="W"))
