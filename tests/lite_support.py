@@ -134,7 +134,9 @@ def plain(table):
 
 def interpreter(data, inputs=()):
     kernels = OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
-    loaded = Interpreter(model_content=data, experimental_op_resolver_type=kernels)
+    loaded = Interpreter(
+        model_content=data, experimental_op_resolver_type=kernels, experimental_preserve_all_tensors=True
+    )
     for detail, array in zip(loaded.get_input_details(), inputs, strict=False):
         loaded.resize_tensor_input(detail["index"], np.array(array.shape, np.int32))
     loaded.allocate_tensors()

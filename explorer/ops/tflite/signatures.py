@@ -5,11 +5,11 @@ from __future__ import annotations
 from explorer.errors import Decline
 from explorer.formats.tflite import operators
 from explorer.formats.tflite.reader import VARIABLE
-from explorer.ir import ABSENT, Node
+from explorer.ir import ABSENT, Node, is_float, shape_text
 from explorer.ops import families
 from explorer.ops.tflite.activations import APPLIES_ACTIVATION, FUSABLE_ACTIVATIONS
 from explorer.ops.tflite.operands import fused_activation, reshape_operand
-from explorer.wording import counted
+from explorer.wording import counted, listed
 
 _ANY_NUMBER = 2**31
 _INPUT_COUNTS = {
@@ -67,6 +67,10 @@ def _require_well_formed(node: Node) -> None:
             raise Decline(
                 f"{node} reads {value.type} and gives {node.output.type}, and one type is needed.", blame=node
             )
+    if node.kind in families.LINEAR:
+        _require_float_operands(node)
+    if node.kind in families.ARITHMETIC:
+        _require_broadcastable(node)
     if node.kind in _TYPED_LIKE_FIRST:
         _require_one_scale(node)
     if node.kind == "Reshape" and node.input(1) and not reshape_operand(node) and not node.inputs[1].is_constant:
@@ -74,6 +78,23 @@ def _require_well_formed(node: Node) -> None:
     activation = fused_activation(node)
     if activation and (activation not in FUSABLE_ACTIVATIONS or node.op_type not in APPLIES_ACTIVATION):
         raise Decline(f"{node} has a fused {activation}, which some kernels apply and others ignore.", blame=node)
+
+
+def _require_float_operands(layer: Node) -> None:
+    """Integers in a layer mean something only with a scale. The bias of a quantised layer may do without its own."""
+    values = [*layer.inputs[layer.kind == "TRANSPOSE_CONV" :], layer.output]
+    if not any(value.type.quantization for value in values):
+        for value in values:
+            if not is_float(value.dtype) or value.dtype != layer.output.dtype:
+                reason = f"{layer} gives {layer.output.dtype} and has {value!r}, with no scale to read that by."
+                raise Decline(reason, blame=value)
+
+
+def _require_broadcastable(node: Node) -> None:
+    shapes = [value.shape or () for value in node.inputs]
+    for lengths in zip(*map(reversed, shapes), strict=False):
+        if len({length for length in lengths if isinstance(length, int)} - {1}) > 1:
+            raise Decline(f"{node} reads shapes {listed(map(shape_text, shapes))}, which do not broadcast.", blame=node)
 
 
 def _require_one_scale(node: Node) -> None:

@@ -14,7 +14,10 @@ def run(model: bytes, inputs: list[np.ndarray]) -> list[np.ndarray]:
     from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
     kernels = OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
-    interpreter = Interpreter(model_content=model, experimental_op_resolver_type=kernels)
+    # Left to share memory, LiteRT can overwrite a reshaped tensor in place while another op still needs the original.
+    interpreter = Interpreter(
+        model_content=model, experimental_op_resolver_type=kernels, experimental_preserve_all_tensors=True
+    )
     slots = interpreter.get_input_details()
     if len(slots) != len(inputs):
         raise ValueError(f"The model takes {len(slots)} inputs, not {len(inputs)}.")
