@@ -9,14 +9,15 @@ from typing import Any
 import numpy as np
 import onnx
 
-from explorer.ir import Node, Scope, Tensor, Value
+from explorer.formats.onnx.tensors import DTYPES
+from explorer.ir import Node, Scope, Tensor, Value, ValueType
 from explorer.ir.types import Shape, dim_text
 from explorer.ops import families
 from explorer.render.diagram.scene import Row
 from explorer.wording import counted
 
 _MOST_WRITTEN_OUT = 8
-_LONGEST_LIST = 20
+_LONGEST_LIST = 24
 _LONGEST_SYMBOL = 8
 _MOST_ATTRIBUTES = 3
 
@@ -53,6 +54,7 @@ _USUAL = {
     **dict.fromkeys(("transA", "transB", "storage_order", "noop_with_empty_axes", "keep_num_dims"), 0),
     **dict.fromkeys(("asymmetric_quantize_inputs",), 0),
     "auto_pad": "NOTSET",
+    "mode": "constant",
     "weights_format": "DEFAULT",
 }
 _UNLISTED = frozenset({"fused_activation_function", "momentum", "pot_scale_int16", "quantized_bias_type"})
@@ -94,6 +96,10 @@ def _bracketed(shape: Shape | None) -> str:
     return f"‹{shape_caption(shape)}›" if shape else shape_caption(shape)
 
 
+def is_scalar(value: Value) -> bool:
+    return value.is_constant and value.tensor.size == 1
+
+
 def constant_caption(value: Value) -> str:
     """A scalar or a short list as it is, and anything else by its shape."""
     tensor = value.producer.tensor
@@ -103,11 +109,13 @@ def constant_caption(value: Value) -> str:
 
 
 def _tensor_caption(tensor: Tensor) -> str:
-    if tensor.size == 1 and len(tensor.shape) != 1:
+    is_whole = tensor.dtype.kind in "iu"
+    if tensor.size == 1 and not (is_whole and len(tensor.shape) == 1):
         return _number(tensor.array.item())
-    if len(tensor.shape) == 1 and tensor.size <= (_MOST_WRITTEN_OUT if tensor.dtype.kind in "iub" else 1):
-        written = _numbers(tensor.array.tolist())
-        if tensor.size == 1 or len(written) <= _LONGEST_LIST + 4:
+    if len(tensor.shape) == 1 and tensor.size <= _MOST_WRITTEN_OUT:
+        numbers = tensor.array.tolist()
+        is_short = is_whole or all(len(_number(each)) <= 4 for each in numbers)
+        if is_short and len(written := _numbers(numbers)) <= _LONGEST_LIST:
             return written
     return _bracketed(tensor.shape)
 
@@ -133,10 +141,12 @@ def attribute_rows(node: Node, twin: Node | None) -> Iterator[Row]:
     """The attributes in which `twin` differs, and a few more that do not have their usual value."""
     listed = 0
     for name, value in node.attributes.items():
-        if name in _UNLISTED or not (text := _attribute_caption(value)):
+        if name in _UNLISTED or not (text := _attribute_caption(name, value)):
             continue
         is_usual = _is_usual(node, name, value)
-        if twin and (text != _attribute_caption(twin.attributes[name]) if name in twin.attributes else not is_usual):
+        if twin and (
+            text != _attribute_caption(name, twin.attributes[name]) if name in twin.attributes else not is_usual
+        ):
             yield Row(name, text, is_changed=True)
         elif not is_usual and (listed := listed + 1) <= _MOST_ATTRIBUTES:
             yield Row(name, text)
@@ -151,11 +161,15 @@ def body_rows(node: Node) -> Iterator[Row]:
 def _is_usual(node: Node, name: str, value: Any) -> bool:
     if name == "kernel_shape":
         return node.kind in families.LINEAR  # The weight's shape says it.
+    if name == "epsilon":
+        return node.kind == "BatchNormalization"  # Room is short beside its four weights.
     usual = 1 if node.kind == "Gemm" and name in ("alpha", "beta") else _USUAL.get(name)
     return all(each == usual for each in (value if isinstance(value, tuple | list) else [value]))
 
 
-def _attribute_caption(value: Any) -> str:
+def _attribute_caption(name: str, value: Any) -> str:
+    if name in ("to", "dtype") and isinstance(value, int) and value in DTYPES:
+        return str(ValueType(DTYPES[value]))
     if isinstance(value, Tensor):
         return _tensor_caption(value)
     if isinstance(value, tuple | list):
@@ -166,7 +180,8 @@ def _attribute_caption(value: Any) -> str:
 def link_caption(value: Value) -> str:
     """The shape, the type unless it is float32, and the layout beside an op that changes it."""
     dtype = "" if value.dtype in (None, np.float32) else str(value.type).partition("[")[0]
-    return " ".join(filter(None, [dtype, shape_caption(value.shape), _layout(value)]))
+    shape = _bracketed(value.shape) if value.rank == 1 else shape_caption(value.shape)
+    return " ".join(filter(None, [dtype, shape, _layout(value)]))
 
 
 def _layout(value: Value) -> str:

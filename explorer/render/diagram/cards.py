@@ -11,15 +11,14 @@ from explorer.render.diagram.scene import Box
 from explorer.render.diagram.shapes import Curve, Group, Lines, Point, Rect, Shape, Text, rounded
 from explorer.render.diagram.theme import STATES
 
-RING = 3
-"""How far the outline of a marked box stands off."""
-
+_RING = 3
 _PAD = 8
 _RADIUS = 5
 _HEAD = 22
 _LINE = 14
 _NARROWEST_OP = 84
 _NAME_ROOM = 120
+_TIGHT_ROOM = 132
 _ROW_ROOM = 150
 _CONSTANT_ROOM = 100
 
@@ -29,6 +28,7 @@ _title = partial(text_width, size=12, bold=True)
 _SIGNS: dict[str, list[list[Point]]] = {
     "-": [[(-3, 0), (3, 0)]],
     "+": [[(-3, 0), (3, 0)], [(0, -3), (0, 3)]],
+    "=": [[(-2.8, -1.6), (2.8, -1.6)], [(-2.8, 1.6), (2.8, 1.6)]],
     "~": [[(-3.4, 1.2), (-1.3, -1.5), (1.3, 1.5), (3.4, -1.2)]],
     "!": [[(0, -3.4), (0, 0.5)], [(0, 3.2), (0, 3.4)]],
     "*": [[(-0.6, -0.6), (0.6, -0.6), (0.6, 0.6), (-0.6, 0.6), (-0.6, -0.6)]],
@@ -42,25 +42,24 @@ class Card(NamedTuple):
     width: float
     height: float
     shapes: list[Shape]
-
-    @property
-    def margin(self) -> float:
-        return RING + 1 if self.box.state in STATES else 0
+    margin: float = 0
+    """How far an outline stands off."""
 
 
-def card(box: Box, at_least: float = 0) -> Card:
-    """`at_least` is a width, which lets counterparts and a stack of constants line up."""
-    if box.kind == "op":
-        plain = _muted_op(box, at_least) if box.state == "context" else _op(box, at_least)
-    else:
-        plain = _constant(box, at_least) if box.kind == "constant" else _pill(box)
+def card(box: Box, at_least: float = 0, *, is_tight: bool = False) -> Card:
+    """`at_least` is a width, which lets counterparts and a stack of constants line up.
+
+    A tight op has its name beside its type, and not under it.
+    """
+    if box.kind == "constant":
+        return _constant(box, at_least)
+    plain = _pill(box) if box.kind != "op" else (_muted_op if box.state == "context" else _op)(box, at_least, is_tight)
     if box.state not in STATES:
         return plain
-    radius = plain.height / 2 if box.kind in ("input", "output") else _RADIUS
+    radius = _RADIUS if box.kind == "op" else plain.height / 2
     outline = STATES[box.state].outline
-    ring = Rect(outline, -RING, -RING, plain.width + 2 * RING, plain.height + 2 * RING, radius + RING)
-    corner = (plain.width + 2, -1) if box.kind == "constant" else (-2, -2)
-    return plain._replace(shapes=[ring, *plain.shapes, badge(box.state, *corner)])
+    ring = Rect(outline, -_RING, -_RING, plain.width + 2 * _RING, plain.height + 2 * _RING, radius + _RING)
+    return plain._replace(shapes=[ring, *plain.shapes, badge(box.state, -2, -2)], margin=_RING + 1)
 
 
 def badge(state: str, x: float, y: float) -> Group:
@@ -72,56 +71,75 @@ def _even(width: float) -> int:
     return 2 * ceil(width / 2)
 
 
-def _op(box: Box, at_least: float) -> Card:
+def _op(box: Box, at_least: float, is_tight: bool) -> Card:
     title, activation = shortened(box.title, 190, _title), shortened(box.activation, 80, _bold)
-    name = shortened(box.detail, max(_NAME_ROOM, _title(title)))
     chip = _bold(activation) + 10 if activation else 0
-    widths = [_title(title) + (chip and chip + 4), text_width(name)]
-    lines: list[Shape] = [Text("soft", _PAD, _HEAD + 13, name)]
+    heading = _title(title) + (chip and chip + 4)
+    name = _beside(box.detail, heading) if is_tight else shortened(box.detail, max(_NAME_ROOM, heading))
+    if is_tight:
+        widths, y = [heading + (text_width(name) + 7 if name else 0)], _HEAD - 1
+        lines: list[Shape] = [Text("on-head", _PAD + _title(title) + 7, 15, name)]
+    else:
+        widths, y = [heading, text_width(name)], _HEAD + 13
+        lines = [Text("soft", _PAD, y, name)]
     highlighted = []
-    for index, row in enumerate(box.rows, 1):
-        label, y = shortened(row.label, _ROW_ROOM * 0.7, _bold), _HEAD + 13 + index * _LINE
+    for row in box.rows:
+        label, y = shortened(row.label, _ROW_ROOM * 0.75, _bold), y + _LINE
         indent = _bold(label) + 5 if label else 0
         text = shortened(row.text, max(_ROW_ROOM - indent, 120))
         lines += [Text("strong", _PAD, y, label), Text("body", _PAD + indent, y, text)]
         widths.append(indent + text_width(text))
         highlighted += [y] * row.is_changed
     width = _even(max(max(widths) + 2 * _PAD, _NARROWEST_OP, at_least))
-    height = _HEAD + 5 + _LINE * len(widths[1:])
+    has_body = y > _HEAD
+    height = y + 6 if has_body else _HEAD
     shapes: list[Shape] = [
-        Rect("card", 0, 0, width, height, _RADIUS),
-        Curve("head", rounded(width, _HEAD, _RADIUS, 0)),
+        Rect("card" if has_body else "head", 0, 0, width, height, _RADIUS),
+        *[Curve("head", rounded(width, _HEAD, _RADIUS, 0))] * has_body,
         Text("op", _PAD, 15, title),
-        *(Rect("highlight", 4, y - 11, width - 8, _LINE, 3) for y in highlighted),
+        *(Rect("highlight", 4, level - 11, width - 8, _LINE, 3) for level in highlighted),
     ]
     if activation:
         shapes += [Rect("chip", width - chip - 4, 4, chip, 14, 7), Text("strong", width - chip + 1, 15, activation)]
     return Card(box, width, height, shapes + lines)
 
 
-def _muted_op(box: Box, at_least: float) -> Card:
+def _beside(name: str, taken: float) -> str:
+    """A name is left to the tooltip where too little of it would fit."""
+    room = _TIGHT_ROOM - taken
+    return shortened(name, room) if room >= min(text_width(name[:20]), 44) else ""
+
+
+def _muted_op(box: Box, at_least: float, is_tight: bool) -> Card:
     title = shortened(box.title + f" + {box.activation}" * bool(box.activation), 190, _bold)
-    name = shortened(box.detail, max(_bold(title), 88))
-    width = _even(max(max(_bold(title), text_width(name)) + 2 * _PAD + 5, at_least))
+    name = _beside(box.detail, _bold(title) + 14) if is_tight else shortened(box.detail, max(_bold(title), 88))
+    indent = (_bold(title) + 6 * bool(name)) * is_tight
+    width = _even(max(max(_bold(title), indent + text_width(name)) + 2 * _PAD + 5, at_least))
+    height = 20 if is_tight else 33
     shapes: list[Shape] = [
-        Rect("muted", 0, 0, width, 33, _RADIUS),
-        Rect("tint", 4, 5, 3, 23, 1.5),
+        Rect("muted", 0, 0, width, height, _RADIUS),
+        Rect("tint", 4, 4, 3, height - 8, 1.5),
         Text("quiet", _PAD + 5, 14, title),
-        Text("soft", _PAD + 5, 27, name),
+        Text("soft", _PAD + 5 + indent, height - 6, name),
     ]
-    return Card(box, width, 33, shapes)
+    return Card(box, width, height, shapes)
 
 
 def _constant(box: Box, at_least: float) -> Card:
+    """The sign of its state sits on its right edge."""
     detail = shortened(box.detail, _ROW_ROOM)
     title = shortened(box.title, max(_CONSTANT_ROOM, text_width(detail)), _bold)
-    indent = _bold(title) + 5
-    is_one_line = indent + text_width(detail) <= _CONSTANT_ROOM + 6
+    indent = _bold(title) + 5 if title else 0
+    is_one_line = not title or indent + text_width(detail) <= _CONSTANT_ROOM + 12
     inner = indent + text_width(detail) if is_one_line else max(_bold(title), text_width(detail))
-    width, height = _even(max(inner + 14, at_least)), 20 if is_one_line else 33
-    is_muted = box.state == "context"
-    shapes: list[Shape] = [
-        Rect("muted" if is_muted else "slip", 0, 0, width, height, 3),
+    is_marked, is_muted = box.state in STATES, box.state == "context"
+    width, height = _even(max(inner + 14 + 4 * is_marked, at_least)), 20 if is_one_line else 33
+    plate = Rect("muted" if is_muted else "slip", 0, 0, width, height, 3)
+    shapes: list[Shape] = [plate]
+    if is_marked:
+        plates = (plate._replace(paint=paint) for paint in ("chip", STATES[box.state].outline))
+        shapes = [*plates, badge(box.state, width, height / 2)]
+    shapes += [
         Text("quiet" if is_muted else "strong", 7, 14, title),
         Text("soft" if is_muted else "body", 7 + indent * is_one_line, height - 6, detail),
     ]

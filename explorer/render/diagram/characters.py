@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from itertools import zip_longest
 
 from explorer.render.diagram.figure import states_in
-from explorer.render.diagram.layout import Reach, positions
+from explorer.render.diagram.layout import Arrangement, Reach
 from explorer.render.diagram.lettering import columns, one_line, shortened
 from explorer.render.diagram.ranks import Grid, Item, Lane, Placing
 from explorer.render.diagram.scene import Box, Scene
@@ -15,7 +15,6 @@ from explorer.render.diagram.theme import STATES
 
 _STEM = 4
 """The column of a box, after its sign and its bracket, that its links follow."""
-_POINTS_PER_COLUMN = 20
 _LONGEST_NAME = 28
 
 _UP, _DOWN, _LEFT, _RIGHT = 1, 2, 4, 8
@@ -25,15 +24,15 @@ _Line = dict[int, str]
 """Pieces of text by the column at which they start."""
 
 
-def as_characters(scenes: Sequence[Scene], grid: Grid) -> list[str]:
+def as_characters(scenes: Sequence[Scene], arrangement: Arrangement) -> list[str]:
+    grid = arrangement.grid
     blocks = [{key: _block(box) for key, box in scene.boxes.items()} for scene in scenes]
     reaches = [Reach(1, 1)] * len(grid.rows)
     for placing, own in zip(grid.placings, blocks, strict=True):
         for key, block in own.items():
             slot = placing.slots[key]
             reaches[slot] = Reach(_STEM, max(reaches[slot].right, max(map(columns, block)) - _STEM, _STEM + 1))
-    scaled = [Reach(left * _POINTS_PER_COLUMN, right * _POINTS_PER_COLUMN) for left, right in reaches]
-    xs = [round(x / _POINTS_PER_COLUMN) for x in positions(grid, scaled, 2 * _POINTS_PER_COLUMN)]
+    xs = [int(x) for x in arrangement.positions(reaches, 2)]
     texts = []
     for scene, placing, own in zip(scenes, grid.placings, blocks, strict=True):
         legend = "   ".join(f"{STATES[state].sign} {STATES[state].meaning}" for state in states_in(scene))
@@ -57,8 +56,8 @@ def _caption(box: Box) -> str:
     sign = f"{STATES[box.state].sign} " if box.state in STATES else ""
     if box.kind == "op":
         return f"{sign}[{_short(box.title)}{f' + {_short(box.activation)}' * bool(box.activation)}] {_short(box.name)}"
-    kind = f"{box.kind} " * (box.kind in ("input", "output"))
-    return f"{sign}({kind}{_short(box.title)}{f' {_short(box.detail)}' * bool(box.detail)})"
+    kind = f"{box.kind} " * (box.kind in ("input", "output", "tensor"))
+    return f"{sign}({kind}{f'{_short(box.title)} {_short(box.detail)}'.strip()})"
 
 
 def _block(box: Box) -> list[str]:

@@ -7,6 +7,7 @@ from functools import cached_property
 from explorer.render.diagram.characters import as_characters, in_columns
 from explorer.render.diagram.dot import as_dot
 from explorer.render.diagram.figure import beside, figures
+from explorer.render.diagram.layout import Arrangement
 from explorer.render.diagram.lettering import columns
 from explorer.render.diagram.png import as_png
 from explorer.render.diagram.ranks import grid
@@ -20,15 +21,18 @@ class _Overlay:
 
     def __init__(self, scenes: tuple[Scene, ...]) -> None:
         self.scenes = scenes
-        self._grid = grid(scenes)
+
+    @cached_property
+    def _arrangement(self) -> Arrangement:
+        return Arrangement(grid(self.scenes))
 
     @cached_property
     def figures(self) -> list[Figure]:
-        return figures(self.scenes, self._grid)
+        return figures(self.scenes, self._arrangement)
 
     @cached_property
     def texts(self) -> list[str]:
-        return as_characters(self.scenes, self._grid)
+        return as_characters(self.scenes, self._arrangement)
 
 
 class _Picture:

@@ -38,7 +38,9 @@ def _look(box: Box) -> str:
     state = STATES.get(box.state)
     title = f"{state.sign} " if state else ""
     title += (
-        f"{box.kind} " * (box.kind in ("input", "output")) + box.title + f" + {box.activation}" * bool(box.activation)
+        f"{box.kind} " * (box.kind in ("input", "output", "tensor"))
+        + box.title
+        + f" + {box.activation}" * bool(box.activation)
     )
     label = _label([title, box.detail, *(f"{row.label} {row.text}".strip() for row in box.rows)])
     if box.state == "context":

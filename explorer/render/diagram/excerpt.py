@@ -13,11 +13,14 @@ from explorer.render.diagram.neighbours import Neighbours, is_stored, key_of
 from explorer.render.diagram.scene import Box, Key, Link, Row, Scene
 
 _MOST_CONSTANTS = 6
+_SHORT_NAME = 10
 
 
 class Mark(NamedTuple):
     state: str = "plain"
     twin: str = ""
+    suffix: str = ""
+    """A prime, for the new form of a weight."""
 
 
 @dataclass
@@ -78,14 +81,14 @@ class Excerpt:
 
     def _box(self, key: Key, node: Node, drawn: Collection[Key]) -> Box:
         mark = self.marks.get(key, Mark("context"))
-        mark = Mark(mark.state, mark.twin or f"{key.space} {key.name}")
+        mark = mark._replace(twin=mark.twin or f"{key.space} {key.name}")
         if key.space == "output" or not (node.is_op or is_stored(node)):
             value = self.dialect.graph.values[key.name]
             box = Box("output" if key.space == "output" else "input", key.name, key.name, state=mark.state)
             box.twin, box.tooltip = mark.twin, f"{box.kind.title()} {key.name}: {value.type}"
             return box
         if not node.is_op:
-            return _constant(node.output, "", mark)
+            return _constant(node.output, node.name, mark)
         box = Box("op", node.name, node.op_type, node.name, mark.state, captions.family(node), mark.twin, str(node))
         box.activation = self.dialect.activation(node) or ""
         if mark.state != "context":
@@ -105,15 +108,18 @@ class Excerpt:
         for slot, value in sorted(stored[:_MOST_CONSTANTS], key=lambda each: each[0]):
             role = captions.role(node, slot)
             if mark := self.featured.get((node.name, slot)):
-                box.sides.append(_constant(value, role, Mark(mark.state, mark.twin or f"constant {value.name}")))
+                # A number that is written out says more than the long name that an exporter made up for it.
+                is_nameless = captions.is_scalar(value) and len(value.name) > _SHORT_NAME and mark.state != "blocker"
+                title = role + mark.suffix if role else "" if is_nameless else value.name
+                box.sides.append(_constant(value, title, mark._replace(twin=mark.twin or f"value {value.name}")))
             else:
                 box.rows.append(Row(role, captions.constant_caption(value)))
         if len(stored) > _MOST_CONSTANTS:
             box.rows.append(Row("", f"and {len(stored) - _MOST_CONSTANTS:,} more constants"))
 
 
-def _constant(value: Value, role: str, mark: Mark) -> Box:
+def _constant(value: Value, title: str, mark: Mark) -> Box:
     is_default = value.producer.tensor is None and "default" in value.producer.attributes
     tooltip = f"{'Input with a default' if is_default else 'Constant'} {value.name}: {value.type}"
     detail = f"{'input ' * is_default}{captions.constant_caption(value)}"
-    return Box("constant", value.name, role or value.name, detail, mark.state, twin=mark.twin, tooltip=tooltip)
+    return Box("constant", value.name, title, detail, mark.state, twin=mark.twin, tooltip=tooltip)

@@ -8,18 +8,20 @@ from math import ceil
 from typing import NamedTuple
 
 from explorer.render.diagram.cards import Card, badge, card
-from explorer.render.diagram.layout import Reach, positions
+from explorer.render.diagram.layout import Arrangement, Reach
 from explorer.render.diagram.lettering import one_line, shortened, text_width, wrapped
-from explorer.render.diagram.ranks import Grid, Item, Lane, Placing
+from explorer.render.diagram.ranks import Item, Lane, Placing
 from explorer.render.diagram.scene import Box, Key, Scene
 from explorer.render.diagram.shapes import Curve, Figure, Group, Lines, Point, Rect, Shape, Text, straight
 from explorer.render.diagram.theme import STATES
 
-_MARGIN = 12
+_MOST_ROOMY_ROWS = 4
+_MARGIN = 11
 _BETWEEN = 14
-_SIDE_LINK = 22
-_SIDE_STACK = 10
-_LABEL = 16
+_SIDE_LINK = 24
+_SIDE_STACK = 6
+_BADGE = 7
+_LABEL = 15
 _ARROW = 6
 _PORTS = 16
 _FOOTER_LINE = 16
@@ -44,14 +46,16 @@ class _Cluster(NamedTuple):
     @property
     def reach(self) -> Reach:
         half = self.card.width / 2
-        beside = _SIDE_LINK + self.sides[0].width + 4 if self.sides else self.card.margin
+        beside = _SIDE_LINK + self.sides[0].width + _BADGE if self.sides else _BADGE * (self.card.box.state in STATES)
         return Reach(half + self.card.margin, max(half + beside, text_width(self.label) + 6))
 
 
-def figures(scenes: Sequence[Scene], grid: Grid) -> list[Figure]:
-    """They all have one size, and a slot is in the same place in each."""
-    clusters = _clusters(scenes)
-    frame = _Frame(grid, clusters)
+def figures(scenes: Sequence[Scene], arrangement: Arrangement) -> list[Figure]:
+    """They all have one size, and a slot is in the same place in each. Those that would be tall are drawn tighter."""
+    grid = arrangement.grid
+    is_tight = len(set(grid.rows)) > _MOST_ROOMY_ROWS
+    clusters = _clusters(scenes, is_tight=is_tight)
+    frame = _Frame(arrangement, clusters)
     width = max(frame.width, _NARROWEST_NOTE * any(scene.notes for scene in scenes), *map(_legend_width, scenes))
     footers = [list(_footer(scene, width)) for scene in scenes]
     footer_height = _FOOTER_LINE * max(map(len, footers))
@@ -67,24 +71,34 @@ def figures(scenes: Sequence[Scene], grid: Grid) -> list[Figure]:
     return result
 
 
-def _clusters(scenes: Sequence[Scene]) -> list[dict[Key, _Cluster]]:
-    cards = [{key: card(box) for key, box in scene.boxes.items()} for scene in scenes]
+def _clusters(scenes: Sequence[Scene], *, is_tight: bool) -> list[dict[Key, _Cluster]]:
+    cards = [{key: card(box, is_tight=is_tight) for key, box in scene.boxes.items()} for scene in scenes]
     result: list[dict[Key, _Cluster]] = [{} for _ in scenes]
-    for own, clusters in zip(cards, result, strict=True):
+    for scene, own, clusters in zip(scenes, cards, result, strict=True):
+        repeated = _with_repeated_labels(scene) if is_tight else ()
         for key, each in own.items():
             box, widest = each.box, max(other[key].width for other in cards if key in other)
             side_width = max((card(side).width for side in box.sides), default=0)
-            sides = [card(side, side_width) for side in box.sides]
             clusters[key] = _Cluster(
-                card(box, widest) if widest > each.width else each, sides, shortened(box.result, 170)
+                card(box, widest, is_tight=is_tight) if widest > each.width else each,
+                [card(side, side_width) for side in box.sides],
+                "" if key in repeated else shortened(box.result, 170),
             )
     return result
+
+
+def _with_repeated_labels(scene: Scene) -> set[Key]:
+    """The ops whose result has the shape of all that they read."""
+    boxes = scene.boxes
+    changing = {link.target for link in scene.links if boxes[link.source].result != boxes[link.target].result}
+    return {link.target for link in scene.links} - changing
 
 
 class _Frame:
     """The places of all slots."""
 
-    def __init__(self, grid: Grid, clusters: list[dict[Key, _Cluster]]) -> None:
+    def __init__(self, arrangement: Arrangement, clusters: list[dict[Key, _Cluster]]) -> None:
+        grid = arrangement.grid
         self._rows = grid.rows
         count = max(grid.rows, default=-1) + 1
         reaches = [Reach(1, 1)] * len(grid.rows)
@@ -95,8 +109,8 @@ class _Frame:
                 reaches[slot] = Reach(*map(max, reaches[slot], cluster.reach))
                 row = grid.rows[slot]
                 self._heights[row] = max(self._heights[row], cluster.height)
-                self._label_room[row] = max(self._label_room[row], _LABEL if cluster.label else 4)
-        self._xs = [round(x) for x in positions(grid, reaches, _BETWEEN)]
+                self._label_room[row] = max(self._label_room[row], _LABEL if cluster.label else 5)
+        self._xs = [round(x) for x in arrangement.positions(reaches, _BETWEEN)]
         self.width = max((x + reach.right for x, reach in zip(self._xs, reaches, strict=True)), default=0)
         sways = [0] * count
         for placing in grid.placings:
@@ -107,7 +121,7 @@ class _Frame:
         for row in range(count):
             self._tops.append(y)
             self.height = y + self._heights[row]
-            y = ceil(self.height + self._label_room[row] + 14 + (min(10 + sways[row] / 12, 50) if sways[row] else 0))
+            y = ceil(self.height + self._label_room[row] + 14 + (min(4 + sways[row] / 12, 50) if sways[row] else 0))
         self.height = self.height if count else 0
 
     def boxes(self, placing: Placing, clusters: dict[Key, _Cluster], twins: dict[str, str]) -> Iterator[Shape]:
@@ -121,7 +135,7 @@ class _Frame:
                     port = top + own.height * (index + 1) / (len(cluster.sides) + 1)
                 else:
                     port = min(max(level, top + 6), top + own.height - 6)
-                yield _side_link((right + _SIDE_LINK - side.margin, level), (right + own.margin, port))
+                yield _side_link((right + _SIDE_LINK, level), (right + own.margin, port))
                 yield _node(side, right + _SIDE_LINK, y, twins)
                 y += side.height + _SIDE_STACK
             yield _node(own, middle - own.width / 2, top, twins)
@@ -136,6 +150,8 @@ class _Frame:
         for lower, uppers in sorted(arriving.items(), key=lambda each: self._rows[placing.slots[each[0]]]):
             slot = placing.slots[lower]
             uppers.sort(key=lambda each: self._xs[placing.slots[each[0]]])
+            sources = [self._xs[placing.slots[upper]] for upper, _ in uppers]
+            central = sources.index(self._xs[slot]) if self._xs[slot] in sources else (len(uppers) - 1) / 2
             for index, (upper, value) in enumerate(uppers):
                 paint = "loose" if placing.hops[upper, lower, value].is_loose else "link"
                 if upper in trails and trails[upper].paint == paint:
@@ -149,7 +165,9 @@ class _Frame:
                     continue
                 target = clusters[lower].card
                 x, top = self._top_of(slot, target)
-                x += (index - (len(uppers) - 1) / 2) * min(_PORTS, (target.width - 24) / len(uppers))
+                x += (index - central) * min(
+                    _PORTS, (target.width / 2 - 12) / max(central, len(uppers) - 1 - central, 1)
+                )
                 tip = top - target.margin - 0.5
                 _sweep(curve.points, (x, min(self._tops[self._rows[slot]], tip - _ARROW)), tip - _ARROW)
                 yield Lines("arrow", [(x - 3.5, tip - _ARROW - 1), (x, tip), (x + 3.5, tip - _ARROW - 1)])

@@ -20,7 +20,8 @@ _BOLD = (
     "28 56 28 89 61 61 61 61 39 56 33 61 56 78 56 56 50 39 28 39 58"
 )
 _ADVANCES = [
-    {chr(code): int(advance) for code, advance in enumerate(table.split(), 32)} | {"×": 58, "−": 58, "…": 100}
+    {chr(code): int(advance) for code, advance in enumerate(table.split(), 32)}
+    | {"×": 58, "−": 58, "…": 100, "‹": 33, "›": 33, "′": 24}
     for table in (_REGULAR, _BOLD)
 ]
 _MOST_CHARACTERS = 60
@@ -52,9 +53,12 @@ def shortened(text: str, room: float, measure: Callable[[str], float] = text_wid
     text = one_line(text)
     if (width := measure(text)) <= room:
         return text
+    tails = (f"…{text[index:]}" for index, character in enumerate(text) if character == "/")
+    if (tail := next((each for each in tails if measure(each) <= room), "")) and measure(tail) >= room / 2:
+        return tail
     for kept in range(min(len(text) - 1, int(len(text) * room / width) + 1), 1, -1):
         head = 0 if "/" in text else kept // 3
-        if measure(short := f"{text[:head]}…{text[head - kept :]}") <= room:
+        if measure(short := f"{text[:head].rstrip('.')}…{text[head - kept :].lstrip('.')}") <= room:
             return short
     return "…"
 

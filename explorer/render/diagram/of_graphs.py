@@ -16,7 +16,8 @@ from explorer.rewrite.timeline import Timeline
 _MOST_FOR_THE_WHOLE = 520
 _MOST_FOR_A_PART = 160
 _MOST_NEIGHBOURS = 8
-_MOST_EFFORT = 2600
+_MOST_EFFORT = 990
+"""Graphviz prints a warning from 1,000 nodes on."""
 
 
 def graph_diagram(

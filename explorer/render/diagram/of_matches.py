@@ -6,10 +6,11 @@ from collections.abc import Sequence
 
 from explorer.ir import ABSENT, Node, Value
 from explorer.ops import families
+from explorer.render.diagram.captions import link_caption
 from explorer.render.diagram.diagram import Diagram, overlaid
 from explorer.render.diagram.excerpt import Excerpt, Mark
 from explorer.render.diagram.neighbours import Neighbours, is_stored, key_of
-from explorer.render.diagram.scene import Key
+from explorer.render.diagram.scene import Box, Key, Link, Scene
 from explorer.rewrite.timeline import Timeline
 from explorer.rewrite.verdict import Verdict
 
@@ -37,29 +38,40 @@ def _marked(
     marks = {key_of(node): Mark(state) for node in nodes}
     keys = near.around(marks, rings)
     continued = set(marks)
-    blamed = {each if isinstance(each, Value) else each.output for each in blockers if _is_constant(each)}
+    blamed = {value for each in blockers for value in ([each] if isinstance(each, Value) else each.outputs)}
     featured = {
         (node.name, slot): Mark("blocker" if value in blamed else "plain")
         for node in nodes
         for slot, value in enumerate(node.inputs)
         if value is not ABSENT and (value in blamed or node.kind not in families.LINEAR | families.NORMS)
     }
-    beside = {value for node in nodes for value in node.inputs} & blamed
+    read = {value for node in nodes for value in node.inputs}
+    in_flight = []
     for blocker in blockers:
-        if not _is_constant(blocker) or beside.isdisjoint([blocker] if isinstance(blocker, Value) else blocker.outputs):
-            key = _key_of_blocker(near, blocker, nodes)
-            marks[key] = Mark("blocker")
+        node = blocker.producer if isinstance(blocker, Value) else blocker
+        if is_stored(node) and node.output in read:
+            continue
+        key = key_of(near.lifted(node))
+        if isinstance(blocker, Value) and node in nodes and near.node(Key("output", blocker.name)):
+            key = Key("output", blocker.name)
+        elif isinstance(blocker, Value) and node.is_op:
+            in_flight.append(blocker)
             keys.append(key)
-    return overlaid(Excerpt(timeline.dialect, near.scope, marks, featured).scene(title, keys, continued))[0]
+            continue
+        marks[key] = Mark("blocker")
+        keys.append(key)
+    scene = Excerpt(timeline.dialect, near.scope, marks, featured).scene(title, keys, continued)
+    for value in dict.fromkeys(in_flight):
+        _mark_value(scene, value)
+    return overlaid(scene)[0]
 
 
-def _is_constant(blocker: Node | Value) -> bool:
-    return is_stored(blocker.producer if isinstance(blocker, Value) else blocker)
-
-
-def _key_of_blocker(near: Neighbours, blocker: Node | Value, matched: Sequence[Node]) -> Key:
-    """A value is shown by what makes it, unless the trouble is that it leaves the match as an output."""
-    if isinstance(blocker, Node):
-        return key_of(near.lifted(blocker))
-    output = Key("output", blocker.name)
-    return output if blocker.producer in matched and near.node(output) else key_of(near.lifted(blocker.producer))
+def _mark_value(scene: Scene, value: Value) -> None:
+    """A value is only a link, so to be marked it gets a box on that link."""
+    source, key = key_of(value.producer), Key("tensor", value.name)
+    if source in scene.boxes:
+        tooltip = f"{value.name}: {value.type}"
+        scene.boxes[key] = Box("tensor", value.name, value.name, state="blocker", twin=tooltip, tooltip=tooltip)
+        scene.boxes[key].result, scene.boxes[source].result = link_caption(value), ""
+        scene.links = [link._replace(source=key) if link.value == value.name else link for link in scene.links]
+        scene.links.append(Link(source, key, value.name))

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 
 from explorer.formats import read
 from explorer.ir import ABSENT, OUTPUT, Graph, Node, Patch, Scope, Value
+from explorer.ops import families
 from explorer.process import uninterrupted
 from explorer.render.diagram.diagram import Diagram, overlaid
 from explorer.render.diagram.excerpt import Excerpt, Mark
@@ -21,6 +22,7 @@ from explorer.wording import counted
 
 _MOST_CONNECTED = 16
 _MOST_SCATTERED = 3
+_WEIGHTED = families.LINEAR | families.NORMS
 
 
 def step_diagrams(step: Step, rings: int = 1) -> tuple[Diagram, Diagram]:
@@ -86,13 +88,23 @@ class _Side:
         self.marks[key] = Mark("changed") if key in self.other.boxed else Mark(self.state, twin_of_the_rest)
         counterpart = self.other.boxed.get(key)
         for slot, value in enumerate(node.inputs):
-            partner = counterpart and counterpart.input(slot)
+            partner = counterpart and _partner(node, slot, counterpart)
             if value is ABSENT or not is_stored(value.producer) or (partner is value and value not in self.stored):
                 continue
             if partner and is_stored(partner.producer):
-                self.featured[node.name, slot] = Mark("changed", f"input {slot} of {node.name}")
+                self.featured[node.name, slot] = Mark(
+                    "changed",
+                    f"input {slot * (node.kind not in families.COMMUTATIVE)} of {node.name}",
+                    "′" * (self.state == "added" and node.kind in _WEIGHTED),
+                )
             else:
                 self.featured[node.name, slot] = Mark(self.state if value in self.stored else "plain")
+
+
+def _partner(node: Node, slot: int, counterpart: Node) -> Value | None:
+    """The input of `counterpart` that plays the same part. A rewrite may turn a commutative op round."""
+    stored = [value for value in counterpart.inputs if is_stored(value.producer)]
+    return stored[0] if node.kind in families.COMMUTATIVE and len(stored) == 1 else counterpart.input(slot)
 
 
 class _Change:
@@ -114,6 +126,10 @@ class _Change:
                     side.mark(key, "the match")
         merged = [(going, staying) for going, staying in patch.merged if key_of(going.producer) in self.keys]
         self.staying = [key_of(staying.producer) for _, staying in merged]
+        for going, staying in merged:
+            if going.producer.kind == staying.producer.kind and staying not in going.producer.inputs:
+                for side in self.sides:
+                    side.marks.setdefault(key_of(staying.producer), Mark("kept", "the match"))
         self.crowded = [key_of(staying.producer) for going, staying in merged if len(going.uses) > MOST_NEIGHBOURS + 1]
 
     def _nearest(self, keys: list[Key]) -> list[Key]:

@@ -6,6 +6,7 @@ import io
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from explorer.render.diagram.shapes import Figure, Group, Lines, Rect, Shape, Text, rounded
 from explorer.render.diagram.theme import FAMILIES, FONT, PAINTS, STATES, light
@@ -18,7 +19,6 @@ _COLOURS_KEPT = 96
 def as_png(figure: Figure, scale: float) -> bytes:
     """A picture that would be too large for Cairo or for memory comes at a smaller scale."""
     import pygraphviz
-    from PIL import Image
 
     _, width, height, shapes = figure
     scale = min(scale, _LONGEST_SIDE / max(width, height), (_MOST_PIXELS / (width * height)) ** 0.5)
@@ -29,9 +29,22 @@ def as_png(figure: Figure, scale: float) -> bytes:
     canvas.graph_attr["_background"] = " ".join(_operations(shapes, 0, height, {})) + " "
     with _stderr_closed():
         painted = canvas.draw(format="png", prog="nop2")
+    return _with_few_colours(painted)
+
+
+def _with_few_colours(png: bytes) -> bytes:
+    """The most frequent colours stay exact, which Pillow's own choice does not promise for pale ones."""
+    from PIL import Image
+
+    picture = Image.open(io.BytesIO(png)).convert("RGB")
+    counts: Any = picture.getcolors(picture.width * picture.height)
+    distinct: dict[tuple[int, ...], tuple[int, ...]] = {}
+    for _, colour in sorted(counts, reverse=True):
+        distinct.setdefault(tuple(channel // 10 for channel in colour), colour)
+    palette = Image.new("P", (1, 1))
+    palette.putpalette([channel for colour in list(distinct.values())[:_COLOURS_KEPT] for channel in colour])
     small = io.BytesIO()
-    picture = Image.open(io.BytesIO(painted)).convert("RGB")
-    picture.quantize(_COLOURS_KEPT, Image.Quantize.FASTOCTREE).save(small, "png")
+    picture.quantize(palette=palette, dither=Image.Dither.NONE).save(small, "png")
     return small.getvalue()
 
 
@@ -65,7 +78,7 @@ def _operations(shapes: Iterable[Shape], x: float, y: float, inherited: dict[str
         if isinstance(shape, Text):
             if shape.text:
                 yield f"c {_word(fill)} F {paint.size} {_word(FONT)} t {int(paint.is_bold)}"
-                yield f"T {x + shape.x:.1f} {y - shape.y + paint.size / 10:.1f} -1 0 {_word(shape.text)}"
+                yield f"T {x + shape.x:.1f} {y - shape.y:.1f} -1 0 {_word(shape.text)}"
             continue
         if isinstance(shape, Rect):
             outline = rounded(shape.width, shape.height, shape.radius, shape.radius)

@@ -42,13 +42,13 @@ class Grid:
 
 
 def effort(scene: Scene) -> int:
-    """About how many slots and hops a scene's grid would have, without making it."""
+    """How many slots a scene's grid would have, and how many links beyond one a box, without making it."""
     (rows,) = _rows([scene], ())
     reach: dict[tuple[Key, str], int] = {}
     for link in scene.links:
         value = link.source, link.value
         reach[value] = max(reach.get(value, 0), rows[link.target] - rows[link.source] - 1)
-    return len(scene.boxes) + len(scene.links) + 2 * sum(reach.values())
+    return max(len(scene.boxes), len(scene.links)) + sum(reach.values())
 
 
 def grid(scenes: Sequence[Scene]) -> Grid:

@@ -5,13 +5,13 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-Kind = Literal["op", "constant", "input", "output", "stub"]
+Kind = Literal["op", "constant", "input", "output", "tensor", "stub"]
 
 
 class Key(NamedTuple):
     """Finds a box's subject at any moment. An op and a value may have the same name."""
 
-    space: Literal["op", "value", "output", "above", "below"]
+    space: Literal["op", "value", "output", "tensor", "above", "below"]
     name: str
 
 
