@@ -9,28 +9,26 @@ from typing import Any
 import numpy as np
 
 from explorer.analysis.verification.excerpt import excerpt, is_stored, upstream
+from explorer.analysis.verification.nudging import nudge_weights, nudged_arrays
 from explorer.analysis.verification.program import Arrays, CannotRun, Program
-from explorer.analysis.verification.rounding import nudge, nudge_weights
 from explorer.ir import ABSENT, INPUT, Graph, Node, Value
 from explorer.ir.order import reads
 
 MEMORY_BUDGET = 256 * 2**20
 _MOST_OPS_AT_ONCE = 32
 _MOST_WEIGHT_BYTES_AT_ONCE = 128 * 2**20
-_FEWEST_IN_A_WEIGHT = 16
-"""Smaller constants may take part in computing a shape, so a nudge leaves them alone."""
 
 
 class Activations:
     """The graph must not move meanwhile. It runs a few ops at a time, so one that cannot run stops only its readers.
 
     Values inside a branch are those it would have if taken, and those inside a Loop or Scan are of the first turn.
-    With `nudged`, that seed moves the inputs and weights by one ulp.
+    With `nudged`, that attempt moves the inputs and weights by one ulp.
     """
 
     def __init__(self, graph: Graph, feeds: Arrays, *, noise: int = 0, nudged: int = 0) -> None:
         self.graph = graph
-        self.feeds = {name: nudge(array, nudged) for name, array in feeds.items()} if nudged else feeds
+        self.feeds = nudged_arrays(feeds, nudged) if nudged else feeds
         self._noise = noise
         self._nudged = nudged
         self._kept: OrderedDict[Value, Any] = OrderedDict()
@@ -89,7 +87,9 @@ class Activations:
         if not results:
             return
         part = excerpt(self.graph, results, lambda v: v.producer if v.producer in members or is_stored(v) else None)
-        program = Program(nudge_weights(part, self._nudged, _FEWEST_IN_A_WEIGHT) if self._nudged else part, self._noise)
+        if self._nudged:
+            nudge_weights(part, self._nudged, spare_lengths=True)
+        program = Program(part, self._noise)
         try:
             arrays = program.run({value.name: live[self.graph.values[value.name]] for value in program.inputs})
         except CannotRun as failure:

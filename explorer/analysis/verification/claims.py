@@ -11,10 +11,11 @@ from explorer.ir import ABSENT, INPUT, Graph, Node, Patch, Value
 from explorer.ops import Dialect, families
 from explorer.ops.onnx.dialect import find_schema
 
-_SHAPING = families.UNARY | families.POOLS | families.MOVEMENT | {"Softmax", "Max", "Min", "Pow", "GlobalMaxPool"}
+_PASSING_ON = families.RESHAPES | {"Transpose", "Slice", "Split", "Gather", "Identity"}
+_LIMITING = (families.UNARY | families.POOLS | families.MOVEMENT | {"Softmax", "Max", "Min", "Pow"}) - _PASSING_ON
 """A pass may rely on what these do to their input, such as Relu leaving nothing negative."""
 _MOST_CONTEXT = 24
-_MOST_SHAPING_OPS = 3
+_MOST_LIMITING_OPS = 3
 
 
 class Claim(NamedTuple):
@@ -130,23 +131,37 @@ def _links(dialect: Dialect, old_inputs: list[Value], new_inputs: list[Value]) -
 def _context(dialect: Dialect, inputs: list[Value]) -> set[Node]:
     """The few nodes before `inputs` that limit what they can hold: activations, and arithmetic on shapes."""
     context: set[Node] = set()
-    pending = [(value, 0) for value in inputs]
-    for value, depth in pending:
+    pending = list(inputs)
+    for value in pending:
         node = value.producer
-        if node in context or len(context) >= _MOST_CONTEXT or not _can_join(dialect, node):
-            continue
-        computed = [each for each in node.inputs if each is not ABSENT and not is_stored(each)]
-        is_known = value.type.contents is not None and None not in value.type.contents
-        if _is_index(value):
+        if not _is_index(value):
+            context.update(_limiting_chain(dialect, value))
+        elif node not in context and len(context) < _MOST_CONTEXT and _can_join(dialect, node):
+            is_known = value.type.contents is not None and None not in value.type.contents
             # Seeded floats must never decide a length, which could then be of any size.
-            joins = node.kind in ("Shape", "Size") or all(map(_is_index, computed))
-            joins = joins and not is_known and value.rank in (0, 1)
-        else:
-            joins = len(computed) == 1 and node.kind in _SHAPING and depth < _MOST_SHAPING_OPS
-        if joins:
-            context.add(node)
-            pending += [(each, depth + 1) for each in computed]
+            is_from_shapes = node.kind in ("Shape", "Size") or all(map(_is_index, _computed_inputs(node)))
+            if is_from_shapes and not is_known and value.rank in (0, 1):
+                context.add(node)
+                pending += _computed_inputs(node)
     return context
+
+
+def _limiting_chain(dialect: Dialect, value: Value) -> list[Node]:
+    chain: list[Node] = []
+    needed = 0
+    while len(chain) < _MOST_LIMITING_OPS:
+        node, computed = value.producer, _computed_inputs(value.producer)
+        if len(computed) != 1 or node.kind not in _LIMITING | _PASSING_ON or not _can_join(dialect, node):
+            break
+        chain.append(node)
+        if node.kind in _LIMITING and not (node.kind == "Cast" and computed[0].dtype == value.dtype):
+            needed = len(chain)
+        value = computed[0]
+    return chain[:needed]
+
+
+def _computed_inputs(node: Node) -> list[Value]:
+    return [value for value in node.inputs if value is not ABSENT and not is_stored(value)]
 
 
 def _is_index(value: Value) -> bool:

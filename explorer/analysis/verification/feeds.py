@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -43,6 +45,9 @@ _GUESSES = (
     _Guess(1, (1,), integer=1),
     _Guess(1, (1,), integer=0),
 )
+_MOST_TRIES = 24
+_LARGEST_BATCH = 16
+_NUMBER = re.compile(r"\b[1-9]\d{0,3}\b")
 _SAMPLE_RATE = re.compile(r"(^|_)(sr|rate)($|_)")
 _LENGTH = re.compile(r"len(s|gths?)?($|_)")
 
@@ -83,19 +88,30 @@ def _checked(value: Value, given: Any) -> np.ndarray:
     return array
 
 
-def guessed_feeds(graph: Graph, shapes: Mapping[str, Sequence[int]]) -> Iterator[Arrays]:
-    """Seeded inputs, the most telling first. An input with a default keeps it."""
+def guessed_feeds(graph: Graph, shapes: Mapping[str, Sequence[int]], complaints: Sequence[str]) -> Iterator[Arrays]:
+    """Seeded inputs, the most telling first. An input with a default keeps it.
+
+    The caller adds to `complaints` what the runtime says of each, since that often names the length it wants.
+    """
     inputs = [value for value in graph.main.inputs if is_required(value)]
+    has_integers = any(value.dtype is not None and value.dtype.kind == "i" for value in inputs)
     tried = set()
-    for guess in _GUESSES:
+    for guess in _guesses(complaints):
         labelled: dict[str, int] = {}
         sized = {v: tuple(shapes[v.name]) if v.name in shapes else _sized(v.shape, guess, labelled) for v in inputs}
-        has_integers = any(value.dtype is not None and value.dtype.kind == "i" for value in inputs)
         key = (*sized.values(), has_integers and guess.integer)
-        if key not in tried and sum(map(math.prod, sized.values())) <= MOST_ELEMENTS:
+        if key not in tried and len(tried) < _MOST_TRIES and sum(map(math.prod, sized.values())) <= MOST_ELEMENTS:
             tried.add(key)
             random = np.random.default_rng(0)
             yield {value.name: _guessed(value, shape, guess, random) for value, shape in sized.items()}
+
+
+def _guesses(complaints: Sequence[str]) -> Iterator[_Guess]:
+    yield from _GUESSES
+    numbers = Counter(int(number) for each in complaints for number in set(_NUMBER.findall(each)))
+    named = [number for number, _ in numbers.most_common(4)]
+    yield from (_Guess(batch, (length,)) for length in named for batch in (1, length) if batch <= _LARGEST_BATCH)
+    yield from (_Guess(1, pair) for pair in itertools.permutations(named, 2))
 
 
 def _sized(shape: Shape | None, guess: _Guess, labelled: dict[str, int]) -> tuple[int, ...]:

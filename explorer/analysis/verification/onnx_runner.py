@@ -86,12 +86,15 @@ class _Writer(ModelWriter):
         _define_batch_matmuls(part, model)
         return model
 
+    def _seed(self, name: str) -> int:
+        return zlib.crc32(name.encode(), self._noise) % 2**20
+
     def _seed_functions(self, model: onnx.ModelProto) -> None:
         for node in (node for function in model.functions for node in function.node):
             if node.op_type in families.RANDOM and not node.domain:
                 others = [each for each in node.attribute if each.name != "seed"]
                 del node.attribute[:]
-                node.attribute.extend([*others, helper.make_attribute("seed", float(self._noise))])
+                node.attribute.extend([*others, helper.make_attribute("seed", float(self._seed(node.output[0])))])
 
     def write_constant(self, node: Node, message: onnx.GraphProto) -> None:
         if node.tensor is None:
@@ -109,7 +112,7 @@ class _Writer(ModelWriter):
     def write_op(self, node: Node, message: onnx.NodeProto) -> None:
         changes: dict[str, Any] = {}
         if node.kind in families.RANDOM or (node.kind == "Dropout" and node.input(2)):
-            seed = zlib.crc32(node.name.encode(), self._noise) % 2**20
+            seed = self._seed(node.name)
             changes["seed"] = seed if node.kind == "Dropout" else float(seed)
         if self._is_recast and node.kind == "Cast" and DTYPES.get(node.attributes["to"]) in _OFTEN_WITHOUT_KERNELS:
             changes["to"] = TYPE_CODES[_FLOAT32]

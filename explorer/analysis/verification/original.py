@@ -42,10 +42,13 @@ class Original:
         if self.given_feeds is not None:
             return Activations(self.graph, self.given_feeds)
         first = None
-        for feeds in guessed_feeds(self.graph, self._shapes):
+        complaints: list[str] = []
+        for feeds in guessed_feeds(self.graph, self._shapes, complaints):
             activations = Activations(self.graph, feeds)
-            if not self.fault(activations):
+            fault = self.fault(activations)
+            if not fault:
                 return activations
+            complaints.append(str(fault))
             first = first or activations
         return first
 

@@ -11,13 +11,13 @@ import numpy as np
 
 from explorer.analysis.verification.activations import Activations
 from explorer.analysis.verification.excerpt import is_stored, upstream
+from explorer.analysis.verification.nudging import ATTEMPTS
 from explorer.analysis.verification.obstacles import custom_cause, first_custom, first_random
 from explorer.analysis.verification.program import CannotRun, run_as_saved
 from explorer.analysis.verification.rounding import FLOAT32, Difference, Precision, difference
 from explorer.ir import INPUT, Graph, Node, Value, in_order, is_float
 from explorer.ops import dialect_of
 
-_NUDGES = (1, 2)
 _NEAR_ZERO = 1e-4
 _NAMES_AT_ONCE = 32
 _FEWEST_FOR_TWO_DRAWS = 64
@@ -40,7 +40,7 @@ class WholeModel:
         self._dialect = dialect_of(original.graph)
         self._graph = graph
         self._current = Activations(graph, original.feeds)
-        self._nudged = [Activations(original.graph, original.feeds, nudged=seed) for seed in _NUDGES]
+        self._nudged = [Activations(original.graph, original.feeds, nudged=attempt) for attempt in ATTEMPTS]
         self._precision = Precision.of(original.graph.values.values()).accumulated()
 
     def compare_output(self, slot: int) -> Difference:

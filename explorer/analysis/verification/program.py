@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -10,6 +11,8 @@ from explorer.errors import Decline
 from explorer.formats.onnx.writer import ModelWriter
 from explorer.ir import CONSTANT, Graph, Value
 from explorer.ops.onnx.runtime import RuntimeRefusal, run_model
+
+_PREAMBLE = re.compile(r"Non-zero status code returned while running .*? Status Message: |\w+\.(?:cc|h):\d+ \w+ ")
 
 Arrays = Mapping[str, Any]
 """By the name of the value: an array, or a list or dict for an ONNX sequence or map."""
@@ -78,4 +81,4 @@ def _in_litert(graph: Graph, outputs: Sequence[Value]) -> Callable[[Arrays], lis
 
 def _refused(graph: Graph, refusal: RuntimeRefusal) -> CannotRun:
     runtime = "onnxruntime" if graph.format == "onnx" else "LiteRT"
-    return CannotRun(f"{runtime} says: {refusal}", is_unsupported=refusal.is_unsupported)
+    return CannotRun(f"{runtime} says: {_PREAMBLE.sub('', str(refusal))}", is_unsupported=refusal.is_unsupported)

@@ -12,12 +12,11 @@ from typing import Any, NamedTuple
 import ml_dtypes
 import numpy as np
 
-from explorer.ir import CONSTANT, Graph, Tensor, Value, is_float, shape_text
+from explorer.ir import Value, is_float, shape_text
 
 _FEWEST_IN_A_SLICE = 16
 _HOPELESS = 0.25
 """A tolerance above this share of a tensor's largest number would let real errors through."""
-_READS_EXACT_NUMBERS = frozenset({"Resize", "Upsample", "Range", "OneHot", "Pow", "Equal", "Cast"})
 
 
 class Precision(NamedTuple):
@@ -161,23 +160,3 @@ def _surrounding(sizes: np.ndarray) -> np.ndarray:
 def _sliced(array: np.ndarray) -> list[int]:
     """The axes whose slices are large enough to have a scale of their own."""
     return [axis for axis, length in enumerate(array.shape) if 1 < length <= array.size // _FEWEST_IN_A_SLICE]
-
-
-def nudge(array: Any, seed: int) -> Any:
-    """Floats with each element moved up or down by about one ulp. Zero stays zero."""
-    if not isinstance(array, np.ndarray) or not is_float(array.dtype):
-        return array
-    epsilon = array.dtype.type(ml_dtypes.finfo(array.dtype).eps)
-    upward = np.random.default_rng([seed, array.size]).integers(0, 2, array.shape, bool)
-    with np.errstate(all="ignore"):
-        moved = array + np.where(upward, epsilon, -epsilon) * array
-        return np.where(np.isfinite(moved), moved, array).astype(array.dtype)
-
-
-def nudge_weights(part: Graph, seed: int, least_size: int = 1) -> Graph:
-    """Alter the constants of an excerpt. Those that decide a shape or must be whole stay as they are."""
-    for node in part.by_kind[CONSTANT]:
-        tensor, readers = node.tensor, {use.kind for use in node.output.uses if use.is_op}
-        if tensor and is_float(tensor.dtype) and tensor.size >= least_size and not readers & _READS_EXACT_NUMBERS:
-            node.tensor = Tensor.of(nudge(tensor.array, seed + 1000)) if readers else tensor
-    return part

@@ -10,10 +10,11 @@ import numpy as np
 
 from explorer.analysis.verification.claims import Claim
 from explorer.analysis.verification.excerpt import copy_of
+from explorer.analysis.verification.nudging import ATTEMPTS, nudge_weights, nudged_arrays
 from explorer.analysis.verification.obstacles import custom_cause, first_custom, first_random
 from explorer.analysis.verification.original import Original
 from explorer.analysis.verification.program import Arrays, CannotRun, Program
-from explorer.analysis.verification.rounding import FLOAT32, Difference, Precision, difference, nudge, nudge_weights
+from explorer.analysis.verification.rounding import FLOAT32, Difference, Precision, difference
 from explorer.analysis.verification.seeding import from_types, is_elementwise, refilled
 from explorer.ir import Graph, ValueType, is_float
 from explorer.ops import dialect_of
@@ -22,7 +23,6 @@ _SPREADS = (3.0, 0.01, 30.0)
 """Of seeded floats: across the kinks of activations, so small that biases stand out, and past every clip."""
 _HALF_PRECISION_SPREADS = (3.0, 0.25)
 _LARGE = 200_000
-_NUDGES = (1, 2, 3)
 
 
 class Finding(NamedTuple):
@@ -96,11 +96,13 @@ class Trials:
             return None
 
     def _made_up(self) -> tuple[Arrays, Arrays] | None:
-        """The first seeded inputs on which the old side runs and gives what its types promise."""
+        """The first seeded inputs on which the old side runs. Guessed lengths must give the shapes promised."""
         values = self._claim.before.values
+        is_guess = any(value.type.static_shape is None for value in self._claim.inputs)
         for arrays in from_types(self._claim.inputs, self._claim.before, self._random):
             expected = self._expected(arrays)
-            if expected is not None and all(_fits(array, values[name].type) for name, array in expected.items()):
+            fits = (_fits(array, values[name].type) for name, array in (expected or {}).items())
+            if expected is not None and (not is_guess or all(fits)):
                 return arrays, expected
             if self._failure.is_unsupported:
                 break
@@ -152,13 +154,13 @@ class Trials:
 
     @cached_property
     def _nudged_programs(self) -> list[Program]:
-        return [Program(nudge_weights(copy_of(self._claim.before), seed)) for seed in _NUDGES]
+        return [Program(nudge_weights(copy_of(self._claim.before), attempt)) for attempt in ATTEMPTS]
 
     def _nudged(self, arrays: Arrays) -> list[Arrays]:
         results: list[Arrays] = []
-        for seed, program in zip(_NUDGES, self._nudged_programs, strict=True):
+        for attempt, program in zip(ATTEMPTS, self._nudged_programs, strict=True):
             try:
-                results.append(program.run({name: nudge(array, seed) for name, array in arrays.items()}))
+                results.append(program.run(nudged_arrays(arrays, attempt)))
             except CannotRun:
                 break
         return results

@@ -1,0 +1,161 @@
+"""No false alarm: rounding is told from error, and what a pass may rely on holds in every trial."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import ml_dtypes
+import numpy as np
+import onnx
+import pytest
+
+import explorer
+from explorer import Pass, Sketch, op
+from explorer.analysis.verification import StepChecker, activations, onnx_runner
+from tests import real_models
+from tests.random_graphs import random_graph
+
+
+def verified(model, passes="simplify", inputs=None, **options):
+    ex = explorer.load(model, passes, **options).run()
+    result = ex.verify(inputs)
+    assert ex.steps and result.ok, result.summary
+    assert (result.step, result.tensor, len(result.steps)) == (None, None, len(ex.steps))
+    return result
+
+
+@pytest.mark.parametrize(
+    ("name", "passes", "opset"),
+    [("ppocr_det", "lower", None), ("ppocr_cls", "simplify", 20), ("silero_vad", "simplify", None)],
+)
+def test_real_models_on_generated_inputs(name, passes, opset):
+    verified(real_models.path(name), passes, opset=opset)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_random_graphs(seed):
+    model, inputs = random_graph(seed)
+    assert explorer.load(model).run().verify(inputs).ok
+
+
+@pytest.mark.parametrize(
+    ("dtype", "loosest"), [("float64", 1e-9), ("float32", 1e-4), ("float16", 0.05), (ml_dtypes.bfloat16, 0.5)]
+)
+def test_tolerances_follow_the_type(dtype, loosest):
+    g = Sketch(dtype=dtype)
+    model = g.model(g.Mul(g.MatMul(g.input(8, 16), g.weight(16, 4)), g.weight(4, between=(0.5, 1.5))))
+    (step,) = verified(model).steps
+    assert loosest / 1e4 < step.tolerance < loosest
+    assert 0 < step.error <= step.tolerance
+
+
+def test_float32_stands_in_for_a_missing_float64_kernel():
+    g = Sketch(dtype="float64")
+    verified(g.model(g.Mul(g.Conv(g.input(1, 3, 6, 6), g.weight(4, 3, 3, 3)), 1.7)))
+
+
+def test_cancellation_in_the_original_is_rounding():
+    g = Sketch()
+    shifted = g.Conv(g.input(1, 3, 6, 6), g.weight(4, 3, 3, 3), np.full(4, 3000, np.float32))
+    ones, mean = np.ones(4, np.float32), np.full(4, 3000, np.float32)
+    result = verified(g.model(g.BatchNormalization(shifted, ones, ones, mean, ones)))
+    assert result.steps[0].error > 5e-5
+
+
+def test_so_are_the_digits_lost_to_one_constant_added_and_taken_away():
+    g = Sketch()
+    large = g.constant(5000.0)
+    assert verified(g.model(g.Neg(g.Sub(g.Add(g.input(8, 8), large), large)))).outputs[0].error > 5e-5
+
+
+def test_a_model_that_amplifies_rounding_is_held_to_its_own_steadiness():
+    g = Sketch()
+    y = g.Mul(g.MatMul(g.input(8, 16), g.weight(16, 16)), 1.7)
+    result = verified(g.model(g.Sin(g.Mul(g.Tanh(y), 1e7))))
+    assert result.outputs[0].error > 0.1
+    assert "one ulp moves the original by" in result.outputs[0].summary
+    assert "swamped by rounding" in result.summary
+
+
+def test_rounding_that_tips_a_comparison_is_neither_error_nor_proof():
+    g = Sketch()
+    scaled = g.Mul(g.Mul(g.input(1), 3.0), 7.0)
+    x = next(v for v in np.float32(np.arange(1, 99) / 97) if v * np.float32(3) * np.float32(7) != v * np.float32(21))
+    model = g.model(g.Equal(scaled, np.array([x * np.float32(21)])))
+    result = explorer.load(model).run().verify({"x": np.array([x])})
+    assert result.status == "not checked" and "rounding tips Equal" in result.summary
+
+
+def test_a_pass_may_rely_on_what_comes_before_its_match():
+    class DropsAbs(Pass):
+        pattern = op.Abs("x")
+
+        def rewrite(self, m, out):
+            return m.x
+
+    g = Sketch()
+    verified(g.model(g.Neg(g.Abs(g.Transpose(g.Sigmoid(g.input(5, 6)))))), DropsAbs)
+    assert explorer.load(g.model(g.Neg(g.Abs(g.Transpose(g.input(5, 6))))), DropsAbs).run().verify().step
+
+
+def test_nan_and_infinity_in_the_same_places_agree():
+    g = Sketch()
+    model = g.model(g.Mul(g.Mul(g.Log(g.input(6)), 3.0), 7.0))
+    verified(model, inputs={"x": np.float32([-1, 0, np.inf, np.nan, 0.3, 2])})
+
+
+@pytest.mark.parametrize("dtype", [bool, np.uint8, np.int64, object])
+def test_other_types(dtype):
+    g = Sketch(dtype=dtype)
+    verified(g.model(g.Transpose(g.Transpose(g.Transpose(g.input(3, "n", 2))))))
+
+
+def test_sequences_and_maps():
+    model = onnx.parser.parse_model("""
+        <ir_version: 8, opset_import: ["" : 18, "ai.onnx.ml" : 2]>
+        g (seq(float[2, 3]) rows, map(int64, float) counts) => (seq(float) again, seq(map(int64, float)) scores) {
+            same = Identity(rows)
+            again = SequenceErase(same)
+            dense = ai.onnx.ml.DictVectorizer <int64_vocabulary = [0, 1, 2]> (counts)
+            copy = Identity(dense)
+            scores = ai.onnx.ml.ZipMap <classlabels_int64s = [4, 5, 6]> (copy)
+        }""")
+    verified(model)
+
+
+def test_conversions_are_steps_like_any_other():
+    g = Sketch(opset=11)
+    x, gain = g.input("n", 3, 4), g.weight(4)
+    model = g.model(g.Unsqueeze(g.Softmax(g.Mul(x, gain), axis=1), axes=[0]))
+    model.graph.input.append(onnx.helper.make_tensor_value_info(gain, 1, [4]))
+    result = verified(model, opset=18, freeze_inputs=True, input_shapes={"x": [5, 3, 4]})
+    assert [each.subject.split()[-1] for each in result.steps[:3]] == [
+        "convert_opset",
+        "freeze_inputs",
+        "fix_input_shapes",
+    ]
+    assert "x [5, 3, 4]" in result.notes[0]
+
+
+def test_a_conversion_that_changes_an_ops_meaning_is_caught(monkeypatch):
+    monkeypatch.setattr("explorer.ops.onnx.opset._Converter.respelled", lambda self, node: [])
+    g = Sketch(opset=11)
+    ex = explorer.load(g.model(g.Softmax(g.Relu(g.input(2, 3, 4)), axis=1)), opset=13).run()
+    assert ex.verify().step.pass_name == "convert_opset"
+
+
+def test_external_weights_and_a_tight_memory_budget(tmp_path, monkeypatch):
+    monkeypatch.setattr(activations, "MEMORY_BUDGET", 20_000)
+    monkeypatch.setattr(onnx_runner, "_LARGEST_STORED_BYTES", 100)
+    onnx.save(explorer.example("mobile_block"), tmp_path / "m.onnx", save_as_external_data=True, size_threshold=100)
+    verified(tmp_path / "m.onnx", "lower")
+
+
+def test_a_planned_check_runs_in_another_thread_while_the_graph_moves():
+    ex = explorer.load(explorer.example("mobile_block"), "lower").run()
+    wanted = list(ex.verify().steps)
+    checker = StepChecker(ex._timeline)
+    with ThreadPoolExecutor(2) as pool:
+        futures = [pool.submit(checker.plan(step)) for step in ex.steps]
+        while not all(future.done() for future in futures):
+            ex.goto(0).goto(len(ex.steps))
+    assert [future.result() for future in futures] == wanted
+    assert checker.plan(ex.steps[0])() is futures[0].result()
