@@ -31,7 +31,7 @@ def mutant(seed):
         return bytes(data[: random.integers(len(data))])
     words = np.frombuffer(data, np.int32, len(data) // 4)
     # Indices, lengths and options are small numbers. Damage to those gets furthest.
-    small = np.flatnonzero((-2 < words) & (words < 64))
+    small = np.flatnonzero((words > -2) & (words < 64))
     for _ in range(random.integers(1, 4)):
         match random.integers(4):
             case 0:

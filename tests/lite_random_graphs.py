@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+import explorer
 from tests import lite_support
 from tests.lite_support import Net
 
@@ -150,7 +151,7 @@ def check(seed):
     expected = lite_support.run(data, inputs)
     nudged = lite_support.run(data, [x * np.float32(1 + 1e-3) for x in inputs])
     for passes in ("simplify", "lower"):
-        ex = lite_support.explorer.load(data, passes).run()
+        ex = explorer.load(data, passes).run()
         assert all(verdict.status == "declined" for verdict in ex.declined())
         result = lite_support.saved(ex)
         for got, wanted, near in zip(lite_support.run(result, inputs), expected, nudged, strict=True):
@@ -158,7 +159,9 @@ def check(seed):
             room = 1e-3 * max(np.abs(wanted).max(), 1) + np.abs(near - wanted).max()
             assert got.shape == wanted.shape
             assert np.abs(got - wanted).max() <= room * (30 if maker.dtype == np.float16 else 0.1)
-        actual = {each["index"]: each["shape"].tolist() for each in lite_support.interpreter(result).get_tensor_details()}
+        actual = {
+            each["index"]: each["shape"].tolist() for each in lite_support.interpreter(result).get_tensor_details()
+        }
         for index, tensor in enumerate(lite_support.parsed(result).subgraphs[0].tensors):
             assert tensor.shape.tolist() == actual[index], tensor.name
         fired |= {step.pass_name for step in ex.steps}
