@@ -19,6 +19,7 @@ _LINE = 14
 _NARROWEST_OP = 84
 _NAME_ROOM = 120
 _TIGHT_ROOM = 132
+_LEAST_NAME_ROOM = 84
 _ROW_ROOM = 150
 _CONSTANT_ROOM = 100
 
@@ -53,6 +54,7 @@ def card(box: Box, at_least: float = 0, *, is_tight: bool = False) -> Card:
     """
     if box.kind == "constant":
         return _constant(box, at_least)
+    is_tight &= box.state not in ("blocker", "focus")
     plain = _pill(box) if box.kind != "op" else (_muted_op if box.state == "context" else _op)(box, at_least, is_tight)
     if box.state not in STATES:
         return plain
@@ -75,7 +77,7 @@ def _op(box: Box, at_least: float, is_tight: bool) -> Card:
     title, activation = shortened(box.title, 190, _title), shortened(box.activation, 80, _bold)
     chip = _bold(activation) + 10 if activation else 0
     heading = _title(title) + (chip and chip + 4)
-    name = _beside(box.detail, heading) if is_tight else shortened(box.detail, max(_NAME_ROOM, heading))
+    name = _beside(box.detail, _TIGHT_ROOM - heading) if is_tight else shortened(box.detail, max(_NAME_ROOM, heading))
     if is_tight:
         widths, y = [heading + (text_width(name) + 7 if name else 0)], _HEAD - 1
         lines: list[Shape] = [Text("on-head", _PAD + _title(title) + 7, 15, name)]
@@ -104,15 +106,19 @@ def _op(box: Box, at_least: float, is_tight: bool) -> Card:
     return Card(box, width, height, shapes + lines)
 
 
-def _beside(name: str, taken: float) -> str:
+def _beside(name: str, room: float) -> str:
     """A name is left to the tooltip where too little of it would fit."""
-    room = _TIGHT_ROOM - taken
-    return shortened(name, room) if room >= min(text_width(name[:20]), 44) else ""
+    short = shortened(name, room)
+    return short if short == name or room >= _LEAST_NAME_ROOM or short.startswith("…/") else ""
 
 
 def _muted_op(box: Box, at_least: float, is_tight: bool) -> Card:
     title = shortened(box.title + f" + {box.activation}" * bool(box.activation), 190, _bold)
-    name = _beside(box.detail, _bold(title) + 14) if is_tight else shortened(box.detail, max(_bold(title), 88))
+    name = (
+        _beside(box.detail, _TIGHT_ROOM - 26 - _bold(title))
+        if is_tight
+        else shortened(box.detail, max(_bold(title), 88))
+    )
     indent = (_bold(title) + 6 * bool(name)) * is_tight
     width = _even(max(max(_bold(title), indent + text_width(name)) + 2 * _PAD + 5, at_least))
     height = 20 if is_tight else 33

@@ -107,7 +107,7 @@ def _channel(below: dict[Item, list[Item]], stems: dict[Item, int]) -> list[_Lin
     entries: dict[Item, list[int]] = {}
     for upper in sorted(below, key=lambda each: (all(stems[x] != stems[each] for x in below[each]), stems[each])):
         for lower in below[upper]:
-            shifts = (0, 2, 1, -1) if not isinstance(lower, Lane) else (0, 1, -1)
+            shifts = (0, 2, 4, 1, 3, 5, -1) if not isinstance(lower, Lane) else (0, 1, -1)
             column = next((c for c in (stems[lower] + s for s in shifts) if owners.get(c, upper) == upper), None)
             column = stems[lower] if column is None else column
             owners.setdefault(column, upper)
@@ -115,18 +115,18 @@ def _channel(below: dict[Item, list[Item]], stems: dict[Item, int]) -> list[_Lin
             if isinstance(lower, Lane):
                 stems[lower] = column
     turning = [upper for upper, ends in entries.items() if ends != [stems[upper]]]
+    running = {stems[upper] for upper in entries}
     lines: list[_Line] = []
-    for track, upper in enumerate(turning):
+    for upper in turning:
         start, ends = stems[upper], entries[upper]
         first, last = min(start, *ends), max(start, *ends)
         line = {
             x: _JOINTS[_UP * (x == start) + _DOWN * (x in ends) + _LEFT * (x > first) + _RIGHT * (x < last)]
             for x in range(first, last + 1)
         }
-        for other in entries.keys() - {upper}:
-            passing = entries[other] if other in turning[:track] else [stems[other]]
-            line |= {x: "│" for x in passing if x not in (start, *ends)}
-        lines.append(line)
+        running.discard(start)
+        lines.append(line | dict.fromkeys(running - set(ends), "│"))
+        running.update(ends)
     return lines
 
 

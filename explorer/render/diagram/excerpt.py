@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -11,8 +12,10 @@ from explorer.ops import Dialect
 from explorer.render.diagram import captions
 from explorer.render.diagram.neighbours import Neighbours, is_stored, key_of
 from explorer.render.diagram.scene import Box, Key, Link, Row, Scene
+from explorer.wording import counted
 
 _MOST_CONSTANTS = 6
+_MOST_PARALLEL = 3
 _SHORT_NAME = 10
 
 
@@ -46,17 +49,23 @@ class Excerpt:
         near = self.neighbours
         nodes = {key: node for key in keys if (node := near.node(key))}
         scene = Scene(title, notes=[f"Inside {self._place()}."] if self.scope.owner else [])
-        leaving: dict[Key, dict[Value, None]] = {key: {} for key in nodes}
+        leaving: dict[Key, set[str]] = {key: set() for key in nodes}
         for key, node in nodes.items():
             scene.boxes[key] = self._box(key, node, nodes)
             direct = set(node.inputs)
+            by_source: defaultdict[Key, list[Value]] = defaultdict(list)
             for value in near.inputs(key):
                 if (source := key_of(value.producer)) in nodes:
-                    is_captured = key.space != "output" and value not in direct
-                    scene.links.append(Link(source, key, value.name, is_captured))
-                    leaving[source][value] = None
-        for key, values in leaving.items():
-            if not is_stored(nodes[key]) and len(labels := set(map(captions.link_caption, values))) == 1:
+                    by_source[source].append(value)
+            for source, values in by_source.items():
+                if len(values) > _MOST_PARALLEL:
+                    leaving[source].add(bundle := counted(len(values), "value"))
+                    scene.links.append(Link(source, key, bundle))
+                    continue
+                leaving[source].update(map(captions.link_caption, values))
+                scene.links += [Link(source, key, v.name, key.space != "output" and v not in direct) for v in values]
+        for key, labels in leaving.items():
+            if len(labels) == 1 and not is_stored(nodes[key]):
                 scene.boxes[key].result = labels.pop()
         for key in nodes:
             if key in continued:
@@ -73,9 +82,12 @@ class Excerpt:
         identity = f"{key.space} {key.name}"
         for stub, side in ((Key("above", identity), near.above(key)), (Key("below", identity), near.below(key))):
             if hidden := [each for each in side if each not in scene.boxes]:
-                tooltip = f"Not drawn: {hidden[0].name}" + f" and {len(hidden) - 1:,} more" * (len(hidden) > 1)
+                # Going on after the last that is drawn lets a user page through any number of readers.
+                last = max((index for index, each in enumerate(side) if each in scene.boxes), default=-1)
+                name = (side[last + 1] if last + 1 < len(side) else hidden[0]).name
+                tooltip = f"Not drawn: {name}" + f" and {len(hidden) - 1:,} more" * (len(hidden) > 1)
                 title = f"{len(hidden):,} more"
-                scene.boxes[stub] = Box("stub", hidden[0].name, title, twin=f"{stub.space} {twin}", tooltip=tooltip)
+                scene.boxes[stub] = Box("stub", name, title, twin=f"{stub.space} {twin}", tooltip=tooltip)
                 ends = (stub, key) if stub.space == "above" else (key, stub)
                 scene.links.append(Link(*ends, "", is_loose=True))
 
@@ -122,4 +134,6 @@ def _constant(value: Value, title: str, mark: Mark) -> Box:
     is_default = value.producer.tensor is None and "default" in value.producer.attributes
     tooltip = f"{'Input with a default' if is_default else 'Constant'} {value.name}: {value.type}"
     detail = f"{'input ' * is_default}{captions.constant_caption(value)}"
+    if title == value.name and captions.is_scalar(value):
+        detail = f"= {detail}"
     return Box("constant", value.name, title, detail, mark.state, twin=mark.twin, tooltip=tooltip)

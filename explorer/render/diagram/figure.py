@@ -102,14 +102,16 @@ class _Frame:
         self._rows = grid.rows
         count = max(grid.rows, default=-1) + 1
         reaches = [Reach(1, 1)] * len(grid.rows)
-        self._heights, self._label_room = [0.0] * count, [0] * count
+        self._heights, self._label_room = [0.0] * count, [0.0] * count
         for placing, own in zip(grid.placings, clusters, strict=True):
             for key, cluster in own.items():
                 slot = placing.slots[key]
                 reaches[slot] = Reach(*map(max, reaches[slot], cluster.reach))
                 row = grid.rows[slot]
                 self._heights[row] = max(self._heights[row], cluster.height)
-                self._label_room[row] = max(self._label_room[row], _LABEL if cluster.label else 5)
+                self._label_room[row] = max(
+                    self._label_room[row], _LABEL if cluster.label else 5 + cluster.card.margin / 2
+                )
         self._xs = [round(x) for x in arrangement.positions(reaches, _BETWEEN)]
         self.width = max((x + reach.right for x, reach in zip(self._xs, reaches, strict=True)), default=0)
         sways = [0] * count

@@ -117,7 +117,7 @@ def _ordered(row_of: list[int], hops: list[Hop], lanes: set[int]) -> list[list[i
         # Each separate piece would start at the top, so one of its slots is tied to its row.
         ties = [f"top -> {slot} [minlen={row_of[slot] + 1}]" for slot in _tops_of_pieces(row_of, hops)]
         lines = [
-            f"digraph {{ splines=none nslimit=0 {'mclimit=0.25' * (len(slots) > _LARGE)} node [shape=point]",
+            f'digraph {{ splines=none nslimit=0 {"mclimit=0.25" * (len(slots) > _LARGE)} node [shape=point label=""]',
             *map(str, slots),
             *(f"{upper} -> {lower}" for upper, lower in hops),
             *ties,

@@ -49,8 +49,8 @@ class Neighbours(NamedTuple):
         producers = (value.producer for value in self.inputs(key))
         return list(dict.fromkeys(key_of(node) for node in producers if key.space == "output" or not is_stored(node)))
 
-    def below(self, key: Key, most: int | None = None) -> list[Key]:
-        """Outputs, and then readers in the order that they run."""
+    def below(self, key: Key, most: int | None = None, around: int = 0) -> list[Key]:
+        """Outputs, and then readers in the order that they run, or by their distance from the order `around`."""
         node = self.node(key)
         if node is None or key.space == "output":
             return []
@@ -58,7 +58,8 @@ class Neighbours(NamedTuple):
         readers = {self.lifted(use) for value in values for use in value.uses}
         ops = [reader for reader in readers if reader.kind != OUTPUT]
         outputs = [Key("output", value.name) for value in values if self._is_output(value)]
-        return [*outputs, *map(key_of, heapq.nsmallest(most or len(ops), ops, key=Node.position))][:most]
+        nearest = heapq.nsmallest(most or len(ops), ops, key=lambda op: (abs(op.order - around), op.position()))
+        return [*outputs, *map(key_of, nearest)][:most]
 
     def lifted(self, node: Node) -> Node:
         """The node itself if this scope sees it, or else the owner that stands for it."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import deque
+import heapq
 from collections.abc import Mapping
 
 from explorer.ir import Node, Scope
@@ -13,7 +13,8 @@ from explorer.render.diagram.ranks import effort
 from explorer.render.diagram.scene import Key
 from explorer.rewrite.timeline import Timeline
 
-_MOST_FOR_THE_WHOLE = 520
+_MOST_FOR_THE_WHOLE = 400
+_MOST_BOXES = 800
 _MOST_FOR_A_PART = 160
 _MOST_NEIGHBOURS = 8
 _MOST_EFFORT = 990
@@ -37,9 +38,8 @@ def graph_diagram(
     scope = scope or (around.scope if around else graph.main)
     near = Neighbours(graph, scope)
     ops = [node for node in scope.nodes if node.is_op]
-    if len(ops) <= _MOST_FOR_THE_WHOLE:
-        keys = _everything(near, ops)
-    if len(ops) > _MOST_FOR_THE_WHOLE or len(keys) > 2 * _MOST_FOR_THE_WHOLE:
+    keys = _everything(near, ops) if len(ops) <= _MOST_FOR_THE_WHOLE else []
+    if not keys or len(keys) > _MOST_BOXES:
         keys = _nearest(near, ops, around, _MOST_FOR_A_PART)
     while True:
         states = {key: (marks or {}).get(key.name, "plain") if key.space == "op" else "plain" for key in keys}
@@ -47,7 +47,7 @@ def graph_diagram(
         scene = Excerpt(timeline.dialect, scope, own, is_brief=True).scene(graph.name, keys, own)
         if len(keys) <= 1 or effort(scene) <= _MOST_EFFORT:
             break
-        keys = _nearest(near, ops, around, min(len(keys) * 2 // 3, _MOST_FOR_A_PART))
+        keys = _nearest(near, ops, around, min(len(keys) // 2, _MOST_FOR_A_PART))
     diagram = overlaid(scene)[0]
     diagram.total = len(ops)
     diagram.shown = sum(key.space == "op" for key in own)
@@ -66,15 +66,31 @@ def _everything(near: Neighbours, ops: list[Node]) -> list[Key]:
 
 
 def _nearest(near: Neighbours, ops: list[Node], around: Node | None, count: int) -> list[Key]:
-    start = key_of(near.lifted(around)) if around else None
-    if start is None or not near.node(start):
-        start = key_of(min(ops or [each.producer for each in near.scope.outputs], key=Node.position))
-    found, queue = {start: None}, deque([start])
-    while queue and len(found) < count:
-        key = queue.popleft()
-        for each in (*near.above(key)[:_MOST_NEIGHBOURS], *near.below(key, most=_MOST_NEIGHBOURS)):
-            if each not in found and len(found) < count:
-                found[each] = None
-                if _is_own(near, each):
-                    queue.append(each)
+    """Near in the order that ops run, so that a mask which every layer reads does not bring in a bit of each."""
+    centre = around and near.lifted(around)
+    if centre and not centre.is_op:
+        centre = min((near.lifted(each) for each in centre.output.readers), key=Node.position, default=None)
+    here = centre.order if centre and centre.scope is near.scope else min((op.order for op in ops), default=0)
+    # A piece that no link leads to cannot have a stub, so such pieces fill the room that is left.
+    seeds = heapq.nsmallest(count, ops, key=lambda op: (op is not centre, abs(op.order - here), op.serial))
+    found: dict[Key, None] = {}
+    reached: set[Key] = set()
+    for seed in map(key_of, seeds):
+        queue = [] if seed in reached else [(0, 0, seed)]
+        while queue and len(found) < count:
+            _, hops, key = heapq.heappop(queue)
+            if key not in found and _is_own(near, key):
+                reached.update(above := near.above(key), below := near.below(key, most=count, around=here))
+                for each in (*_closest(near, above, here), *below[:_MOST_NEIGHBOURS]):
+                    heapq.heappush(queue, (_distance(near, each, here), hops + 1, each))
+            found[key] = None
     return list(found)
+
+
+def _closest(near: Neighbours, keys: list[Key], order: int) -> list[Key]:
+    return heapq.nsmallest(_MOST_NEIGHBOURS, keys, key=lambda key: _distance(near, key, order))
+
+
+def _distance(near: Neighbours, key: Key, order: int) -> int:
+    node = near.graph.ops.get(key.name) if key.space == "op" else None
+    return abs(node.order - order) if node and node.scope is near.scope else 0

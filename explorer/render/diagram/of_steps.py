@@ -22,6 +22,7 @@ from explorer.wording import counted
 
 _MOST_CONNECTED = 16
 _MOST_SCATTERED = 3
+_WHOLE_EXAMPLE = 5
 _WEIGHTED = families.LINEAR | families.NORMS
 
 
@@ -44,6 +45,8 @@ def step_diagrams(step: Step, rings: int = 1) -> tuple[Diagram, Diagram]:
         notes.append(f"Not drawn: {counted(change.left_out, 'more node')} that this changes.")
     if not first.boxes and not last.boxes:
         notes.append("This step changes no node.")
+    elif not last.boxes:
+        last.notes.append("Nothing takes its place.")
     first.notes += notes
     last.notes += notes
     pair = overlaid(first, last)
@@ -54,7 +57,7 @@ def schematic(definition: Pass) -> tuple[Diagram, Diagram] | None:
     """What a pass does to its own example. None if it has none, or leaves it alone."""
     model = definition.example_model()
     step = model and Timeline(read(model), [definition], Options()).extend()
-    return step_diagrams(step, rings=2) if step else None
+    return step_diagrams(step, rings=_WHOLE_EXAMPLE) if step else None
 
 
 @contextmanager
@@ -119,7 +122,10 @@ class _Change:
         before.other, after.other = after, before
         everything = list(dict.fromkeys([*before.boxed, *after.boxed]))
         self.keys = self._nearest(everything)
-        self.left_out = len(everything) - len(self.keys)
+        # What goes on inside an op that comes or goes is told on that op.
+        is_told = any(node.bodies for node in removed + added)
+        elsewhere = {node.name for node in removed + added if node.is_op and node.scope is not self.scope}
+        self.left_out = len(everything) - len(self.keys) + len(elsewhere) * (not is_told)
         for side in self.sides:
             for key in self.keys:
                 if key in side.boxed:
@@ -143,12 +149,9 @@ class _Change:
                     values_of[key].append(value)
                     keys_at[value].append(key)
         found: dict[Key, None] = {}
-        for start in keys:
-            if len(found) >= _MOST_SCATTERED:
-                break
-            queue = [start]
-            for key in queue:
-                if key not in found and len(found) < _MOST_CONNECTED:
-                    found[key] = None
-                    queue += [each for value in values_of[key] for each in keys_at.pop(value, ())]
+        queue = keys[:1]
+        for key in queue:
+            if key not in found and len(found) < _MOST_CONNECTED:
+                found[key] = None
+                queue += [each for value in values_of[key] for each in keys_at.pop(value, ())]
         return list(found)
