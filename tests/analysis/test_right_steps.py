@@ -61,9 +61,15 @@ def test_cancellation_in_the_original_is_rounding():
 
 
 def test_so_are_the_digits_lost_to_one_constant_added_and_taken_away():
+    class DropsBoth(Pass):
+        pattern = op.Sub(op.Add("x"))
+
+        def rewrite(self, m, out):
+            return m.x
+
     g = Sketch()
     large = g.constant(5000.0)
-    assert verified(g.model(g.Neg(g.Sub(g.Add(g.input(8, 8), large), large)))).outputs[0].error > 5e-5
+    assert verified(g.model(g.Neg(g.Sub(g.Add(g.input(8, 8), large), large))), DropsBoth).outputs[0].error > 5e-5
 
 
 def test_a_model_that_amplifies_rounding_is_held_to_its_own_steadiness():

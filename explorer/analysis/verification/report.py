@@ -121,7 +121,7 @@ class _Report:
                 inside = whole.inside(advance)
             outputs = self._in_light_of(inside, whole, outputs)
             if mute and not inside.diverging:
-                instead = f"The {counted(inside.agreeing, 'inner tensor')} compared instead agree{'s' * (inside.agreeing == 1)}."
+                instead = f"The {counted(inside.agreeing, 'inner tensor')} compared instead showed no difference."
                 self._caveat = f"On these inputs {listed(mute)}, which proves little. "
                 self._caveat += instead if inside.agreeing else "No inner tensor says more."
                 self._notes.append(self._caveat)
