@@ -6,6 +6,7 @@ import os
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from importlib import import_module
 from numbers import Integral
 from pathlib import Path
 from types import UnionType
@@ -193,6 +194,11 @@ class Explorer(Displayable):
         """Write the graph at the cursor, in the model's own format. A failure leaves an old file as it was."""
         with collector_paused():
             return formats.write(self._timeline.graph, path)
+
+    def report(self, path: str | os.PathLike[str]) -> Path:
+        """Write one HTML file that steps through the whole run with no Python and no network. The cursor stays."""
+        with collector_paused():
+            return import_module("explorer.ui.report").write_report(self, path)
 
     def _work_ahead(self, seconds: float) -> bool:
         """Record more steps without moving the cursor, and say whether the end has been reached."""

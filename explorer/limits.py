@@ -15,5 +15,8 @@ DEFAULT_FOLD_LIMIT = 2**20
 
 MAX_FOLD_LIMIT = 2**31
 
+MAX_UPLOAD_BYTES = 2**30
+"""The largest model that passes through a browser, into the app or out of it."""
+
 MAX_LITERT_SECONDS = 120
 """How long LiteRT may take over one run of a model. A loop need never end."""

@@ -7,32 +7,68 @@ import signal
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 
-@contextmanager
-def uninterrupted() -> Iterator[None]:
-    """Hold back Ctrl-C until the block ends, so that a graph is never left half changed."""
-    previous = signal.getsignal(signal.SIGINT)
-    if threading.current_thread() is not threading.main_thread() or not callable(previous):
-        yield
-        return
-    caught: list[int] = []
-    signal.signal(signal.SIGINT, lambda number, _: caught.append(number))
+class _Interrupts(threading.local):
+    """Installing a signal handler costs as much as a small rewrite, so long work installs one for all its steps."""
+
+    handler: Any = None
+    holds = 0
+    is_pending = False
+
+    def receive(self, number: int, frame: Any) -> None:
+        self.is_pending = self.holds > 0
+        if not self.is_pending:
+            self.handler(number, frame)
+
+
+_interrupts = _Interrupts()
+
+
+def _start_listening() -> bool:
+    if _interrupts.handler or threading.current_thread() is not threading.main_thread():
+        return False
+    handler = signal.getsignal(signal.SIGINT)
+    if callable(handler):
+        _interrupts.handler = handler
+        signal.signal(signal.SIGINT, _interrupts.receive)
+    return callable(handler)
+
+
+def _stop_listening() -> None:
     try:
-        yield
+        signal.signal(signal.SIGINT, _interrupts.handler)
     finally:
-        signal.signal(signal.SIGINT, previous)
-        if caught:
-            previous(signal.SIGINT, None)
+        _interrupts.handler = None
+
+
+class uninterrupted:
+    """Hold back Ctrl-C until the block ends, so that a graph is never left half changed."""
+
+    def __enter__(self) -> None:
+        self._is_listening = _start_listening()
+        _interrupts.holds += 1
+
+    def __exit__(self, *_: object) -> None:
+        handler = _interrupts.handler
+        if self._is_listening:
+            _stop_listening()
+        _interrupts.holds -= 1
+        if _interrupts.is_pending and not _interrupts.holds:
+            _interrupts.is_pending = False
+            handler(signal.SIGINT, None)
 
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
-    """A graph is millions of long-lived objects; scanning them for garbage while it grows doubles the time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
+    """For long work. A graph is millions of long-lived objects, and scanning them for garbage doubles the time."""
+    was_enabled, is_listening = gc.isenabled(), _start_listening()
     try:
+        gc.disable()
         yield
     finally:
+        if is_listening:
+            _stop_listening()
         if was_enabled:
             gc.enable()

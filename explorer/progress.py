@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -14,7 +16,8 @@ _REDRAW_SECONDS = 0.1
 @contextmanager
 def progress(title: str, unit: str, total: int | None = None) -> Iterator[Callable[[], None]]:
     """Gives a function to call after each `unit` of work. Quick work shows nothing, and the bar goes at the end."""
-    due, done = time.monotonic() + _PATIENCE_SECONDS, 0
+    is_watched = "ipykernel" in sys.modules or (sys.stderr and sys.stderr.isatty())
+    due, done = time.monotonic() + (_PATIENCE_SECONDS if is_watched else math.inf), 0
     bar: Any = None
 
     def advance() -> None:
@@ -42,7 +45,6 @@ def _bar(title: str, unit: str, total: int | None) -> Any:
         transient=True,
         redirect_stdout=False,
         redirect_stderr=False,
-        disable=not (console.is_terminal or console.is_jupyter),
     )
     bar.add_task(title, total=total)
     return bar

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -67,11 +68,16 @@ class ValueType(NamedTuple):
         )
 
     def __str__(self) -> str:
-        dtype = "?" if self.dtype is None else "string" if self.dtype.kind == "O" else self.dtype.name
+        dtype = "?" if self.dtype is None else _dtype_text(self.dtype)
         return dtype if self.shape is None else f"{dtype}{shape_text(self.shape)}"
 
 
 UNKNOWN = ValueType()
+
+
+@cache
+def _dtype_text(dtype: np.dtype) -> str:
+    return "string" if dtype.kind == "O" else dtype.name
 
 
 def is_float(dtype: np.dtype | None) -> bool:

@@ -11,7 +11,7 @@ import numpy as np
 import numpy.typing as npt
 
 from explorer.ir import ABSENT, CONSTANT, OUTPUT, Derivation, Node, Scope, Tensor, Value, ValueType, is_float
-from explorer.ops import rounding
+from explorer.ops import families, rounding
 
 if TYPE_CHECKING:
     from explorer.ops.dialect import Dialect
@@ -55,6 +55,9 @@ class Builder:
             *(node.domain, None, node.bodies, node.source),
         )
         self._updated[copy] = node
+        is_same_layer = node.kind in families.CONVOLUTIONS and not attributes
+        if is_same_layer and [value.type for value in values[:2]] == [value.type for value in node.inputs[:2]]:
+            return self._add(copy, [value.type for value in node.outputs]).output
         return self._add(copy).output
 
     def constant(self, array: npt.ArrayLike, *, like: Value | None = None, formula: str = "", name: str = "") -> Value:
@@ -147,8 +150,8 @@ class Builder:
         values = _without_trailing_gaps(inputs)
         return self._add(Node(op_type, kind, name, values, (result,), root.scope, root.order, attributes, domain))
 
-    def _add(self, node: Node) -> Node:
-        for value, inferred in zip(node.outputs, self._dialect.infer(node), strict=True):
+    def _add(self, node: Node, types: Sequence[ValueType] = ()) -> Node:
+        for value, inferred in zip(node.outputs, types or self._dialect.infer(node), strict=True):
             if value is not ABSENT:
                 value.producer, value.type = node, inferred.with_symbols(value.serial)
         self._nodes.append(node)

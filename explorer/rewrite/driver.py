@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import heapq
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 
 from explorer.ir import Graph, Node, Patch, Value
 from explorer.rewrite.judge import Judge, Ruling
@@ -56,8 +56,7 @@ class Driver:
         self._touched += patch.touched()
         changed = [*patch.added, *(after for _, after in patch.rewired)]
         results = [value for node in patch.added for value in node.outputs]
-        self._enqueue(changed)
-        self._enqueue(roots_near(self._graph, results, self._judges[self._turn].depth))
+        self._enqueue(roots_near(self._graph, results, self._judges[self._turn].depth).union(changed))
 
     def _start_sweep(self, *, is_full: bool) -> None:
         self._turn = turn = (self._turn + 1) % len(self._judges)
@@ -74,11 +73,11 @@ class Driver:
         else:
             self._enqueue(roots_near(self._graph, self._touched[since:], judge.depth))
 
-    def _enqueue(self, nodes: Iterable[Node]) -> None:
+    def _enqueue(self, nodes: Collection[Node]) -> None:
         """Of nodes in one place the most rewritten comes first, so a runaway pass is caught before it spreads."""
         judge, queued, queue = self._judges[self._turn], self._queued, self._queue
-        for node in nodes:
-            if (judge.kinds is None or node.kind in judge.kinds) and node not in queued:
+        for node in judge.screened(nodes):
+            if node not in queued:
                 queued.add(node)
                 heapq.heappush(
                     queue, (node.order, -node.lineage.churn if node.lineage else 0, node.serial, id(node), node)

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import traceback
 import warnings
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,10 +15,11 @@ from explorer.ir import Node, Patch, Value
 from explorer.ops import Builder, Dialect
 from explorer.ops.layer import Layer
 from explorer.rewrite.assembly import Assembly, BrokenPatch
-from explorer.rewrite.definition import Pass, own_conditions
+from explorer.rewrite.definition import Condition, Pass, own_conditions
 from explorer.rewrite.match import Match
 from explorer.rewrite.matcher import Matcher, Slack
 from explorer.rewrite.options import Options
+from explorer.rewrite.screen import Screen, is_possible, screen_for
 from explorer.rewrite.shared_checks import BUILDS, shared_conditions
 from explorer.rewrite.verdict import Check, Moment, Status, Verdict
 
@@ -54,14 +56,33 @@ class Judge:
         self._dialect = dialect
         self._options = options
         self._matchers: dict[Slack, Matcher] = {}
-        self._exact = self._matcher(Slack.EXACT)
-        shared = shared_conditions(definition, fuses_activations=dialect.fuses_activations)
-        self._conditions = [*shared, *own_conditions(definition)]
-        self.condition_names = [*(name for name, _ in self._conditions), BUILDS]
         self._has_warned = False
+
+    # Most passes find nothing in most models, so what they need is made on first use.
+    @cached_property
+    def _screen(self) -> Screen | None:
+        return screen_for(self.definition.pattern, self._dialect, exact=True)
+
+    @cached_property
+    def _conditions(self) -> list[Condition]:
+        shared = shared_conditions(self.definition, fuses_activations=self._dialect.fuses_activations)
+        return [*shared, *own_conditions(self.definition)]
+
+    @property
+    def condition_names(self) -> list[str]:
+        return [*(name for name, _ in self._conditions), BUILDS]
+
+    def screened(self, nodes: Collection[Node]) -> Collection[Node]:
+        """Those of `nodes` at which the pattern may end."""
+        try:
+            return list(filter(self._screen, nodes))
+        except Exception:  # A broken `where` is reported by `ruling`, at its node.
+            return nodes
 
     def candidates(self) -> list[Node]:
         graph = self._dialect.graph
+        if not is_possible(self.definition.pattern, graph.by_kind):
+            return []
         if self.kinds is None:
             return list(graph.ops.values())
         return [node for kind in self.kinds for node in graph.by_kind.get(kind, ())]
@@ -69,7 +90,7 @@ class Judge:
     def ruling(self, node: Node) -> Ruling | None:
         """The first match at `node` that can be applied."""
         try:
-            for m in self._exact.matches(node):
+            for m in self._matcher(Slack.EXACT).matches(node):
                 try:
                     seen = []
                     for _, holds in self._conditions:

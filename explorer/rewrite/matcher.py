@@ -13,6 +13,7 @@ from explorer.rewrite.constness import is_nearly_constant, why_not_constant
 from explorer.rewrite.match import Match, Miss
 from explorer.rewrite.options import Options
 from explorer.rewrite.pattern import AnyValue, Const, Either, LayerOp, Op, Pattern
+from explorer.rewrite.screen import screen_for
 
 IN_BETWEEN, RUN_TIME_OPERAND, WRONG_NEIGHBOUR = 1, 2, 3
 
@@ -28,7 +29,10 @@ class Matcher:
     """A backtracking search. Each generator binds, yields once for every way that it fits, and unbinds."""
 
     def __init__(self, pattern: Pattern, slack: Slack, dialect: Dialect, options: Options) -> None:
-        self._roots: Sequence[Any] = pattern.operands if isinstance(pattern, Either) else (pattern,)
+        roots: Sequence[Any] = pattern.operands if isinstance(pattern, Either) else (pattern,)
+        self._roots = [
+            (root, None if slack == Slack.ONE_MISS else screen_for(root, dialect, exact=not slack)) for root in roots
+        ]
         self._unbound = {each.name: None for each in pattern.walk() if each.name}
         self._slack = slack
         self._dialect = dialect
@@ -41,8 +45,8 @@ class Matcher:
     def matches(self, node: Node) -> list[Match]:
         """Every way in which the pattern ends at `node`."""
         found = []
-        for root in self._roots:
-            if self._slack == Slack.ONE_MISS or _may_fit(root, node, self._slack):
+        for root, may_fit in self._roots:
+            if may_fit is None or may_fit(node):
                 self._bound, self._nodes, self._constants, self._miss = {}, [], [], None
                 found += [self._snapshot() for _ in self._op(root, node)]
         return found
@@ -148,25 +152,3 @@ class Matcher:
             self._bound[name] = thing
             yield
             del self._bound[name]
-
-
-def _may_fit(pattern: Op, node: Node, slack: Slack) -> bool:
-    """A quick look at the inputs, which rules out most nodes before any search starts."""
-    inputs = node.inputs
-    if pattern.each:
-        return bool(slack) or all(value.producer.tensor is not None or value is ABSENT for value in inputs)
-    for operand in pattern.operands:
-        kinds = operand.kinds
-        if kinds is not None:
-            for value in inputs:
-                if value.producer.kind in kinds:
-                    break
-            else:
-                return False
-        elif not slack and type(operand) is Const:
-            for value in inputs:
-                if value.producer.tensor is not None:
-                    break
-            else:
-                return False
-    return True

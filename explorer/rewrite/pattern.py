@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 from explorer.ir import Node
@@ -26,7 +26,7 @@ class Pattern:
         for operand in self.operands:
             yield from operand.walk()
 
-    @property
+    @cached_property
     def depth(self) -> int:
         """The most ops on a path from the root to a leaf."""
         return isinstance(self, Op) + max((operand.depth for operand in self.operands), default=0)

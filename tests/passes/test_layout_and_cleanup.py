@@ -99,7 +99,7 @@ DECLINES = [
     ),
     ("fuse_transpose_gemm", "only matrices", lambda g, x: g.MatMul(x, g.Transpose(g.input(2, 3)))),
     ("merge_reshapes", "also read by Relu other", shared_flatten),
-    ("merge_reshapes", "is unknown", lambda g, x: g.declare(g.Squeeze(g.Flatten(x)), 27)),
+    ("merge_reshapes", "is unknown", lambda g, x: g.declare(g.Neg(g.Squeeze(g.Flatten(x))), 27)),
     ("merge_slices", "both cut axis 3", lambda g, x: g.Slice(g.Slice(x, [1], [3], [3]), [1], [2], [-1])),
     (
         "merge_slices",

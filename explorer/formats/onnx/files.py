@@ -65,7 +65,8 @@ def write(graph: Graph, path: Path) -> None:
     writer = ModelWriter(graph)
     if not writer.needs_external_data:
         with replacing(path) as (file,):
-            file.write(_serialize(writer.model(), path))
+            is_text = path.suffix.lower() in _TEXT_FORMATS
+            file.writelines([_serialize(writer.model(), path)] if is_text else writer.pieces())
         return
     data_path = path.with_name(f"{path.name}.data")
     if source.folder:

@@ -11,6 +11,7 @@ from onnx import AttributeProto, NodeProto, SparseTensorProto, TensorProto, help
 
 from explorer.formats.onnx.attributes import attribute_message, still_describes
 from explorer.formats.onnx.lowered import FIRST_IR_WITH_FUNCTIONS, LOWERED_POOL, LOWERED_POOL_KIND, pool_function
+from explorer.formats.onnx.pieces import Piece, model_pieces
 from explorer.formats.onnx.reader import FIRST_IR_WITH_DEFAULTS, OnnxSource, standard_domain
 from explorer.formats.onnx.tensors import TYPE_CODES, fill_tensor, read_type
 from explorer.ir import CONSTANT, Graph, Node, Scope, Tensor, in_order
@@ -29,6 +30,7 @@ class ModelWriter:
         self._defer_weights = False
         self.deferred: list[tuple[TensorProto, Tensor]] = []
         """Messages left without their data, for the caller to store outside the model."""
+        self._left_out: list[Node] | None = None
 
     @property
     def needs_external_data(self) -> bool:
@@ -46,6 +48,13 @@ class ModelWriter:
         self.write_scope(self._graph.main, model.graph)
         self.write_header(model)
         return model
+
+    def pieces(self) -> list[Piece]:
+        """The serialised `model()`."""
+        if not self._graph.patches_applied:
+            return [self._source.model.SerializeToString()]
+        self._left_out = []
+        return model_pieces(self.model(), self._left_out)
 
     def write_header(self, model: onnx.ModelProto) -> None:
         """Bring the versions and functions of `model` in line with the ops now in the graph."""
@@ -96,6 +105,9 @@ class ModelWriter:
             _write_stored(node, message)
 
     def write_constant(self, node: Node, message: onnx.GraphProto) -> None:
+        if self._left_out is not None and node.scope is self._graph.main and _is_plain_initializer(node):
+            self._left_out.append(node)
+            return
         if node.source is not None:
             _write_stored(node, message)
             return
@@ -156,6 +168,12 @@ def fill_node(node: Node, message: NodeProto) -> None:
             message.attribute.append(original)
         else:
             message.attribute.append(attribute_message(name, value))
+
+
+def _is_plain_initializer(node: Node) -> bool:
+    if node.source is None:
+        return not node.output.is_output
+    return isinstance(node.source, TensorProto) and node.source.name == node.output.name
 
 
 def _write_stored(node: Node, message: onnx.GraphProto) -> None:

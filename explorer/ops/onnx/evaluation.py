@@ -24,12 +24,13 @@ from explorer.wording import first_line
 
 _MOST_ELEMENTS_FOR_REFERENCE = 100_000
 """The reference evaluator loops in Python, so larger inputs go without its second opinion."""
+_MORE_EXACT_IN_REFERENCE = frozenset({"DFT", "STFT", "Attention"})
 
 
 def evaluate(node: Node, inputs: Sequence[np.ndarray | None], since_opset: int) -> list[np.ndarray | None]:
     try:
         with np.errstate(all="ignore"):
-            result = _own_result(node, inputs)
+            result = _own_result(node, inputs, since_opset)
     except (ValueError, IndexError, TypeError, KeyError, ZeroDivisionError, OverflowError) as error:
         raise Decline(f"Its operands do not fit together: {first_line(error)}.", blame=node) from None
     if result is not NotImplemented:
@@ -38,14 +39,22 @@ def evaluate(node: Node, inputs: Sequence[np.ndarray | None], since_opset: int) 
     return [None if value is ABSENT else next(results) for value in node.outputs]
 
 
-def _own_result(node: Node, inputs: Sequence[np.ndarray | None]) -> np.ndarray:
+def _own_result(node: Node, inputs: Sequence[np.ndarray | None], since_opset: int) -> np.ndarray:
     first = inputs[0] if inputs else None
     if node.kind == "Cast" and first is not None:
         return kernels.cast(first, DTYPES[node.attributes["to"]])
+    if node.kind == "LogSoftmax" and first is not None and first.size and since_opset >= 13:
+        return _log_softmax(first, node.attributes.get("axis", -1))
     if node.kind == "Mod" and first is not None and inputs[1] is not None and first.dtype.kind in "iu":
         kernels.require_safe_division(first, inputs[1])
     kernel = kernels.KERNELS.get(node.kind)
     return kernel(node.attributes, *inputs) if kernel else NotImplemented
+
+
+def _log_softmax(array: np.ndarray, axis: int) -> np.ndarray:
+    """Both runtimes round a log-probability near zero to zero."""
+    shifted = array.astype(np.float64) - array.max(axis, keepdims=True).astype(np.float64)
+    return (shifted - np.logaddexp.reduce(shifted, axis, keepdims=True)).astype(array.dtype)
 
 
 def _single_node_model(node: Node, inputs: Sequence[np.ndarray | None], opset: int) -> onnx.ModelProto:
@@ -71,6 +80,8 @@ def _agreed_results(node: Node, model: onnx.ModelProto, inputs: Sequence[np.ndar
     reference = None if is_large or _misleads_reference(node) else _reference_results(model)
     if reference is not None and not all(map(_agree, results, reference)):
         raise Decline(f"onnxruntime and ONNX's reference evaluator disagree on the result of {node}.", blame=node)
+    if reference is not None and node.kind in _MORE_EXACT_IN_REFERENCE:
+        return [np.asarray(exact, each.dtype) for each, exact in zip(results, reference, strict=True)]
     return results
 
 

@@ -26,7 +26,15 @@ def links(m: Match) -> list[tuple[Affine, Value]]:
     return found
 
 
+def growth(m: Match) -> str:
+    constants = [constant for _, constant in m.once(links)]
+    shape = np.broadcast_shapes(*(each.tensor.shape for each in constants))
+    size = math.prod(shape) * constants[0].tensor.dtype.itemsize
+    return require_small_growth(m, size, constants, f"A merged constant of shape {shape_text(shape)}")
+
+
 def merged(m: Match) -> Affine:
+    m.once(growth)
     total = Affine(None, None)
     with np.errstate(all="ignore"):
         for affine, _ in m.once(links):
@@ -37,10 +45,7 @@ def merged(m: Match) -> Affine:
 class Chain(Pass):
     @check("The constants are floats that merge into a small one")
     def stays_small(self, m: Match) -> str:
-        constants = [constant for _, constant in m.once(links)]
-        shape = np.broadcast_shapes(*(each.tensor.shape for each in constants))
-        size = math.prod(shape) * constants[0].tensor.dtype.itemsize
-        return require_small_growth(m, size, constants, f"A merged constant of shape {shape_text(shape)}")
+        return m.once(growth)
 
     @check("Rounding keeps the effect of each constant")
     def loses_nothing(self, m: Match) -> None:

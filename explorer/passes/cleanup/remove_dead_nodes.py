@@ -3,7 +3,7 @@ from explorer.rewrite import Builder, Decline, Match, Node, Pass, Sketch, Value,
 
 
 def _is_unread(node: Node, _: object) -> bool:
-    for value in node.outputs:  # noqa: SIM110 - this runs on every node, and a generator is twice as slow
+    for value in node.outputs:
         if value.uses:
             return False
     return node.outputs != (ABSENT,)  # An op without results is there for its effect.

@@ -13,8 +13,21 @@ _MOST_ELEMENTS_OF_A_SHAPE = 64
 _NEVER_FOLDED = families.STATE | {"If"}
 
 
+def _require_room(m: Match, size: int) -> str:
+    return require_small_growth(m, size, m.root.inputs, f"Storing the result of {m.root}")
+
+
+def foreseen_growth(m: Match) -> str:
+    """Judged from the shapes where they are known, so that a huge result is never computed."""
+    types = [value.type for value in m.root.outputs if value.type.static_shape is not None and value.dtype is not None]
+    return _require_room(m, sum(math.prod(each.static_shape or ()) * np.dtype(each.dtype).itemsize for each in types))
+
+
 def results(m: Match) -> list[np.ndarray | None]:
-    return m.dialect.evaluate(m.root, [None if value is ABSENT else value.array for value in m.root.inputs])
+    m.once(foreseen_growth)
+    arrays = m.dialect.evaluate(m.root, [None if value is ABSENT else value.array for value in m.root.inputs])
+    _require_room(m, sum(array.nbytes for array in arrays if array is not None))
+    return arrays
 
 
 class FoldConstants(Pass):
@@ -50,12 +63,7 @@ class FoldConstants(Pass):
 
     @check("The model grows by no more than the limit")
     def stays_small(self, m: Match) -> str:
-        types = [value.type for value in m.root.outputs if value is not ABSENT]
-        if all(each.static_shape is not None and each.dtype is not None for each in types):
-            size = sum(math.prod(each.static_shape or ()) * np.dtype(each.dtype).itemsize for each in types)
-        else:
-            size = sum(array.nbytes for array in m.once(results) if array is not None)
-        return require_small_growth(m, size, m.root.inputs, f"Storing the result of {m.root}")
+        return m.once(foreseen_growth)
 
     @check("The result can be computed with certainty")
     def can_compute(self, m: Match) -> None:

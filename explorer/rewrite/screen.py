@@ -1,0 +1,81 @@
+"""A quick test that rules out most nodes before the matcher searches. It never rules out a match."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sized
+
+from explorer.errors import Decline
+from explorer.ir import ABSENT, Node
+from explorer.ops import Dialect, families
+from explorer.rewrite.pattern import AnyValue, Const, Either, LayerOp, Op, Pattern
+
+Screen = Callable[[Node], object]
+
+
+def screen_for(pattern: Pattern, dialect: Dialect, *, exact: bool) -> Screen | None:
+    """Tests the node that gives a value, by kinds alone. None lets all through; so does a `Const` unless `exact`."""
+    if isinstance(pattern, AnyValue):
+        return None
+    if isinstance(pattern, Const):
+        return _has_tensor if exact else None
+    if isinstance(pattern, Op):
+        return _op_screen(pattern, dialect, exact)
+    choices = [screen_for(choice, dialect, exact=exact) for choice in pattern.operands]
+    return None if None in choices else _any_of(list(filter(None, choices)), pattern.kinds)
+
+
+def is_possible(pattern: Pattern, by_kind: Mapping[str, Sized]) -> bool:
+    """Whether the graph has every kind of op that the pattern needs."""
+    if isinstance(pattern, Either):
+        return any(is_possible(choice, by_kind) for choice in pattern.operands)
+    if pattern.kinds is not None and not any(map(by_kind.get, pattern.kinds)):
+        return False
+    return all(is_possible(operand, by_kind) for operand in pattern.operands)
+
+
+def _has_tensor(node: Node) -> bool:
+    return node.tensor is not None
+
+
+def _any_of(screens: list[Screen], kinds: frozenset[str] | None) -> Screen:
+    def fits(node: Node) -> bool:
+        if kinds is None or node.kind in kinds:
+            for screen in screens:
+                if screen(node):
+                    return True
+        return False
+
+    return fits
+
+
+def _op_screen(pattern: Op, dialect: Dialect, exact: bool) -> Screen:
+    kinds, where, count = pattern.kinds, pattern.where, len(pattern.operands)
+    screens = [screen_for(operand, dialect, exact=exact) for operand in pattern.operands]
+    first, second = (*screens, None, None)[:2]
+    data_slots = families.DATA_SLOT if isinstance(pattern, LayerOp) else {}
+    commutative, is_each = families.COMMUTATIVE, pattern.each is not None
+
+    def fits(node: Node) -> object:
+        kind, inputs = node.kind, node.inputs
+        if kinds is not None and kind not in kinds:
+            return False
+        if is_each:
+            for value in inputs if exact else ():
+                if value.producer.tensor is None and value is not ABSENT:
+                    return False
+        elif first or second:
+            if kind in data_slots:
+                inputs = inputs[data_slots[kind] :]
+            if len(inputs) < count:
+                return False
+            a, b = inputs[0].producer, inputs[1].producer if len(inputs) > 1 else ABSENT.producer
+            if not ((not first or first(a)) and (not second or second(b))) and not (
+                kind in commutative and (not first or first(b)) and (not second or second(a))
+            ):
+                return False
+        try:
+            return where is None or (kinds is None and not node.is_op) or where(node, dialect)
+        except Decline:
+            return False
+
+    return fits
