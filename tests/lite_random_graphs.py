@@ -5,6 +5,8 @@ import math
 import numpy as np
 
 import explorer
+from explorer.ops.onnx.runtime import RuntimeRefusal
+from explorer.ops.tflite.runtime import Session
 from tests import lite_support
 from tests.lite_support import Net
 
@@ -12,7 +14,7 @@ ACTIVATIONS = ("RELU", "RELU6", "RELU_N1_TO_1")
 
 
 class RandomNet:
-    """Shapes are those of a batch of two, and LiteRT works them out. The file may declare the batch as open."""
+    """LiteRT works out the shapes as the graph grows. In the end, one length of the input may be declared open."""
 
     def __init__(self, seed):
         self.net = Net(seed)
@@ -37,7 +39,11 @@ class RandomNet:
             if 0 < math.prod(self.shape(x)) < 3000 and (y := self.pick(*makers)(x)) is not None:
                 self.values.append(self.settled(y))
         extra = [self.pick(*self.values[1:])] if len(self.values) > 2 and self.random.random() < 0.2 else []
-        return self.net.bytes(*dict.fromkeys([self.values[-1], *extra]))
+        self.net.bytes(*dict.fromkeys([self.values[-1], *extra]))
+        if self.random.random() < 0.35:
+            first, axis = self.net.graph.tensors[0], self.pick(0, 0, 1, 2)
+            first.shapeSignature = [-1 if at == axis else length for at, length in enumerate(first.shape)]
+        return self.net.bytes()
 
     def settled(self, value):
         self.net.bytes()
@@ -146,23 +152,40 @@ class RandomNet:
 def check(seed):
     """Both pipelines keep the numbers, and declare the shapes that LiteRT gives. Returns the passes that fired."""
     maker, fired = RandomNet(seed), set()
-    data = maker.build()
-    inputs = lite_support.seeded_inputs(data)
-    expected = lite_support.run(data, inputs)
-    nudged = lite_support.run(data, [x * np.float32(1 + 1e-3) for x in inputs])
+    data, first = maker.build(), maker.net.graph.tensors[0]
+    lengths = [first.shape[first.shapeSignature.index(-1)] + more for more in (0, 1)] if first.shapeSignature else [0]
     for passes in ("simplify", "lower"):
         ex = explorer.load(data, passes).run()
         assert all(verdict.status == "declined" for verdict in ex.declined())
         result = lite_support.saved(ex)
-        for got, wanted, near in zip(lite_support.run(result, inputs), expected, nudged, strict=True):
-            # A clamp can leave a small result of large terms, so the room for rounding follows the sensitivity too.
-            room = 1e-3 * max(np.abs(wanted).max(), 1) + np.abs(near - wanted).max()
-            assert got.shape == wanted.shape
-            assert np.abs(got - wanted).max() <= room * (30 if maker.dtype == np.float16 else 0.1)
-        actual = {
-            each["index"]: each["shape"].tolist() for each in lite_support.interpreter(result).get_tensor_details()
-        }
-        for index, tensor in enumerate(lite_support.parsed(result).subgraphs[0].tensors):
-            assert tensor.shape.tolist() == actual[index], tensor.name
+        for length in lengths:
+            inputs = lite_support.seeded_inputs(data, length)
+            if length == lengths[0] or _takes(data, inputs):
+                _assert_same_numbers(data, result, inputs, 30 if maker.dtype == np.float16 else 0.1)
+        if not first.shapeSignature:
+            _assert_true_shapes(result)
         fired |= {step.pass_name for step in ex.steps}
     return fired
+
+
+def _takes(data, inputs):
+    """Through the product's own process, since LiteRT can crash on a size that a model was not made for."""
+    try:
+        return bool(Session(data).run(inputs))
+    except RuntimeRefusal:
+        return False
+
+
+def _assert_same_numbers(data, result, inputs, slack):
+    """A clamp can leave a small result of large terms, so the room for rounding follows the sensitivity too."""
+    expected, nudged = (lite_support.run(data, [x * np.float32(gain) for x in inputs]) for gain in (1, 1.001))
+    for got, wanted, near in zip(lite_support.run(result, inputs), expected, nudged, strict=True):
+        room = 1e-3 * max(np.abs(wanted).max(), 1) + np.abs(near - wanted).max()
+        assert got.shape == wanted.shape
+        assert np.abs(got - wanted).max() <= room * slack
+
+
+def _assert_true_shapes(data):
+    actual = {each["index"]: each["shape"].tolist() for each in lite_support.interpreter(data).get_tensor_details()}
+    for index, tensor in enumerate(lite_support.parsed(data).subgraphs[0].tensors):
+        assert tensor.shape.tolist() == actual[index], tensor.name

@@ -86,7 +86,7 @@ DECLINED = {
         "fuse_conv_mul",
         lambda n, x: n.op("MUL", n.op("FULLY_CONNECTED", x, n.constant(np.eye(4), np.uint8), -1), n.weight(4)),
     ),
-    "adds 0 and 1 around the height": (
+    "along the height adds 0 in front and 1 behind": (
         "fuse_pad",
         lambda n, x: n.conv(n.pad(n.input(1, 6, 6, 4), 1, 1), stride=2, padding="VALID"),
     ),

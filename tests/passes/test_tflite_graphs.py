@@ -164,3 +164,51 @@ def test_an_op_from_a_newer_schema_is_kept_even_if_unread():
     n.model.operatorCodes[0].builtinCode, n.model.operatorCodes[0].deprecatedBuiltinCode = 999, 127
     n.op("ABS", x)
     assert "schema lacks" in reason_declined(packed(n.model), "remove_dead_nodes")
+
+
+def test_a_body_whose_result_is_constant_or_unchanged_still_runs():
+    model = parsed(lite_models.with_loop("BATCH_MATMUL"))
+    product, first, second, _ = model.subgraphs[2].operators
+    product.inputs = [product.inputs[1]] * 2
+    assert op_types(rewritten(packed(model)), 2) == ["ADD"]
+    for scale in (first, second):
+        buffer = model.buffers[model.subgraphs[2].tensors[scale.inputs[1]].buffer]
+        buffer.data = np.ones(len(buffer.data) // 4, np.float32).view(np.uint8)
+    first.inputs = [model.subgraphs[2].inputs[1], first.inputs[1]]
+    assert op_types(rewritten(packed(model)), 2) == ["RESHAPE", "ADD"]
+
+
+def test_a_recurrent_op_keeps_its_state_and_its_own_activation():
+    n = Net()
+    x, state = n.op("MUL", n.op("MUL", n.input(2, 3), n.weight(3)), n.weight(3)), n.tensor("state", (2, 4))
+    n.graph.tensors[state].isVariable = True
+    n.op("RNN", x, n.weight(4, 3), n.weight(4, 4), n.weight(4), state)
+    cell = n.graph.operators[-1]
+    cell.builtinOptionsType, cell.builtinOptions = schema.BuiltinOptions.RNNOptions, schema.RNNOptionsT(4)
+    n.op("RELU", *cell.outputs)
+    assert op_types(rewritten(n.bytes())) == ["MUL", "RNN", "RELU"]
+    assert explorer.load(n.bytes()).run().verify().ok
+
+
+@pytest.mark.parametrize(
+    ("build", "op_type"),
+    [
+        (lambda out, x: out.op("SQUARE", x), "SQUARE"),
+        (lambda out, x: out.op("Pow", x, 2.0), "POW"),
+        (lambda out, x: out.op("Clip", out.op("Mul", x, x), 0.0), "RELU"),
+        (lambda out, x: out.op("Mul", x, out.op("Transpose", out.op("Transpose", x))), "TRANSPOSE"),
+        (lambda out, x: out.op("Mul", x, out.op("Squeeze", out.op("Unsqueeze", x, [1]), [1])), "SQUEEZE"),
+        (lambda out, x: out.op("Mul", x, out.op("Pad", x, [0, 0, 0, 0], 1.0)), "PADV2"),
+        (lambda out, x: out.op("LeakyRelu", out.op("Mul", x, x), alpha=0.2), "LEAKY_RELU"),
+    ],
+)
+def test_a_users_pass_is_spelled_in_the_formats_words(build, op_type):
+    class Respell(explorer.Pass):
+        pattern = explorer.op.Mul("x", "x", where=lambda node, _: node.name == "op0")
+
+        def rewrite(self, m, out):
+            return build(out, m.x)
+
+    n = Net()
+    n.op("MUL", *[n.input(2, 3)] * 2)
+    assert op_type in op_types(rewritten(n.bytes(), [Respell]))

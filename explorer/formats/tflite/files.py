@@ -18,9 +18,14 @@ _MOST_BYTES_COPIED = 256 * 2**20
 
 
 def read(source: Path | bytes, format: str) -> Graph:
-    data, name = (source, "model") if isinstance(source, bytes) else (_contents(source), source.name)
+    data = source if isinstance(source, bytes) else _contents(source)
     with collector_paused():
-        return read_model(*container.unpack(memoryview(data), schema_of(format)), name)
+        graph = read_model(*container.unpack(memoryview(data), schema_of(format)), f"model.{format}")
+    if isinstance(source, Path):
+        graph.name = source.name
+    elif graph.main.source.table["name"] not in (None, b"", b"main"):
+        graph.name = graph.main.name
+    return graph
 
 
 def _contents(path: Path) -> bytes | mmap.mmap:

@@ -14,7 +14,6 @@ from explorer.ops.onnx.operands import integers, number
 from explorer.ops.shapes import FIX_INPUT_SHAPES
 from explorer.ops.tflite.activations import ACTIVATION
 from explorer.ops.windows import Padding, Slide
-from explorer.wording import listed
 
 
 def fused_activation(node: Node) -> str | None:
@@ -92,8 +91,8 @@ def padded_attributes(node: Node, data: Value, amounts: Padding) -> Mapping[str,
         both = Slide(size, extent, stride, before + own.before, after + own.after)
         if not both.has_windows_of(same):
             raise Decline(
-                f"{node} can pad only as SAME, which adds {listed([same.before, same.after])} around the {name}, and "
-                f"here {listed([both.before, both.after])} are needed.",
+                f"{node} can pad only as SAME, which along the {name} adds {same.before} in front and {same.after} "
+                f"behind. Here it would have to add {both.before} and {both.after}.",
                 blame=node,
             )
     return {"padding": "SAME"}

@@ -42,8 +42,10 @@ def region_model(graph: Graph, nodes: Iterable[Node], inputs: Sequence[Value], o
     parts, _ = assembler.numbered([tables.get(index, unused) for index in range(max(tables) + 1)])
     file = io.BytesIO()
     try:
+        parts["subgraphs"] = [
+            table.changed(tensors=list(map(_for_litert, table["tensors"]))) for table in parts["subgraphs"]
+        ]
         if graph.format == "circle":
-            parts["subgraphs"] = [_with_tflite_types(table) for table in parts["subgraphs"]]
             _require_tflite_ops(ops)
         container.pack(schema.table("Model", version=SCHEMA_VERSION, **parts), schema_of("tflite"), file)
     except ModelError as error:
@@ -113,13 +115,12 @@ _MEANINGS = dict.fromkeys(families.CUSTOM_BATCH_MATMULS, _batch_matmul)
 _MEANINGS["custom.Convolution2DTransposeBias"] = _transposed_conv
 
 
-def _with_tflite_types(subgraph: Table) -> Table:
-    numbers = schema_of("tflite").numbers("TensorType")
-    for tensor in subgraph["tensors"]:
-        if tensors.type_name(tensor) not in numbers:
-            raise ModelError(f"LiteRT lacks Circle's type {tensors.type_name(tensor)}.")
-    retyped = [tensor.changed(type=numbers[tensors.type_name(tensor)]) for tensor in subgraph["tensors"]]
-    return subgraph.changed(tensors=retyped)
+def _for_litert(tensor: Table) -> Table:
+    """Circle numbers some types differently, and LiteRT's Python side takes only names in UTF-8."""
+    numbers, name = schema_of("tflite").numbers("TensorType"), tensors.type_name(tensor)
+    if name not in numbers:
+        raise ModelError(f"LiteRT has no tensors of {name}.")
+    return tensor.changed(type=numbers[name], name=tensors.tensor_name(tensor).encode())
 
 
 def _require_tflite_ops(ops: Iterable[Node]) -> None:

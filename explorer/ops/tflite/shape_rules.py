@@ -168,6 +168,6 @@ RULES: dict[str, Rule] = {
     "Tile": _tiled,
     "Transpose": lambda node, x, _: tuple(x[axis] for axis in operands.permutation(node)),
     "TRANSPOSE_CONV": lambda node, *_: _lengths(node.inputs[0]),
-    "Unsqueeze": lambda node, x, _: _inserted(x, *integers(node, 1), length=1),
+    "Unsqueeze": lambda node, x, _: _inserted(x, integers(node, 1)[0], 1),
 }
 """By kind, for ops with one output."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from explorer.errors import Decline
 from explorer.formats.tflite import operators
 from explorer.formats.tflite.reader import VARIABLE
-from explorer.ir import ABSENT, Node, is_float, shape_text
+from explorer.ir import ABSENT, Node, Value, is_float, shape_text
 from explorer.ops import families
 from explorer.ops.tflite.activations import APPLIES_ACTIVATION, FUSABLE_ACTIVATIONS
 from explorer.ops.tflite.operands import fused_activation, reshape_operand
@@ -46,13 +46,20 @@ def require_known(node: Node) -> None:
         raise Decline(f"{node} is a custom op, so it is left alone.", blame=node)
     if node.op_type.startswith("BUILTIN_"):
         raise Decline(f"{node} is an op that the installed schema lacks, so it is left alone.", blame=node)
-    for value in node.inputs:
-        if value.producer.op_type == VARIABLE:
-            raise Decline(f"{node} uses the variable {value}, whose numbers change as the model runs.", blame=value)
+    if value := _variable_of(node):
+        raise Decline(f"{node} uses the variable {value}, whose numbers change as the model runs.", blame=value)
     if node.scope.source.table.fields.get("data_format"):
         raise Decline(f"{node} is in a subgraph that puts channels first, and passes know only NHWC.", blame=node)
     if node.kind in _INPUT_COUNTS:
         _require_well_formed(node)
+
+
+def _variable_of(node: Node) -> Value | None:
+    """An input of the model can be a variable too."""
+    for value in node.inputs + node.outputs:
+        if value.source is not None and (value.source["is_variable"] or value.producer.op_type == VARIABLE):
+            return value
+    return None
 
 
 def _require_well_formed(node: Node) -> None:
@@ -110,5 +117,5 @@ def has_effects(node: Node) -> bool:
         bool(node.domain)
         or node.op_type.startswith((*_HAS_EFFECTS, "BUILTIN_", "STABLEHLO_CUSTOM_CALL"))
         or bool(operators.called_subgraphs(node.attributes))
-        or any(value.producer.op_type == VARIABLE for value in node.inputs)
+        or _variable_of(node) is not None
     )

@@ -14,10 +14,12 @@ from explorer.ops import families
 from explorer.ops.builder import Builder
 from explorer.ops.shapes import FIX_INPUT_SHAPES
 from explorer.ops.tflite.activations import CLAMPS
+from explorer.ops.tflite.signatures import require_known
 from explorer.wording import listed
 
 OP_TYPES = {kind: op_type for op_type, kind in reversed(operators.KINDS.items()) if kind not in ("Cast", "Shape")}
 OP_TYPES |= {"Identity": "RESHAPE", "MatMul": "BATCH_MATMUL"}
+OP_TYPES |= {op_type: op_type for op_type in ("RSQRT", "SQUARE", "SQUARED_DIFFERENCE")}
 """The op that spells each kind that a pass can ask for."""
 
 
@@ -29,7 +31,7 @@ def spell(out: Builder, kind: str, inputs: list[Value], attributes: dict[str, An
         case "Clip":
             op_type, rest = _clamp(*rest), []
         case "Transpose":
-            rest = [_indices(out, attributes.pop("perm"), "perm")]
+            rest = [_indices(out, attributes.pop("perm", range(data.rank or 0)[::-1]), "perm")]
         case "Reshape":
             rest = [_indices(out, _target(data, rest[0].array.tolist(), attributes.pop("allowzero", 0)), "shape")]
         case "Squeeze":
@@ -47,7 +49,9 @@ def spell(out: Builder, kind: str, inputs: list[Value], attributes: dict[str, An
             attributes = {"approximate": attributes.get("approximate") == "tanh"}
         case "LeakyRelu":
             attributes = {"alpha": 0.01} | attributes
-    return add_op(out, op_type, [data, *rest], attributes, name)
+    result = add_op(out, op_type, [data, *rest], attributes, name)
+    require_known(result.producer)
+    return result
 
 
 def add_op(out: Builder, op_type: str, inputs: list[Value], attributes: dict[str, Any], name: str) -> Value:

@@ -137,6 +137,7 @@ def test_repeated_and_missing_names_are_written_back_as_they_were():
         tensor.name = None if index % 2 else b"same \xff"
     result = parsed(saved(explorer.load(packed(n.model)).run())).subgraphs[0]
     assert len(result.operators) == 2
+    assert explorer.load(packed(n.model)).run().verify().ok
     assert result.tensors[result.inputs[0]].name == result.tensors[result.outputs[0]].name == b"same \xff"
 
 
