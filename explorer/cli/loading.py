@@ -18,6 +18,7 @@ from explorer.errors import BrokenPassWarning, ExplorerError
 from explorer.examples import EXAMPLES, example
 from explorer.formats.dispatch import Source
 from explorer.limits import MAX_FOLD_LIMIT
+from explorer.passes import pipeline
 from explorer.wording import byte_size
 
 _MODEL_HELP = f"An ONNX, TFLite or Circle file, or a built-in example: {', '.join(EXAMPLES)}."
@@ -56,8 +57,10 @@ def load_options(
     passes: list[str] | None, opset: int | None, freeze_inputs: bool, shapes: list[str] | None, fold_limit: str | None
 ) -> dict[str, Any]:
     """The keywords for `load`, only those that were given."""
+    chosen = chosen_passes(passes) if passes else None
+    pipeline(chosen or [])  # So that a misspelt name fails at once, also where no model is opened yet.
     options = {
-        "passes": chosen_passes(passes) if passes else None,
+        "passes": chosen,
         "opset": opset,
         "freeze_inputs": freeze_inputs or None,
         "input_shapes": dict(map(_input_shape, shapes)) if shapes else None,
