@@ -1,0 +1,103 @@
+"""What the Before and After panes show."""
+
+from __future__ import annotations
+
+import base64
+from collections.abc import Sequence
+
+from explorer.analysis.verification import Comparison
+from explorer.render.cards.checks import TONES, checklist, comparison_card
+from explorer.render.cards.parts import findings
+from explorer.render.diagram import Diagram, graph_diagram, side_by_side, step_diagrams, verdict_diagram
+from explorer.render.diagram.diagram import overlaid
+from explorer.render.diagram.excerpt import Excerpt, Mark
+from explorer.render.diagram.neighbours import Neighbours, is_stored, key_of
+from explorer.render.view import Data
+from explorer.rewrite.step import Step, TensorDiff
+from explorer.rewrite.timeline import Timeline
+from explorer.rewrite.verdict import Verdict
+from explorer.wording import counted, listed
+
+MOST_TENSORS = 8
+_OPENING_BOXES = 12
+_LONGEST_LABEL = 18
+_OUTCOMES = {
+    "ready": "ready to apply",
+    "applied": "applied earlier",
+    "declined": "declined, so nothing changes",
+    "invalid": "the pass failed, so nothing changes",
+    "skipped": "almost a match, so nothing changes",
+}
+
+
+def picture_data(*diagrams: Diagram) -> Data:
+    first = diagrams[0]
+    return {"width": first.width, "height": first.height, "svgs": [each.svg(embed_style=False) for each in diagrams]}
+
+
+def opening_diagram(timeline: Timeline) -> Diagram:
+    """The top of the graph, for when no step has been taken."""
+    graph = timeline.graph
+    near = Neighbours(graph, graph.main)
+    keys = [key_of(value.producer) for value in graph.main.inputs if not is_stored(value.producer)][:2]
+    if not keys:
+        return graph_diagram(timeline)
+    for key in keys:
+        keys += [each for each in near.below(key, most=3) if each not in keys][: _OPENING_BOXES - len(keys)]
+    marks = dict.fromkeys(keys, Mark())
+    return overlaid(Excerpt(timeline.dialect, graph.main, marks, is_brief=True).scene(graph.name, keys, marks))[0]
+
+
+def step_data(step: Step, rings: int) -> Data:
+    removed, added, tensors = step.removed, step.added, step.tensors
+    labels = [_label(each) for each in tensors[:MOST_TENSORS]]
+    readers = (reader for each in tensors for reader in each._value.uses if reader.is_op)
+    subject = next(iter(added), None) or next(readers, None) or next(iter(removed), None)
+    return {
+        "pass": step.pass_name,
+        "summary": step.summary,
+        "picture": picture_data(*step_diagrams(step, rings)),
+        "remarks": [listed((node.op_type for node in nodes), most=3) for nodes in (removed, added)]
+        if step.match_count == 1
+        else [counted(len(nodes), "op") if nodes else "" for nodes in (removed, added)],
+        "node": subject and subject.name,
+        "checks": checklist(step.checks),
+        "tensors": [
+            {"name": each.name, "label": label if labels.count(label) == 1 else str(place + 1)}
+            for place, (each, label) in enumerate(zip(tensors, labels, strict=False))
+        ],
+        "moreTensors": len(tensors) - len(labels),
+    }
+
+
+def _label(diff: TensorDiff) -> str:
+    known = {"W′": "Weights", "b′": "Bias"}.get(diff.formula[:2])
+    return known or (diff.name if len(diff.name) <= _LONGEST_LABEL else f"…{diff.name[-_LONGEST_LABEL:]}")
+
+
+def verdict_data(verdict: Verdict, rings: int) -> Data:
+    is_vetoed = (verdict.pass_name, verdict.node.name) in verdict._moment.timeline.skipped
+    said = [text for check in verdict.failed[:1] for text in (check.seen, check.remedy) if text]
+    return {
+        "pass": verdict.pass_name,
+        "summary": " ".join(said) or verdict.summary,
+        "place": str(verdict.node),
+        "outcome": _OUTCOMES[verdict.status],
+        "picture": picture_data(verdict_diagram(verdict, rings)),
+        "card": findings(verdict),
+        "canApply": verdict.status == "ready" or (is_vetoed and len(verdict.failed) == 1),
+        "canSkip": verdict.status == "ready",
+    }
+
+
+def proof_data(comparison: Comparison) -> Data:
+    return {"tone": TONES[comparison.status], "brief": comparison.summary, "card": comparison_card(comparison)}
+
+
+def export_data(diagrams: Sequence[Diagram], stem: str, form: str) -> Data:
+    """One diagram, or a step's two, as a file: "svg", "png", "dot" or "txt"."""
+    whole = side_by_side(*diagrams) if len(diagrams) == 2 else diagrams[0]
+    if form == "png":
+        return {"name": f"{stem}.png", "base64": base64.b64encode(whole.png()).decode()}
+    texts = {"svg": whole.svg, "txt": whole.text, "dot": lambda: "\n".join(each.dot() for each in diagrams)}
+    return {"name": f"{stem}.{form}", "text": texts[form]()}

@@ -1,0 +1,54 @@
+"""The view as a Panel app, for this computer alone."""
+
+from __future__ import annotations
+
+import json
+import webbrowser
+from typing import Any
+
+import panel
+from panel.custom import JSComponent
+
+from explorer.api import Explorer, load
+from explorer.errors import ExplorerError
+from explorer.formats.dispatch import Source
+from explorer.ui import assets
+from explorer.ui.desk import Desk
+
+_ADDRESS = "127.0.0.1"
+_PAGE_STYLE = "html, body { margin: 0; color-scheme: light dark; background: Canvas; }"
+
+
+class View(JSComponent):
+    """It talks in events and not through synced properties, each change of which Panel delays."""
+
+    _esm = f"const assets = {json.dumps(assets.view_assets())};\n{assets.host_script('app')}"
+
+    def __init__(self, desk: Desk) -> None:
+        super().__init__(sizing_mode="stretch_width", margin=0)
+        self._desk = desk
+
+    def _handle_msg(self, data: str) -> None:
+        self._send_msg(json.dumps(self._desk.answer(json.loads(data))))
+
+
+def serve(model: Source | None, port: int, open_browser: bool, **options: Any) -> None:
+    """Serve until interrupted. Each browser tab opens `model` for itself, with the `options` of `load`."""
+    spare: list[Explorer] = [] if model is None else [load(model, **options)]  # A bad model fails before we listen.
+
+    def page() -> View:
+        explorer = spare.pop() if spare else None if model is None else load(model, **options)
+        return View(Desk(explorer, options))
+
+    panel.config.raw_css.append(_PAGE_STYLE)
+    try:
+        server = panel.serve(
+            page, port=port, address=_ADDRESS, title="Rewrite Explorer", show=False, start=False, verbose=False
+        )
+    except (OSError, SystemExit):  # Bokeh exits where the port is taken.
+        raise ExplorerError(f"Port {port} is in use or not allowed. Choose another with --port.") from None
+    url = f"http://{_ADDRESS}:{server.port}"
+    print(f"Rewrite Explorer is at {url}. Stop it with Ctrl+C.", flush=True)
+    if open_browser:
+        server.io_loop.add_callback(webbrowser.open, url)
+    server.run_until_shutdown()

@@ -1,0 +1,181 @@
+"""Answers in advance what a report's view will ask, the most useful first, until the file would grow too large."""
+
+from __future__ import annotations
+
+import base64
+import gzip
+import json
+import time
+from collections.abc import Iterator
+
+from explorer.analysis.verification.results import unchecked
+from explorer.analysis.why import with_outlook
+from explorer.api import Explorer
+from explorer.ir import Node
+from explorer.progress import progress
+from explorer.render.diagram import step_diagrams
+from explorer.render.numbers import tensor_figure
+from explorer.render.view import Data, graphs, nodes, stage
+from explorer.render.view.matches import marks_of, matches_data, verdict_rows
+from explorer.render.view.outline import file_stem
+from explorer.rewrite.step import Step
+from explorer.rewrite.verdict import Verdict
+from explorer.ui.session import Session
+from explorer.wording import counted
+
+MOST_BYTES = 4_600_000
+_STEPS_TO_A_PACK = 16
+_PROOF_SECONDS = 20
+_MOST_NODES_DESCRIBED = 5000
+
+
+class Archive:
+    """`packs` are compressed one by one, so that a page unpacks only what it shows."""
+
+    def __init__(self, explorer: Explorer) -> None:
+        self.packs: dict[str, str] = {}
+        self._explorer, self._timeline, self._session = explorer, explorer._timeline, Session(explorer)
+        self._size = 0
+        self._verdicts: dict[str, Verdict] = {}
+        self._nodes: dict[str, list[tuple[int, Data]]] = {}
+        self._omissions = [
+            "Changing the run: skipping or applying a match, switching passes, saving the model.",
+            "Wider context in the diagrams, other axes for the heatmaps, and PNG export.",
+            "Declined matches and verdicts on nodes are those at the end of the run, with no near misses.",
+            "Graph shows the model as loaded and at the end, and not between.",
+        ]
+        self._fill()
+
+    def _fill(self) -> None:
+        session, timeline, position = self._session, self._timeline, self._timeline.position
+        with progress("Rewriting", "slice") as advance:
+            while not (outline := session.work(is_awaited=True))["isFinal"]:
+                advance()
+        with timeline.visiting(None):
+            self._describe(list(timeline.graph.ops.values()))
+            loaded = {"stamp": 1, "position": 0, "nodes": outline["nodes"], "step": None}
+            loaded["picture"] = stage.picture_data(stage.opening_diagram(timeline))
+            self._add_steps()
+            matches, marks = self._add_matches()
+            for each in outline["passes"]:
+                self._add(f"page {each['name']}", session.page(each["name"]), share=1 if each["steps"] else 0.6)
+            parts = {"end": self._add_graph("end", marks, share=0.65)}
+            timeline.move_to(None)
+            parts["start"] = self._add_graph("start", {}, share=0.75)
+            if not self._add("nodes", self._nodes, share=0.8):
+                self._omissions.append("The details of nodes.")
+            self._add_numbers()
+            self._add_exports()
+        outline["omissions"] = self._omissions
+        index = {"outline": outline, "loaded": loaded, "position": position, "matches": matches, "parts": parts}
+        self._add("index", index | {"stepsToAPack": _STEPS_TO_A_PACK}, share=float("inf"))
+
+    def _add(self, key: str, content: object, *, share: float = 1) -> bool:
+        """Add a pack, unless that would fill more than `share` of the file."""
+        text = base64.b64encode(gzip.compress(json.dumps(content).encode(), 6, mtime=0)).decode()
+        if self._size + len(text) > share * MOST_BYTES:
+            return False
+        self.packs[key] = text
+        self._size += len(text)
+        return True
+
+    def _walk(self, title: str) -> Iterator[Step]:
+        with progress(title, "step", len(self._timeline.steps)) as advance:
+            for step in self._timeline.steps:
+                self._timeline.move_to(step)
+                yield step
+                advance()
+
+    def _add_steps(self) -> None:
+        """Every step has its sentence. Past half of the file, it has nothing else."""
+        timeline, frames = self._timeline, []
+        deadline, proven, drawn = time.monotonic() + _PROOF_SECONDS, 0, 0
+        for step in self._walk("Drawing"):
+            frame: Data = {"stamp": step.number + 1, "position": step.number, "nodes": len(timeline.graph.ops)}
+            if self._size < MOST_BYTES / 2:
+                drawn, frame["step"] = step.number, stage.step_data(step, 1)
+                self._describe(step.added)
+            else:
+                frame["step"] = {"pass": step.pass_name, "summary": step.summary, "tensors": [], "isLeftOut": True}
+            if drawn == step.number and time.monotonic() < deadline:
+                proven, comparison = step.number, self._session.checker.plan(step)()
+            else:
+                comparison = unchecked("This step", "the report left that out")
+            frames.append(frame | {"proof": stage.proof_data(comparison)})
+            if len(frames) == _STEPS_TO_A_PACK or step is timeline.steps[-1]:
+                self._add(f"steps {(step.number - 1) // _STEPS_TO_A_PACK}", frames, share=float("inf"))
+                frames = []
+        if drawn < len(timeline.steps):
+            self._omissions.append(f"The diagrams, checks and numbers of the steps after step {drawn:,}.")
+        if proven < drawn:
+            self._omissions.append(f"Running before and after, for the steps after step {proven:,}.")
+        self._drawn = drawn
+
+    def _describe(self, described: list[Node]) -> None:
+        for node in described:
+            if len(self._nodes) < _MOST_NODES_DESCRIBED or node.name in self._nodes:
+                self._nodes.setdefault(node.name, []).append((self._timeline.position, nodes.node_data(node)))
+
+    def _add_matches(self) -> tuple[Data, dict[str, str]]:
+        declined = with_outlook(self._timeline, self._explorer._surveyed("declined", "invalid"))
+        data = matches_data([], declined, self._register)
+        by_node: dict[str, list[Data]] = {}
+        for verdict in declined:
+            for node in verdict.nodes:
+                by_node.setdefault(node.name, []).extend(verdict_rows([verdict], self._register))
+        firsts = [group["members"][0]["id"] for group in data["declined"]]
+        wanted = list(dict.fromkeys([*firsts, *self._verdicts]))
+        for count, which in enumerate(wanted):
+            if not self._add(f"verdict {which}", stage.verdict_data(self._verdicts[which], 1), share=0.58):
+                self._omissions.append(
+                    f"The diagrams of {counted(len(wanted) - count, 'declined match', 'declined matches')}."
+                )
+                break
+        self._add("verdicts by node", by_node, share=0.6)
+        return data, marks_of([], declined)
+
+    def _register(self, verdict: Verdict) -> str:
+        identity = f"{verdict.pass_name} {verdict.node.name}"
+        self._verdicts[identity] = verdict
+        return identity
+
+    def _add_graph(self, moment: str, marks: dict[str, str], *, share: float) -> list[list[object]]:
+        """Parts that between them show every op. Gives the name, op, part and scope of each op that one shows."""
+        ops = sorted(self._timeline.graph.ops.values(), key=lambda node: (bool(node.scope.owner), node.position()))
+        part_of: dict[str, str] = {}
+        for node in ops:
+            if node.name not in part_of:
+                key, data = f"graph {moment} {len(part_of)}", graphs.graph_data(self._timeline, None, node, marks)
+                if not self._add(key, data, share=share):
+                    self._omissions.append(f"{counted(len(ops) - len(part_of), 'node')} of the graph at the {moment}.")
+                    break
+                part_of = dict.fromkeys([node.name, *data["drawn"]], key) | part_of
+        return [
+            [n.name, n.op_type, part_of[n.name], graphs.scope_data(n.scope)["id"]] for n in ops if n.name in part_of
+        ]
+
+    def _add_numbers(self) -> None:
+        """All figures come before any of the elements behind their heatmaps, which take more room."""
+        cells, missing = {}, 0
+        for step in self._timeline.steps[: self._drawn]:
+            for index, diff in enumerate(step.tensors[: stage.MOST_TENSORS]):
+                figure = None if missing else tensor_figure(diff)
+                if not figure or not self._add(f"figure {step.number} {index}", figure.html):
+                    missing += 1
+                elif figure.cells:
+                    cells[f"cells {step.number} {index}"] = figure.cells
+        if missing:
+            self._omissions.append(f"The numbers of the last {counted(missing, 'tensor')}.")
+        if unread := sum(not self._add(key, content) for key, content in cells.items()):
+            self._omissions.append(f"The arithmetic under the pointer, for {counted(unread, 'heatmap')}.")
+
+    def _add_exports(self) -> None:
+        stem = file_stem(self._timeline.graph.name)
+        for step in self._walk("Exporting"):
+            pair = step_diagrams(step)
+            files = {
+                form: stage.export_data(pair, f"{stem}-step-{step.number}", form) for form in ("svg", "dot", "txt")
+            }
+            if not self._add(f"export {step.number}", files):
+                self._omissions.append(f"Exporting the diagrams from step {step.number:,} on.")
+                break

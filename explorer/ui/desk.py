@@ -1,0 +1,103 @@
+"""One browser tab of the app: the model that is open there, and files on their way in and out."""
+
+from __future__ import annotations
+
+import base64
+import io
+import shutil
+import tempfile
+from pathlib import Path, PurePath
+from typing import Any
+
+from explorer.api import Explorer, load
+from explorer.errors import ExplorerError
+from explorer.examples import EXAMPLES, example
+from explorer.limits import MAX_UPLOAD_BYTES
+from explorer.render.view import Data
+from explorer.ui.replies import answers, reply
+from explorer.ui.session import Session
+from explorer.wording import byte_size
+
+_PIECE_BYTES = 3 * 2**20
+_OPTIONS_FOR_ANY_MODEL = ("passes", "fold_limit")
+
+
+class Desk:
+    """`options` are those of `load`. A model opened in the page gets only the ones that suit any model."""
+
+    def __init__(self, explorer: Explorer | None, options: dict[str, Any]) -> None:
+        self._session = explorer and Session(explorer)
+        self._options = {key: value for key, value in options.items() if key in _OPTIONS_FOR_ANY_MODEL}
+        self._upload_name, self._upload = "", io.BytesIO()
+        self._download = io.BytesIO()
+
+    def answer(self, message: Data) -> Data:
+        outcome = reply(message, self._session, self)
+        return outcome | {"stamp": self._session and self._session.stamp}
+
+    @answers
+    def frame(self) -> Data:
+        """Asked only while no model is open."""
+        return {"outline": None}
+
+    @answers
+    def offer(self) -> Data:
+        return {"examples": EXAMPLES, "limit": byte_size(MAX_UPLOAD_BYTES)}
+
+    @answers
+    def example(self, name: str) -> None:
+        self._open(load(example(name), **self._options), name)
+
+    @answers
+    def upload(self, name: str, size: int) -> None:
+        self._upload_name, self._upload = PurePath(name).name, io.BytesIO()
+        self._require_room(size)
+
+    @answers
+    def append(self, piece: str) -> None:
+        data = base64.b64decode(piece)
+        self._require_room(self._upload.tell() + len(data))
+        self._upload.write(data)
+
+    @answers
+    def open(self) -> None:
+        """It is loaded from bytes, so it has no folder in which to read other files."""
+        data, self._upload = self._upload.getvalue(), io.BytesIO()
+        self._open(load(data, **self._options), self._upload_name)
+
+    @answers
+    def pack(self) -> Data:
+        """Make the model at the cursor ready to fetch in pieces. With its weights in a second file, it is a zip."""
+        if self._session is None:
+            raise ExplorerError("No model is open.")
+        with tempfile.TemporaryDirectory() as scratch:
+            folder = Path(scratch, "model")
+            folder.mkdir()
+            path = self._session.explorer.save(folder / self._session.outline()["saveAs"])
+            if len(list(folder.iterdir())) > 1:
+                path = Path(shutil.make_archive(str(Path(scratch, path.name)), "zip", folder))
+            if (size := path.stat().st_size) > MAX_UPLOAD_BYTES:
+                raise ExplorerError(
+                    f"{byte_size(size)} is too much for a browser. Write it with `rewrite-explorer run MODEL -o OUT`."
+                )
+            self._download = io.BytesIO(path.read_bytes())
+        return {"name": path.name, "size": size}
+
+    @answers
+    def piece(self) -> str:
+        data = self._download.read(_PIECE_BYTES)
+        if len(data) < _PIECE_BYTES:
+            self._download = io.BytesIO()
+        return base64.b64encode(data).decode()
+
+    def _open(self, explorer: Explorer, name: str) -> None:
+        explorer._timeline.graph.name = name
+        self._session = Session(explorer)
+
+    def _require_room(self, size: int) -> None:
+        if size > MAX_UPLOAD_BYTES:
+            self._upload = io.BytesIO()
+            raise ExplorerError(
+                f"{self._upload_name} has {byte_size(size)}, and an upload may have {byte_size(MAX_UPLOAD_BYTES)}. "
+                "Open it with `rewrite-explorer serve MODEL`."
+            )

@@ -1,0 +1,59 @@
+"""Objects in a notebook. Only the explorer and a tensor's heatmaps are live, and all else is plain HTML."""
+
+from __future__ import annotations
+
+import base64
+from importlib import import_module
+from typing import Any
+
+from explorer.api import Explorer
+from explorer.render.cards.parts import card
+from explorer.render.diagram import side_by_side, step_diagrams
+from explorer.render.markup import Html, data_url, tag
+from explorer.render.numbers import tensor_figure
+from explorer.render.view.stage import opening_diagram
+from explorer.rewrite.step import TensorDiff
+from explorer.ui.assets import standalone
+
+
+def as_mimebundle(part: object) -> dict[str, Any]:
+    """A notebook with no kernel falls back on the picture or the HTML beside a widget."""
+    bundle: dict[str, Any] = {"text/plain": repr(part)}
+    if isinstance(part, Explorer):
+        picture = _picture(part)
+        bundle |= {"image/svg+xml": picture.svg(), "image/png": base64.b64encode(picture.png(1)).decode()}
+        return bundle | _reference(_widgets().ExplorerWidget(part, _poster(bundle["image/svg+xml"])))
+    if isinstance(part, TensorDiff):
+        figure = tensor_figure(part)
+        bundle["text/html"] = html = str(standalone(figure.html))
+        return bundle | _reference(_widgets().TensorWidget(part, html)) if figure.cells else bundle
+    content = card(part)
+    return bundle | {"text/html": str(standalone(content))} if content else bundle
+
+
+def as_widget(part: object) -> Any:
+    if isinstance(part, Explorer):
+        return _widgets().ExplorerWidget(part, _poster(_picture(part).svg()))
+    html = str(standalone(card(part) or tag("pre.source", repr(part))))
+    return _widgets().TensorWidget(part, html) if isinstance(part, TensorDiff) else _widgets().CardWidget(html)
+
+
+def _picture(explorer: Explorer) -> Any:
+    step = explorer._timeline.state
+    return side_by_side(*step_diagrams(step)) if step else opening_diagram(explorer._timeline)
+
+
+def _poster(svg: str) -> Html:
+    image = tag("img", src=data_url("image/svg+xml", svg.encode()), alt="The graph at the cursor")
+    note = tag("p", "This becomes the explorer once the kernel is free. With no kernel, run the cell again.")
+    return tag("div", note, image, style="overflow:auto;max-height:32em;color:gray")
+
+
+def _reference(widget: Any) -> dict[str, Any]:
+    view = {"version_major": 2, "version_minor": 0, "model_id": widget.model_id}
+    return {"application/vnd.jupyter.widget-view+json": view}
+
+
+def _widgets() -> Any:
+    """ipywidgets is slow to import, and static parts do without it."""
+    return import_module("explorer.ui.widgets")

@@ -1,0 +1,46 @@
+"""Turns a view's question into a call, and whatever comes of it into a reply. No failure leaves a view waiting."""
+
+from __future__ import annotations
+
+import inspect
+import logging
+import re
+import warnings
+from collections.abc import Callable
+from typing import TypeVar
+
+from explorer.errors import BrokenPassWarning, ExplorerError
+from explorer.render.view import Data
+from explorer.wording import first_line
+
+Method = TypeVar("Method", bound=Callable[..., object])
+
+
+def answers(method: Method) -> Method:
+    """Let a view call this method by its name."""
+    method.__dict__["answers"] = True
+    return method
+
+
+def reply(message: Data, *answerers: object) -> Data:
+    """The first of `answerers` that knows the question is given those of its fields that it names."""
+    outcome: Data = {"viewer": message.get("viewer"), "id": message.get("id")}
+    fields = {re.sub("[A-Z]", lambda found: f"_{found[0].lower()}", key): value for key, value in message.items()}
+    methods = (getattr(each, str(message.get("ask")), None) for each in answerers)
+    method = next((each for each in methods if hasattr(each, "answers")), None)
+    with warnings.catch_warnings(record=True, action="always", category=BrokenPassWarning) as caught:
+        try:
+            if method is None:
+                raise ExplorerError("That cannot be done here. Is a model open?")
+            named = inspect.signature(method).parameters
+            outcome["answer"] = method(**{key: value for key, value in fields.items() if key in named})
+        except ExplorerError as error:
+            outcome["error"] = str(error)
+        except KeyboardInterrupt:
+            outcome["error"] = "That was interrupted."
+        except Exception as error:
+            logging.getLogger(__name__).exception("The view's question %r failed", message.get("ask"))
+            outcome["error"] = f"This cannot be shown. {type(error).__name__}: {first_line(error)}"
+    if broken := [str(each.message) for each in caught if each.category is BrokenPassWarning]:
+        outcome["warning"] = broken[0]
+    return outcome

@@ -1,0 +1,232 @@
+"""Answers a view's questions about one explorer. Long work comes in slices, which the view asks for while it is idle."""
+
+from __future__ import annotations
+
+import itertools
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import suppress
+from functools import cached_property
+
+from explorer.analysis.verification import Comparison, StepChecker
+from explorer.analysis.why import with_outlook
+from explorer.api import Explorer
+from explorer.errors import ExplorerError
+from explorer.render.cards.passes import pass_card
+from explorer.render.diagram import step_diagrams, verdict_diagram
+from explorer.render.markup import tag
+from explorer.render.numbers import tensor_figure
+from explorer.render.view import Data, graphs, nodes, stage
+from explorer.render.view.matches import marks_of, matches_data, verdict_rows
+from explorer.render.view.outline import Outline, file_stem
+from explorer.rewrite.step import Step
+from explorer.rewrite.verdict import Verdict
+from explorer.ui.replies import answers
+
+_SLICE_SECONDS = 0.025
+_AWAITED_SLICE_SECONDS = 0.5
+_PROOF_POLL_MS = 60
+
+_serials = itertools.count(1)
+_prover = ThreadPoolExecutor(1, "step-checker")
+
+
+class _Serial:
+    """A number that changes whenever its subject does, and that no other subject ever gets."""
+
+    def __init__(self) -> None:
+        self._subject: object = None
+        self._number = 0
+
+    def of(self, *subject: object) -> int:
+        if subject != self._subject:
+            self._subject, self._number = subject, next(_serials)
+        return self._number
+
+
+class Session:
+    def __init__(self, explorer: Explorer) -> None:
+        self.explorer = explorer
+        self.rings = 1
+        self._timeline = explorer._timeline
+        self._outline = Outline(self._timeline)
+        self._stamps, self._versions, self._plans = _Serial(), _Serial(), _Serial()
+        self._halt = (0, "")
+        self._verdicts: dict[str, Verdict] = {}
+        self._marks: tuple[int, dict[str, str]] = (0, {})
+        self._proof: tuple[Step, Future[Comparison]] | None = None
+
+    @property
+    def stamp(self) -> int:
+        """Stands for everything that a view shows, so that it can tell when to ask again."""
+        timeline = self._timeline
+        return self._stamps.of(timeline.state, tuple(timeline.judges), frozenset(timeline.skipped))
+
+    @answers
+    def frame(self, to: int | None = None, rings: int = 1, known: int | None = None) -> Data:
+        """The step at the cursor, after moving it if asked. The outline is left out if the view has it."""
+        self.rings, timeline = rings, self._timeline
+        if to is not None:
+            while to > len(timeline.steps) and not self._is_final:
+                self._work(0)
+            self.explorer.goto(min(to, len(timeline.steps)))
+        step = timeline.state
+        frame = {
+            "stamp": self.stamp,
+            "position": timeline.position,
+            "nodes": len(timeline.graph.ops),
+            "step": step and stage.step_data(step, rings),
+            "picture": None if step else stage.picture_data(stage.opening_diagram(timeline)),
+        }
+        return frame if known == self._version else frame | {"outline": self.outline()}
+
+    @answers
+    def work(self, is_awaited: bool = False) -> Data:
+        self._work(_AWAITED_SLICE_SECONDS if is_awaited else _SLICE_SECONDS)
+        return self.outline()
+
+    def outline(self) -> Data:
+        return self._outline.data() | {"version": self._version, "isFinal": self._is_final, "halt": self._halted}
+
+    @answers
+    def matches(self) -> Data:
+        survey = self.explorer._current_survey()
+        if not survey.refresh(_SLICE_SECONDS):
+            return {"again": 0}
+        ready, declined = survey.verdicts("ready"), survey.verdicts("declined", "invalid")
+        self._marks = self.stamp, marks_of(ready, declined)
+        return matches_data(ready, declined, self.register)
+
+    @answers
+    def verdict(self, which: str, rings: int = 1) -> Data:
+        (verdict,) = with_outlook(self._timeline, [self._registered(which)])
+        return stage.verdict_data(verdict, rings) | {"id": which}
+
+    @answers
+    def figure(self, index: int = 0, down: int | None = None, across: int | None = None) -> Data | None:
+        step = self._timeline.state
+        tensors = step.tensors[index:] if step else []
+        return tensor_figure(tensors[0], down, across)._asdict() if tensors else None
+
+    @answers
+    def proof(self) -> Data | None:
+        """The check runs in a worker, so stepping never waits for it."""
+        step = self._timeline.state
+        if step is None:
+            return None
+        if self._proof is None or self._proof[0] is not step:
+            if self._proof:
+                self._proof[1].cancel()
+            self._proof = step, _prover.submit(self.checker.plan(step))
+        done, _ = wait([self._proof[1]], _SLICE_SECONDS / 2)
+        return stage.proof_data(done.pop().result()) if done else {"again": _PROOF_POLL_MS}
+
+    @answers
+    def node(self, name: str, down: int | None = None, across: int | None = None) -> Data:
+        """A node that the step at the cursor removed is shown as it was."""
+        timeline, step = self._timeline, self._timeline.state
+        is_gone = nodes.find_node(timeline.graph, name) is None
+        with timeline.visiting(step._previous if is_gone and step else step) as graph:
+            if (node := nodes.find_node(graph, name)) is None:
+                return {"absence": "The graph has no such node at this step."}
+            data = nodes.node_data(node)
+            constant = nodes.constant_of(node)
+            figure = constant and tensor_figure(constant, down, across)._asdict()
+        verdicts: list[Verdict] = []
+        with suppress(ExplorerError):  # A value that was only renamed has no history of its own.
+            verdicts = self.explorer.why(name)
+        remark = "This step removed it. It is shown as it was." * is_gone
+        return data | {"remark": remark, "figure": figure, "verdicts": verdict_rows(verdicts, self.register)}
+
+    @answers
+    def graph(self, scope: str | None = None, around: str | None = None) -> Data:
+        graph, (stamp, marks) = self._timeline.graph, self._marks
+        centre = nodes.find_node(graph, around) if around else None
+        found = graphs.find_scope(graph, scope)
+        return graphs.graph_data(self._timeline, found, centre, marks if stamp == self.stamp else {})
+
+    @answers
+    def search(self, query: str) -> Data:
+        return graphs.search_data(self._timeline.graph, query)
+
+    @answers
+    def page(self, name: str) -> str:
+        if definition := self._outline.known_passes().get(name):
+            return pass_card(definition, with_source=True)
+        return tag("p.note", f"{name} is no pass of the pipeline: it was asked for when loading, or applied by hand.")
+
+    @answers
+    def export(self, form: str, which: str | None = None, rings: int = 1) -> Data:
+        step, stem = self._timeline.state, file_stem(self._timeline.graph.name)
+        if which:
+            verdict = self._registered(which)
+            return stage.export_data([verdict_diagram(verdict, rings)], f"{stem}-{verdict.pass_name}", form)
+        diagrams = step_diagrams(step, rings) if step else [stage.opening_diagram(self._timeline)]
+        return stage.export_data(diagrams, f"{stem}-step-{self._timeline.position}", form)
+
+    @answers
+    def apply(self, which: str) -> None:
+        self.explorer.apply(self._registered(which))
+
+    @answers
+    def skip(self, stamp: int, which: str | None = None) -> str:
+        """After skipping the step in view, the step that now has its number takes its place."""
+        subject = self._registered(which) if which else self._timeline.state
+        if subject is None or stamp != self.stamp:
+            raise ExplorerError("The cursor has moved, so nothing was skipped.")
+        self.explorer.skip(subject)
+        if isinstance(subject, Step):
+            self._work(0)
+            self.explorer.goto(min(subject.number, len(self._timeline.steps)))
+        return f"Skipped that match of {subject.pass_name}. To take it after all, apply it from Declined."
+
+    @answers
+    def switch(self, name: str, is_on: bool) -> None:
+        in_use = {each.name for each in self.explorer.passes} - {name} | ({name} if is_on else set())
+        self.explorer.passes = [each for key, each in self._outline.known_passes().items() if key in in_use]
+
+    @answers
+    def pipeline(self, name: str) -> None:
+        self.explorer.passes = name
+
+    @cached_property
+    def checker(self) -> StepChecker:
+        return StepChecker(self._timeline)
+
+    def register(self, verdict: Verdict) -> str:
+        """An id holds while the stamp does."""
+        prefix = f"{self.stamp} "
+        if not next(iter(self._verdicts), prefix).startswith(prefix):
+            self._verdicts.clear()
+        identity = f"{prefix}{verdict.pass_name} {verdict.status} {verdict.node.serial}"
+        self._verdicts[identity] = verdict
+        return identity
+
+    def _registered(self, identity: str) -> Verdict:
+        if identity not in self._verdicts or not identity.startswith(f"{self.stamp} "):
+            raise ExplorerError("The graph has changed since that match was listed. Choose it again.")
+        return self._verdicts[identity]
+
+    def _work(self, seconds: float) -> None:
+        try:
+            if not self._halted:
+                self.explorer._work_ahead(seconds)
+        except ExplorerError as error:
+            self._halt = self._plan, str(error)
+
+    @property
+    def _plan(self) -> int:
+        timeline = self._timeline
+        return self._plans.of(timeline.steps[-1:], tuple(timeline.judges), frozenset(timeline.skipped))
+
+    @property
+    def _halted(self) -> str:
+        """Why no further step can be worked out, until the steps or the passes change."""
+        return self._halt[1] if self._halt[0] == self._plan else ""
+
+    @property
+    def _is_final(self) -> bool:
+        return self._timeline.is_complete or bool(self._halted)
+
+    @property
+    def _version(self) -> int:
+        return self._versions.of(self._plan, self._is_final)

@@ -1,0 +1,161 @@
+// Pan and zoom for one or more viewports, which move as one. Fitting never shrinks a diagram, so its text stays legible.
+import { clamp, h } from "./dom.js";
+import { iconButton } from "./icons.js";
+
+const MARGIN = 10;
+const LARGEST_FIT = 1.45;
+const ZOOM = { least: 0.25, most: 4, step: 1.25 };
+const DRAG_PIXELS = 4;
+
+export class Camera {
+  #viewports = [];
+  #picture = null;
+  #x = 0;
+  #y = 0;
+  #scale = 1;
+  #isFitted = true;
+
+  // `onpick` hears the name of a clicked box. The wheel pans only where it would not otherwise scroll a page.
+  constructor(onpick, { wheelPans }) {
+    Object.assign(this, { onpick, wheelPans });
+  }
+
+  viewport() {
+    const sheet = h("div.drawing");
+    const element = h("div.viewport", sheet);
+    const viewport = { element, sheet, width: 0, height: 0 };
+    this.#viewports.push(viewport);
+    new ResizeObserver(([{ contentRect }]) => {
+      Object.assign(viewport, { width: contentRect.width, height: contentRect.height });
+      if (this.#isFitted) this.fit();
+      else this.#place();
+    }).observe(element);
+    element.addEventListener("pointerdown", (event) => this.#drag(event, element));
+    element.addEventListener("wheel", (event) => this.#wheel(event, viewport), { passive: false });
+    element.addEventListener("pointerover", ({ target }) => this.#light(target.closest(".node")));
+    element.addEventListener("pointerleave", () => this.#light(null));
+    return element;
+  }
+
+  controls() {
+    return [
+      iconButton("minus", "Zoom out", () => this.zoom(-1), "−"),
+      iconButton("plus", "Zoom in", () => this.zoom(1), "+"),
+      iconButton("centre", "Recentre", () => this.fit(), "0"),
+    ];
+  }
+
+  // `picture` has a size and an SVG for each viewport. `focus` selects the boxes that should be in sight.
+  show(picture, focus) {
+    this.#viewports.forEach(({ sheet }, index) => (sheet.innerHTML = picture?.svgs[index] ?? ""));
+    this.#picture = picture && { ...picture, focus };
+    this.fit();
+  }
+
+  select(name) {
+    for (const box of this.#boxes()) box.classList.toggle("selected", box.dataset.name === name);
+  }
+
+  fit() {
+    const { width, height } = this.#viewports[0];
+    const picture = this.#picture;
+    this.#isFitted = true;
+    if (!picture || !width) return;
+    const room = { width: width - 2 * MARGIN, height: height - 2 * MARGIN };
+    this.#scale = clamp(Math.min(room.width / picture.width, room.height / picture.height), 1, LARGEST_FIT);
+    const overflows = picture.width > room.width || picture.height > room.height;
+    const focus = (overflows && this.#focusBox()) || { left: 0, top: 0, right: picture.width, bottom: 0 };
+    const centre = (middle, length, space) =>
+      length <= space ? length / 2 : clamp(middle, space / 2, length - space / 2);
+    this.#x = centre((focus.left + focus.right) / 2, picture.width, room.width);
+    this.#y = centre(Math.min((focus.top + focus.bottom) / 2, focus.top + room.height / 2), picture.height, room.height);
+    this.#place();
+  }
+
+  zoom(steps, offsetX = 0, offsetY = 0) {
+    const scale = clamp(this.#scale * ZOOM.step ** steps, ZOOM.least, ZOOM.most);
+    const shift = 1 / this.#scale - 1 / scale;
+    this.#scale = scale;
+    this.pan(-offsetX * shift * scale, -offsetY * shift * scale);
+  }
+
+  pan(right, down) {
+    if (!this.#picture) return;
+    this.#x = clamp(this.#x - right / this.#scale, 0, this.#picture.width);
+    this.#y = clamp(this.#y - down / this.#scale, 0, this.#picture.height);
+    this.#isFitted = false;
+    this.#place();
+  }
+
+  #boxes() {
+    return this.#viewports.flatMap(({ sheet }) => [...sheet.querySelectorAll(".node")]);
+  }
+
+  #focusBox() {
+    const edges = this.#boxes()
+      .filter(this.#picture.focus)
+      .map((box) => {
+        const sheet = box.closest(".drawing").getBoundingClientRect();
+        const { left, top, right, bottom } = box.getBoundingClientRect();
+        const unit = this.#picture.width / sheet.width;
+        return [left - sheet.left, top - sheet.top, right - sheet.left, bottom - sheet.top].map((each) => each * unit);
+      })
+      .filter(([left]) => Number.isFinite(left));
+    if (!edges.length) return null;
+    const [left, top, right, bottom] = [0, 1, 2, 3].map((side) =>
+      (side < 2 ? Math.min : Math.max)(...edges.map((each) => each[side])),
+    );
+    return { left, top, right, bottom };
+  }
+
+  #place() {
+    const scale = this.#scale;
+    for (const { element, sheet, width, height } of this.#picture ? this.#viewports : []) {
+      const left = Math.round(width / 2 - this.#x * scale);
+      const top = Math.round(height / 2 - this.#y * scale);
+      sheet.style.transform = `translate(${left}px, ${top}px) scale(${scale})`;
+      const hidden = {
+        left: -left,
+        top: -top,
+        right: left + this.#picture.width * scale - width,
+        bottom: top + this.#picture.height * scale - height,
+      };
+      for (const [side, length] of Object.entries(hidden)) element.classList.toggle(`more-${side}`, length > 4);
+    }
+  }
+
+  #light(hovered) {
+    const twin = hovered && (hovered.dataset.twin || hovered.dataset.name);
+    for (const box of this.#boxes()) {
+      const isCounterpart = twin && (box.dataset.twin === twin || box.dataset.name === twin);
+      box.classList.toggle("lit", Boolean(box === hovered || isCounterpart));
+    }
+  }
+
+  #wheel(event, { element, width, height }) {
+    if (event.ctrlKey || event.metaKey) {
+      const { left, top } = element.getBoundingClientRect();
+      this.zoom(clamp(-event.deltaY / 60, -1, 1), event.clientX - left - width / 2, event.clientY - top - height / 2);
+    } else if (this.wheelPans()) this.pan(-event.deltaX, -event.deltaY);
+    else return;
+    event.preventDefault();
+  }
+
+  #drag(start, element) {
+    if (start.button) return;
+    const dragging = new AbortController();
+    const options = { signal: dragging.signal };
+    let last = start;
+    const follow = (event) => {
+      const [right, down] = [event.clientX - last.clientX, event.clientY - last.clientY];
+      if (last === start && Math.hypot(right, down) < DRAG_PIXELS) return;
+      this.pan(right, down);
+      last = event;
+    };
+    const name = start.target.closest(".node")?.dataset.name;
+    element.setPointerCapture(start.pointerId);
+    element.addEventListener("pointermove", follow, options);
+    element.addEventListener("pointerup", () => last === start && name && this.onpick(name), options);
+    element.addEventListener("lostpointercapture", () => dragging.abort(), options);
+  }
+}

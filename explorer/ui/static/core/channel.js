@@ -1,0 +1,27 @@
+// Questions to Python and their answers. Several views may share one connection, so each signs its questions.
+export function openChannel({ send, listen }) {
+  const viewer = Math.random().toString(36).slice(2);
+  const waiting = new Map();
+  let count = 0;
+  const channel = {
+    onnews: () => {},
+    ask: (question) =>
+      new Promise((resolve, reject) => {
+        waiting.set(++count, { resolve, reject });
+        send({ ...question, viewer, id: count });
+      }),
+    close() {
+      stop();
+      send({ ask: "leave", viewer });
+    },
+  };
+  const stop = listen((message) => {
+    const asker = message.viewer === viewer && waiting.get(message.id);
+    channel.onnews(message, Boolean(asker));
+    if (!asker) return;
+    waiting.delete(message.id);
+    if (message.error) asker.reject(new Error(message.error));
+    else asker.resolve(message.answer);
+  });
+  return channel;
+}

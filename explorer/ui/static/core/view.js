@@ -1,0 +1,193 @@
+// What the view knows, and the loop that keeps it current. Parts say what they `need` and what they `watch`.
+// One question is in flight at a time, and the next is chosen only then, so held keys cannot build a backlog.
+
+const QUIET_MS = 130;
+const SLOW_MS = 600;
+const MOST_STEPS_AHEAD = 2000;
+
+export class View {
+  state = { tab: "numbers", rings: 1, filter: null, verdict: null, node: null, playing: false, notice: null };
+  frame = null;
+  outline = null;
+  data = {};
+
+  #watchers = [];
+  #needs = [];
+  #commands = [];
+  #target = null;
+  #goal = null;
+  #isStale = true;
+  #isRunning = false;
+  #isClosed = false;
+  #lastMove = 0;
+  #wakeUp = 0;
+
+  constructor(kind, channel, root) {
+    Object.assign(this, { kind, channel, root, isLive: kind !== "report" });
+  }
+
+  start() {
+    this.channel.onnews = (news, isMine) => {
+      if (news.warning) this.notify(news.warning, "bad");
+      if (news.frame) this.#show(news.frame);
+      const known = isMine && news.answer?.stamp ? news.answer.stamp : this.frame?.stamp;
+      if (news.isStale || (news.stamp && news.stamp !== known)) this.#isStale = true;
+      if (!isMine) this.#run();
+    };
+    this.set({});
+  }
+
+  close() {
+    this.#isClosed = true;
+    this.channel.close();
+  }
+
+  set(changes) {
+    if ("rings" in changes) this.#isStale = true;
+    Object.assign(this.state, changes);
+    this.#draw();
+    this.#run();
+  }
+
+  notify(text, tone = "good") {
+    this.set({ notice: { text, tone } });
+  }
+
+  // Calls `draw` whenever one of the things that `sources` lists has changed.
+  watch(sources, draw) {
+    this.#watchers.push({ sources, draw, seen: null });
+  }
+
+  // Keeps `data[name]` the answer to `question()`. Needs that can wait are met once stepping pauses.
+  need(name, question, { canWait = false } = {}) {
+    this.#needs.push({ name, question, canWait, asked: null, notBefore: 0 });
+  }
+
+  // Whether `data[name]` answers the question as it is now.
+  has(name) {
+    const need = this.#needs.find((each) => each.name === name);
+    return need.asked === JSON.stringify(need.question());
+  }
+
+  // Resolves to the answer, or to nothing after showing the error.
+  command(question) {
+    return new Promise((resolve) => {
+      this.#commands.push(async () => resolve(await this.#ask(question)));
+      this.#run();
+    });
+  }
+
+  // `goal(outline, from)` gives a position, or undefined while too little of the timeline is known to tell.
+  move(goal) {
+    if (!this.outline) return;
+    this.#lastMove = performance.now();
+    const to = goal(this.outline, this.#target ?? this.frame.position);
+    this.#goal = to === undefined ? goal : null;
+    this.#target = to ?? this.#target;
+    this.set({ verdict: null });
+  }
+
+  get isMoving() {
+    return this.#target !== null || this.#goal !== null;
+  }
+
+  // A redrawn control takes over the focus of the one that it replaces, so that keys keep working.
+  keepingFocus(redraw) {
+    const shadow = this.root.getRootNode();
+    const focused = shadow.activeElement;
+    redraw();
+    if (!focused || (focused.isConnected && !focused.disabled && focused.checkVisibility())) return;
+    const { key } = focused.dataset;
+    const heir = key && [...this.root.querySelectorAll("[data-key]")].find((each) => each.dataset.key === key);
+    heir?.focus?.({ preventScroll: true });
+    if (!heir || shadow.activeElement !== heir) this.root.focus({ preventScroll: true });
+  }
+
+  #draw() {
+    this.keepingFocus(() => {
+      for (const watcher of this.#watchers) {
+        const now = watcher.sources();
+        if (watcher.seen?.every((source, index) => source === now[index])) continue;
+        watcher.seen = now;
+        watcher.draw();
+      }
+    });
+  }
+
+  #show(frame) {
+    if (frame.stamp !== this.frame?.stamp) this.state.verdict = null;
+    if (frame.outline !== undefined) this.outline = frame.outline;
+    this.frame = frame;
+    this.#draw();
+  }
+
+  async #ask(question) {
+    const slow = setTimeout(() => this.set({ isWaiting: true }), SLOW_MS);
+    try {
+      return await this.channel.ask(question);
+    } catch (error) {
+      this.set({ playing: false, notice: { text: error.message, tone: "bad" } });
+    } finally {
+      clearTimeout(slow);
+      if (this.state.isWaiting) this.set({ isWaiting: false });
+    }
+  }
+
+  async #run() {
+    if (this.#isRunning) return;
+    this.#isRunning = true;
+    try {
+      for (let job; !this.#isClosed && (job = this.#nextJob()); ) await job();
+    } finally {
+      this.#isRunning = false;
+    }
+  }
+
+  #nextJob() {
+    if (this.#isStale || this.#target !== null) return () => this.#fetchFrame();
+    if (this.#commands.length) return this.#commands.shift();
+    const { outline, frame } = this;
+    if (!outline) return null;
+    if (this.#goal) return () => this.#workAhead(true);
+    const now = performance.now();
+    const quietAt = this.#lastMove + QUIET_MS;
+    const dueAt = (need) => Math.max(need.notBefore, need.canWait ? quietAt : 0);
+    const open = this.#needs.filter((need) => need.question() && !this.has(need.name));
+    const due = open.filter((need) => dueAt(need) <= now);
+    const hasWork = !outline.isFinal && outline.steps - frame.position < MOST_STEPS_AHEAD;
+    const urgent = due.find((need) => !need.canWait);
+    if (urgent) return () => this.#meet(urgent);
+    if (hasWork && quietAt <= now && (frame.position === 0 || !due.length)) return () => this.#workAhead(false);
+    if (due.length) return () => this.#meet(due.reduce((a, b) => (b.notBefore < a.notBefore ? b : a)));
+    const wakeAt = Math.min(...open.map(dueAt), hasWork ? quietAt : Infinity);
+    clearTimeout(this.#wakeUp);
+    if (wakeAt < Infinity) this.#wakeUp = setTimeout(() => this.#run(), wakeAt - now + 1);
+    return null;
+  }
+
+  async #fetchFrame() {
+    const to = this.#target;
+    this.#isStale = false;
+    const frame = await this.#ask({ ask: "frame", to, rings: this.state.rings, known: this.outline?.version });
+    if (this.#target === to) this.#target = null;
+    if (frame) this.#show(frame);
+  }
+
+  async #workAhead(isAwaited) {
+    this.outline = (await this.#ask({ ask: "work", isAwaited })) ?? { ...this.outline, isFinal: true };
+    if (this.#goal) this.move(this.#goal);
+    this.#draw();
+  }
+
+  // An answer may say `again`, the milliseconds after which it is worth asking for the rest.
+  async #meet(need) {
+    const question = need.question();
+    const answer = await this.#ask(question);
+    if (answer?.again !== undefined) need.notBefore = performance.now() + answer.again;
+    else {
+      need.asked = JSON.stringify(question);
+      this.data[need.name] = answer ?? null;
+    }
+    this.#draw();
+  }
+}

@@ -1,0 +1,79 @@
+// Under the diagrams: what the step does, whether it is right, and what can be done with it.
+import { download, fill, fromBase64, h } from "../core/dom.js";
+import { showDialog } from "./dialog.js";
+import { shownVerdict } from "./stage.js";
+import { colourOf } from "./timeline.js";
+
+export const MOST_RINGS = 4;
+const FORMS = { svg: "SVG", png: "PNG", dot: "DOT", txt: "Text" };
+
+export function caption(view, camera) {
+  const { state } = view;
+  const sentence = h("p.sentence", { "aria-live": "polite" });
+  const about = h("div.about");
+  const proof = h("button.proof", { onclick: () => view.set({ tab: "checks" }) });
+  const choices = h("div.choices");
+
+  const proofQuestion = () => view.frame?.step && { ask: "proof", position: view.frame.position, stamp: view.frame.stamp };
+  view.need("proof", proofQuestion, { canWait: true });
+  view.watch(
+    () => [view.frame, shownVerdict(view), view.outline],
+    () => {
+      if (!view.outline) return;
+      const verdict = shownVerdict(view);
+      const subject = verdict ?? view.frame.step;
+      const pass = view.outline.passes.find((each) => each.name === subject?.pass);
+      const text = subject?.summary ?? "Each step rewrites one match. Step with ← and →, or drag along the timeline.";
+      fill(sentence, text).title = text;
+      const chip = h("button.chip", { style: `--colour: ${colourOf(pass)}`, title: "How it works", "data-key": "chip" });
+      chip.addEventListener("click", () => view.set({ tab: "how" }));
+      fill(about, subject && fill(chip, subject.pass), subject && !verdict && proof);
+      fill(choices, verdict ? verdictChoices(view, verdict) : subject && view.isLive && skipButton(view, null));
+    },
+  );
+  view.watch(
+    () => [view.data.proof, view.has("proof")],
+    () => {
+      const { tone = "pending", brief = "checking…" } = (view.has("proof") && view.data.proof) || {};
+      proof.className = `proof ${tone}`;
+      fill(proof, h("span", brief)).title = brief;
+    },
+  );
+  const tools = h("div.tools", camera.controls(), view.isLive && ringsButton(view), exportButton(view));
+  return h("div.caption", sentence, h("div.caption-row", about, choices, tools));
+}
+
+function skipButton(view, which) {
+  const onclick = () => view.command({ ask: "skip", which, stamp: view.frame.stamp }).then((said) => said && view.notify(said));
+  return h("button", { onclick, "data-key": "skip", title: "Work the later steps out again without it" }, "Skip this match");
+}
+
+function verdictChoices(view, { id, canApply, canSkip }) {
+  const apply = () => view.command({ ask: "apply", which: id });
+  return [
+    view.isLive && canApply && h("button.primary", { onclick: apply }, "Apply now"),
+    view.isLive && canSkip && skipButton(view, id),
+    h("button", { onclick: () => view.set({ verdict: null }), title: "Escape" }, "Back to the step"),
+  ];
+}
+
+function ringsButton(view) {
+  const onclick = () => view.set({ rings: (view.state.rings % MOST_RINGS) + 1 });
+  const button = h("button.plain.worded", { onclick, title: "Widen the neighbourhood ([ and ])" });
+  view.watch(() => [view.state.rings], () => fill(button, `Context ${view.state.rings}`));
+  return button;
+}
+
+function exportButton(view) {
+  const save = async (form) => {
+    const { verdict: which, rings } = view.state;
+    const file = await view.command({ ask: "export", form, which, rings, position: view.frame.position });
+    if (file) download(file.name, [file.text ?? fromBase64(file.base64)]);
+  };
+  const onclick = () => {
+    const choice = ([form, label]) => h("button", { onclick: () => (close(), save(form)) }, label);
+    const forms = Object.entries(FORMS).filter(([form]) => view.isLive || form !== "png");
+    const close = showDialog(view, "Export the diagram", h("div.buttons.even", forms.map(choice)));
+  };
+  return h("button.plain.worded", { onclick }, "Export");
+}

@@ -1,0 +1,24 @@
+// A small window over the view, which leaves the rest of a notebook usable. Returns a function that closes it.
+import { h } from "../core/dom.js";
+import { iconButton } from "../core/icons.js";
+
+export function showDialog(view, title, ...content) {
+  const behind = view.root.querySelector(".shell");
+  const opener = view.root.getRootNode().activeElement;
+  const close = () => {
+    veil.remove();
+    behind.inert = false;
+    (opener?.isConnected ? opener : view.root).focus({ preventScroll: true });
+  };
+  const onkeydown = (event) => {
+    event.stopPropagation();
+    if (event.key === "Escape") close();
+  };
+  const head = h("div.dialog-title", h("h2", title), iconButton("close", "Close", close, "Escape"));
+  const dialog = h("div.dialog", { role: "dialog", "aria-label": title, tabindex: -1 }, head, content);
+  const veil = h("div.veil", { onkeydown, onclick: ({ target }) => target === veil && close() }, dialog);
+  view.root.append(veil);
+  behind.inert = true;
+  (dialog.querySelector("input") ?? dialog).focus();
+  return close;
+}

@@ -1,0 +1,107 @@
+// The passes that take steps, with the others folded away. Choosing one filters the timeline and lists its matches.
+import { counted, fill, h, number } from "../core/dom.js";
+import { nextMatch, runsOf } from "../core/moves.js";
+import { colourOf } from "./timeline.js";
+
+export function passList(view) {
+  const { state, data } = view;
+  const list = h("div.pass-rows");
+  const clear = h("button.link", { onclick: () => view.set({ filter: null }) }, "Show all");
+  const opened = new Set();
+
+  const fold = (key, title, passes, row) => {
+    const ontoggle = ({ target }) => (target.open ? opened.add(key) : opened.delete(key));
+    const summary = h("summary", { "data-key": key }, `${passes.length} ${title}`);
+    return passes.length > 0 && h("details", { open: opened.has(key), ontoggle }, summary, passes.map(row));
+  };
+  view.watch(
+    () => [view.outline, view.frame, data.matches, state.filter, state.verdict],
+    () => {
+      if (!view.outline) return;
+      const { passes, isFinal } = view.outline;
+      const done = stepsTaken(view.outline, view.frame.position);
+      const row = (pass) => passRow(view, pass, done.get(pass) ?? 0);
+      const busy = passes.filter((pass) => pass.colour != null).sort((a, b) => a.colour - b.colour);
+      const others = passes.filter((pass) => pass.colour == null);
+      clear.hidden = !state.filter;
+      fill(
+        list,
+        busy.map(row),
+        fold("idle", isFinal ? "with nothing to do" : "with nothing yet", others.filter((pass) => pass.isOn), row),
+        fold("off", "not in the pipeline", others.filter((pass) => !pass.isOn), row),
+      );
+    },
+  );
+  view.watch(
+    () => [view.frame?.step?.pass],
+    () => {
+      const { offsetTop } = list.querySelector(".current") ?? {};
+      if (offsetTop < list.scrollTop || offsetTop > list.scrollTop + list.clientHeight - 44) list.scrollTop = offsetTop - 60;
+    },
+  );
+  return h("nav.passes", { "aria-label": "Passes" }, h("div.pane-title", h("h2", "Passes"), clear), list);
+}
+
+function stepsTaken(outline, position) {
+  const done = new Map();
+  for (const { pass, first, last } of runsOf(outline)) {
+    if (first > position) break;
+    done.set(pass, (done.get(pass) ?? 0) + Math.min(last, position) - first + 1);
+  }
+  return done;
+}
+
+function passRow(view, pass, done) {
+  const { name } = pass;
+  const isChosen = view.state.filter === name;
+  const declined = (view.data.matches?.declined ?? []).filter((group) => group.pass === name);
+  const toggle = h("input", {
+    type: "checkbox",
+    checked: pass.isOn,
+    disabled: !view.isLive || pass.isConversion,
+    title: view.isLive && "Switch this pass on or off, from the cursor on",
+    "aria-label": `Use ${name}`,
+    "data-key": `use ${name}`,
+    onchange: () => view.command({ ask: "switch", name, isOn: toggle.checked }),
+  });
+  const choose = () => view.set({ filter: isChosen ? null : name, verdict: null });
+  const count = pass.steps > 0 && h("span.count", done > 0 && done < pass.steps && `${number(done)}/`, number(pass.steps));
+  const showDeclined = () => view.set({ filter: name, tab: "declined" });
+  const marks = [isChosen && "chosen", view.frame.step?.pass === name && "current", !pass.isOn && "off"];
+  return h(
+    `div.pass.${marks.filter(Boolean).join(".")}`,
+    { style: `--colour: ${colourOf(pass)}` },
+    toggle,
+    h(
+      "button.pass-name",
+      { onclick: choose, title: `${name}: ${pass.summary}`, "aria-pressed": String(isChosen), "data-key": name },
+      h("span", name),
+      count,
+    ),
+    declined.length > 0 &&
+      h(
+        "button.link.declined-count",
+        { onclick: showDeclined, "data-key": `declined ${name}` },
+        `${number(declined.reduce((sum, group) => sum + group.count, 0))} declined`,
+      ),
+    isChosen && readyMatches(view, pass),
+  );
+}
+
+function readyMatches(view, pass) {
+  const ready = view.data.matches?.ready[pass.name];
+  const isAhead = nextMatch(pass.name)(view.outline, view.frame.position) > view.frame.position;
+  const row = ({ id, label }) =>
+    h(
+      "button.match",
+      { onclick: () => view.set({ verdict: id }), title: label, "aria-current": view.state.verdict === id, "data-key": id },
+      label,
+    );
+  return h(
+    "div.ready",
+    isAhead && h("button.link", { onclick: () => view.move(nextMatch(pass.name)) }, "Go to its next step"),
+    view.isLive && h("p", ready ? `${counted(ready.count, "match", "matches")} ready here` : "No match is ready here"),
+    ready?.members.map(row),
+    ready?.count > ready?.members.length && h("p", `and ${number(ready.count - ready.members.length)} more`),
+  );
+}

@@ -1,0 +1,71 @@
+// The whole view: where its parts go, and what they all need.
+import { fill, h } from "../core/dom.js";
+import { iconButton } from "../core/icons.js";
+import { caption } from "./caption.js";
+import { header } from "./header.js";
+import { listenToKeys } from "./keys.js";
+import { opener } from "./opener.js";
+import { passList } from "./passes.js";
+import { stage } from "./stage.js";
+import { tabs } from "./tabs.js";
+import { timeline } from "./timeline.js";
+
+const NOTICE_MS = 6000;
+
+export function shell(view) {
+  const { root, state } = view;
+  const stamped = (ask) => () => view.outline && { ask, stamp: view.frame.stamp, isFinal: view.outline.isFinal };
+  const { element: panes, camera } = stage(view);
+  const body = h(
+    "div.shell",
+    header(view),
+    timeline(view),
+    halt(view),
+    h("div.main", passList(view), panes, caption(view, camera), tabs(view)),
+  );
+  view.need("matches", stamped("matches"), { canWait: true });
+  view.watch(() => [view.outline], () => (body.hidden = !view.outline));
+  view.watch(() => [state.isTall], () => body.classList.toggle("tall", Boolean(state.isTall)));
+
+  root.tabIndex = 0;
+  root.setAttribute("role", "group");
+  root.setAttribute("aria-label", "Rewrite Explorer");
+  root.classList.add("whole");
+  root.append(...[body, view.kind === "app" && opener(view), notices(view), waiting(view)].filter(Boolean));
+  listenToKeys(view, camera);
+  if (view.kind !== "notebook") root.focus();
+}
+
+function halt(view) {
+  const element = h("div.halt", { role: "alert" });
+  view.watch(
+    () => [view.outline?.halt],
+    () => {
+      element.hidden = !view.outline?.halt;
+      fill(element, view.outline?.halt);
+    },
+  );
+  return element;
+}
+
+function notices(view) {
+  const element = h("div.notices", { role: "status" });
+  const dismiss = () => view.set({ notice: null });
+  let timer;
+  view.watch(
+    () => [view.state.notice],
+    () => {
+      const { notice } = view.state;
+      clearTimeout(timer);
+      fill(element, notice && h(`div.notice.${notice.tone}`, h("span", notice.text), iconButton("close", "Dismiss", dismiss)));
+      if (notice?.tone === "good") timer = setTimeout(dismiss, NOTICE_MS);
+    },
+  );
+  return element;
+}
+
+function waiting(view) {
+  const element = h("div.waiting", { role: "progressbar", "aria-label": "Waiting for Python" });
+  view.watch(() => [view.state.isWaiting], () => (element.hidden = !view.state.isWaiting));
+  return element;
+}

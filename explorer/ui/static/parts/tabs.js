@@ -1,0 +1,55 @@
+// The tabs under the diagrams. Only the one in front asks Python for anything.
+import { fill, h, number } from "../core/dom.js";
+import { icon } from "../core/icons.js";
+import { checksTab } from "../tabs/checks.js";
+import { declinedTab } from "../tabs/declined.js";
+import { graphTab } from "../tabs/graph.js";
+import { howTab } from "../tabs/how.js";
+import { nodeTab } from "../tabs/node.js";
+import { numbersTab } from "../tabs/numbers.js";
+
+export const TABS = {
+  numbers: ["Numbers", numbersTab],
+  checks: ["Checks", checksTab],
+  declined: ["Declined", declinedTab],
+  node: ["Node", nodeTab],
+  graph: ["Graph", graphTab],
+  how: ["How it works", howTab],
+};
+
+export function tabs(view) {
+  const { state } = view;
+  const count = h("span.badge");
+  const entries = Object.entries(TABS).map(([tab, [title, build]]) => ({
+    tab,
+    button: h("button", { role: "tab", onclick: () => view.set({ tab }) }, title, tab === "declined" && [" ", count]),
+    panel: h(`div.panel.${tab}-tab`, { role: "tabpanel", "aria-label": title }, build(view, () => state.tab === tab)),
+  }));
+  const grow = h("button.plain.grow", { onclick: () => view.set({ isTall: !state.isTall }) });
+  view.watch(
+    () => [state.tab],
+    () => {
+      for (const { tab, button, panel } of entries) {
+        button.ariaSelected = String(tab === state.tab);
+        panel.hidden = tab !== state.tab;
+      }
+    },
+  );
+  view.watch(
+    () => [state.isTall],
+    () => {
+      grow.ariaLabel = grow.title = state.isTall ? "Show the diagrams again" : "Give the tab all the room";
+      fill(grow, icon(state.isTall ? "down" : "up"));
+    },
+  );
+  view.watch(() => [state.verdict], () => state.verdict && state.isTall && view.set({ isTall: false }));
+  view.watch(
+    () => [view.data.matches],
+    () => {
+      const total = view.data.matches?.declined.reduce((sum, group) => sum + group.count, 0);
+      fill(count, total > 0 && number(total));
+    },
+  );
+  const bar = h("div.tab-bar", h("div", { role: "tablist" }, entries.map(({ button }) => button)), grow);
+  return h("div.tabs", bar, entries.map(({ panel }) => panel));
+}

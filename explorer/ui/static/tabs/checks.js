@@ -1,0 +1,24 @@
+// The pass's checklist for the step, and what came of running the step's two sides.
+import { emptyState, fill, h, markup } from "../core/dom.js";
+
+export function checksTab(view, isInFront) {
+  const element = h("div");
+  view.watch(
+    () => [isInFront(), view.frame, view.has("proof") && view.data.proof],
+    () => {
+      if (!isInFront() || !view.outline) return;
+      const { step } = view.frame;
+      if (!step) return fill(element, emptyState("No step yet", "Take one to see the conditions that its pass checked."));
+      const proof = view.has("proof") && view.data.proof;
+      fill(
+        element,
+        h(
+          "div.columns",
+          h("div", h("h3", `What ${step.pass} checked`), markup("div", step.checks ?? "")),
+          h("div", h("h3", "Before and after, run on the same inputs"), proof ? markup("div", proof.card) : h("p.note", "Running…")),
+        ),
+      );
+    },
+  );
+  return element;
+}

@@ -1,0 +1,72 @@
+// The selected node: its attributes, inputs, outputs and origins, and every pass's verdict on it.
+import { emptyState, fill, h } from "../core/dom.js";
+import { figure } from "../parts/figure.js";
+import { colourOf } from "../parts/timeline.js";
+
+export function nodeTab(view, isInFront) {
+  const { state } = view;
+  const element = h("div");
+  const name = () => state.node ?? view.frame?.step?.node;
+  const axes = () => (state.nodeAxes?.name === name() ? state.nodeAxes : null);
+  view.need("node", () => {
+    const { stamp, position } = view.frame ?? {};
+    return isInFront() && name() && { ask: "node", ...axes(), name: name(), stamp, position, isFinal: view.outline.isFinal };
+  });
+  view.watch(
+    () => [name(), view.has("node") && view.data.node, state.verdict],
+    () => {
+      const node = view.data.node;
+      element.classList.toggle("stale", Boolean(name()) && !view.has("node"));
+      if (!name()) return fill(element, emptyState("No node is selected", "Click one in a diagram, or press / to find one."));
+      if (!view.has("node")) return;
+      if (!node?.title) return fill(element, emptyState(`Nothing to show of ${name()}`, node?.absence));
+      const drawn = node.figure && figure(node.figure, (chosen) => view.set({ nodeAxes: { ...chosen, name: name() } }));
+      fill(element, h("div.columns", facts(view, node), verdicts(view, node)), drawn);
+    },
+  );
+  return element;
+}
+
+function facts(view, { title, name, remark, inputs, outputs, attributes, origins, bodies }) {
+  const link = (node, text) => h("button.link", { onclick: () => view.set({ node }), "data-key": `node ${node}` }, text);
+  const section = (heading, rows) =>
+    rows.length > 0 && [h("dt", heading), h("dd", rows.map((row) => h("div", row)))];
+  const port = (word) => (each) => [
+    each.isConstant ? link(each.name, each.name) : h("span.name", each.name),
+    h("span.note", ` ${each.type}`),
+    each.ends.length > 0 && [` ${word} `, each.ends.map(([node, op], index) => [index > 0 && ", ", link(node, op)])],
+    each.more > 0 && ` and ${each.more} more`,
+  ];
+  const enter = ({ id, name: body }) =>
+    h("button.link", { onclick: () => view.set({ tab: "graph", place: { scope: id } }) }, body);
+  const locate = () => view.set({ tab: "graph", node: name, place: null });
+  return h(
+    "div",
+    h("h3.node-title", h("b", title), " ", h("span.name", name), !remark && h("button.link", { onclick: locate }, "Show in Graph")),
+    remark && h("p.note", remark),
+    h(
+      "dl.facts",
+      section("Attributes", attributes.map(([key, text]) => [h("span.note", `${key} `), text])),
+      section("Inputs", inputs.map(port("from"))),
+      section("Outputs", outputs.map(port("to"))),
+      section("Subgraphs", bodies.map(enter)),
+      section("Made from", origins.length ? [origins.join(", ")] : []),
+    ),
+  );
+}
+
+function verdicts(view, node) {
+  const row = ({ id, pass, status, reason }) =>
+    h(
+      `div.group.${id === view.state.verdict ? "open" : ""}`,
+      h(
+        "button.row",
+        { onclick: () => view.set({ verdict: id }), "data-key": `verdict ${id}` },
+        h(`span.status.${status.replace(" ", "-")}`, status),
+        h("span.chip", { style: `--colour: ${colourOf(view.outline.passes.find(({ name }) => name === pass))}` }, pass),
+        h("span.reason", reason),
+      ),
+    );
+  const none = view.isLive ? "No pass has a pattern that comes near this node." : "No match on it is declined at the end.";
+  return h("div", h("h3", "What the passes make of it"), node.verdicts.map(row), !node.verdicts.length && h("p.note", none));
+}

@@ -1,0 +1,59 @@
+// Each tensor that the step made.
+import { emptyState, fill, h } from "../core/dom.js";
+import { to } from "../core/moves.js";
+import { figure } from "../parts/figure.js";
+
+export function numbersTab(view, isInFront) {
+  const { state } = view;
+  const picker = h("div.picker");
+  const body = h("div");
+  const step = () => view.frame?.step;
+  // A choice of tensor and axes holds for the step at which it was made.
+  const choice = () => (state.numbers?.stamp === view.frame?.stamp ? state.numbers : null) ?? { index: 0 };
+  const choose = (changes) => view.set({ numbers: { index: choice().index, ...changes, stamp: view.frame.stamp } });
+
+  view.need("figure", () => {
+    const { stamp, position } = view.frame ?? {};
+    return isInFront() && step()?.tensors.length > 0 && { ask: "figure", ...choice(), stamp, position };
+  });
+  view.watch(
+    () => [step(), choice().index],
+    () => {
+      const { tensors = [], moreTensors } = step() ?? {};
+      const button = ({ name, label }, index) =>
+        h(
+          "button",
+          { onclick: () => choose({ index }), title: name, "aria-pressed": String(index === choice().index), "data-key": `tensor ${index}` },
+          label,
+        );
+      fill(picker, tensors.length > 1 && tensors.map(button), moreTensors > 0 && h("span.note", `and ${moreTensors} more`));
+    },
+  );
+  view.watch(
+    () => [view.has("figure") ? view.data.figure : step(), view.has("figure"), !step()?.tensors.length && view.outline],
+    () => {
+      const isLoading = step()?.tensors.length > 0 && !view.has("figure");
+      body.classList.toggle("stale", isLoading);
+      if (isLoading || !view.outline) return;
+      const drawn = step()?.tensors.length > 0 && view.data.figure;
+      fill(body, drawn?.html ? figure(drawn, choose) : nothing(view, drawn));
+      if (!view.isLive) body.querySelector(".axes")?.remove();
+      body.querySelector(".figure-head")?.prepend(picker);
+      body.dataset.position = view.frame.position;
+    },
+  );
+  return body;
+}
+
+function nothing(view, drawn) {
+  const { step, position } = view.frame;
+  if (drawn || step?.isLeftOut) {
+    return emptyState("These numbers were left out", "That keeps the report small. Open the model to see them.");
+  }
+  const later = view.outline.weighty.find((number) => number > position);
+  return emptyState(
+    step ? "This step changes no numbers" : "No numbers have changed yet",
+    step ? "It only rearranges the graph. " : "Fused weights and folded constants show here, before and after. ",
+    later && h("button.link", { onclick: () => view.move(to(later)), "data-key": "weighty" }, `Step ${later} changes weights.`),
+  );
+}
