@@ -72,6 +72,8 @@ class _Converter:
             return []
         if node.bodies and min(self._current, self._opset) >= _SAME_WITH_BODIES_SINCE.get(node.kind, NEWEST_OPSET):
             return []
+        if node.bodies:
+            raise ModelError(f"{node} cannot be converted from opset {self._current} to {self._opset}: it has a body.")
         original = self._alone(node)
         try:
             converted = version_converter.convert_version(original, self._opset)
