@@ -17,7 +17,7 @@ _HARMFUL_ERROR = 0.05
 _HARMFUL_GROWTH = 4
 _NEGLIGIBLE_GAIN = 1e-6
 """A channel scaled by less than this share of the largest scale was switched off in training, and loses nothing."""
-_ELEMENTS_AT_ONCE = 2**22
+_MOST_SAMPLED = 2**20
 
 
 class Fitness(NamedTuple):
@@ -60,28 +60,35 @@ def harm(diff: TensorDiff) -> Harm | None:
 
 
 def _fitness(weight: np.ndarray, axis: int) -> Fitness:
-    channels = np.moveaxis(weight, axis, 0)
-    count = max(_ELEMENTS_AT_ONCE * len(channels) // weight.size, 1)
-    blocks = [channels[start : start + count] for start in range(0, len(channels), count)]
-    ranges = np.concatenate([np.abs(_rows(block)).max(1) for block in blocks])
+    others = tuple(each for each in range(weight.ndim) if each != axis)
+    ranges = np.maximum(weight.max(others), -weight.min(others)).astype(np.float64)
     unit = ranges.max() / _INT8_LIMIT or 1
-    int8, float16 = [], []
+    rows = _sampled_channels(weight, axis)
+    sizes = np.linalg.norm(rows, axis=1)
+
+    def error(rounded: np.ndarray) -> float:
+        shares = np.linalg.norm(rounded - rows, axis=1)[sizes > 0] / sizes[sizes > 0]
+        return float(shares.mean()) if shares.size else 0.0
+
     with np.errstate(all="ignore"):
-        for rows in map(_rows, blocks):
-            size = np.linalg.norm(rows, axis=1)
-            int8.append(np.linalg.norm(np.round(rows / unit) * unit - rows, axis=1)[size > 0] / size[size > 0])
-            float16.append(np.linalg.norm(rows.astype(np.float16) - rows, axis=1)[size > 0] / size[size > 0])
-    int8_error, float16_error = (float(np.concatenate(e).mean()) if ranges.any() else 0.0 for e in (int8, float16))
+        errors = error(np.round(rows / unit) * unit), error(rows.astype(np.float16))
     zeroed = np.flatnonzero((ranges > 0) & (ranges <= unit / 2))
-    return Fitness(ranges, int8_error, float16_error, tuple(zeroed.tolist()))
+    return Fitness(ranges, *errors, tuple(zeroed.tolist()))
 
 
-def _rows(block: np.ndarray) -> np.ndarray:
-    return block.reshape(len(block), -1).astype(np.float64)
+def _sampled_channels(weight: np.ndarray, axis: int) -> np.ndarray:
+    """A row for each channel: all of its weights, or a seeded sample of them in a large tensor."""
+    channels = np.moveaxis(weight, axis, 0)
+    length, most = weight.size // len(channels), max(_MOST_SAMPLED // len(channels), 16)
+    if length > most:
+        places = np.sort(np.random.default_rng(0).choice(length, most, replace=False))
+        channels = channels[:, *np.unravel_index(places, channels.shape[1:])]
+    return channels.reshape(len(channels), -1).astype(np.float64)
 
 
 def _warning(name: str, before: Fitness, after: Fitness) -> str:
-    lost = [c for c in set(after.zeroed) - set(before.zeroed) if _gain(before, after)[c] > _NEGLIGIBLE_GAIN]
+    gain = _gain(before, after)
+    lost = [channel for channel in set(after.zeroed) - set(before.zeroed) if gain[channel] > _NEGLIGIBLE_GAIN]
     change = f"The largest weight of {name} goes from {before.peak:.3g} to {after.peak:.3g}"
     int8 = f"{before.int8_error:.1%} to {after.int8_error:.1%}"
     if after.peak > _FLOAT16_MAX >= before.peak:
@@ -104,7 +111,7 @@ def _warning(name: str, before: Fitness, after: Fitness) -> str:
 def _gain(before: Fitness, after: Fitness) -> np.ndarray:
     """How much each channel was scaled, as a share of the most."""
     gain = np.divide(after.ranges, before.ranges, out=np.zeros_like(after.ranges), where=before.ranges > 0)
-    return gain / gain.max()
+    return gain / (gain.max() or 1)
 
 
 def _is_much_worse(before: float, after: float) -> bool:

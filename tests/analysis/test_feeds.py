@@ -41,7 +41,7 @@ def test_lists_and_npz_files_are_taken(tmp_path):
 
 def test_generated_indices_are_in_range_and_labels_get_one_length():
     result = embedding().verify()
-    assert result.ok and result.notes == ("The inputs were generated: ids [2, 64] and x [2, 64, 4].",)
+    assert result.ok and result.notes == ("The inputs were generated: ids [2, 12] and x [2, 12, 4].",)
 
 
 def test_a_length_is_taken_from_the_runtimes_complaint():
@@ -56,3 +56,4 @@ def test_a_model_that_takes_no_guess_asks_for_inputs():
     result = ex.verify()
     assert result.status == "not checked" and "Give it your own" in result.notes[0]
     assert ex.verify({"x": [1002]}).ok
+    assert ex.verify({"x": [0]}).status == "not checked"

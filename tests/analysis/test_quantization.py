@@ -44,3 +44,15 @@ def test_uneven_scales_are_exact_but_harmful():
 def test_only_clear_harm_gets_a_warning(scales, warning):
     found = harm(fused(*scales).steps[0].tensors[0])
     assert warning in found.warning and bool(warning) == bool(found.warning)
+
+
+def test_a_sample_of_a_large_weight_gives_nearly_the_same_errors(monkeypatch):
+    g = Sketch()
+    model = g.model(g.Mul(g.MatMul(g.input(1, 4000), g.weight(4000, 8)), g.weight(8, between=(0.1, 3))))
+    (weight,) = explorer.load(model).run().steps[0].tensors
+    whole = harm(weight).after
+    monkeypatch.setattr("explorer.analysis.quantization._MOST_SAMPLED", 4000)
+    sampled = harm(weight).after
+    np.testing.assert_array_equal(sampled.ranges, np.abs(weight.after).max(0))
+    assert sampled.int8_error != whole.int8_error
+    assert sampled.int8_error == pytest.approx(whole.int8_error, rel=0.1)

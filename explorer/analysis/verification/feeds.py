@@ -45,6 +45,7 @@ _GUESSES = (
     _Guess(1, (1,), integer=1),
     _Guess(1, (1,), integer=0),
 )
+_SHORT_TEXT = _Guess(2, (12,))
 _MOST_TRIES = 24
 _LARGEST_BATCH = 16
 _NUMBER = re.compile(r"\b[1-9]\d{0,3}\b")
@@ -96,7 +97,9 @@ def guessed_feeds(graph: Graph, shapes: Mapping[str, Sequence[int]], complaints:
     inputs = [value for value in graph.main.inputs if is_required(value)]
     has_integers = any(value.dtype is not None and value.dtype.kind == "i" for value in inputs)
     tried = set()
-    for guess in _guesses(complaints):
+    reads_text = any(value.dtype in (np.int32, np.int64) and value.rank == 2 for value in inputs)
+    is_text_only = reads_text and all((value.rank or 0) < 4 for value in inputs)
+    for guess in itertools.chain([_SHORT_TEXT] * is_text_only, _guesses(complaints)):
         labelled: dict[str, int] = {}
         sized = {v: tuple(shapes[v.name]) if v.name in shapes else _sized(v.shape, guess, labelled) for v in inputs}
         key = (*sized.values(), has_integers and guess.integer)

@@ -39,8 +39,9 @@ class Original:
     @cached_property
     def activations(self) -> Activations | None:
         """On the user's inputs, or else the first guess that the model takes. None if its inputs are too large."""
-        if self.given_feeds is not None:
-            return Activations(self.graph, self.given_feeds)
+        return self.on_guessed_feeds() if self.given_feeds is None else Activations(self.graph, self.given_feeds)
+
+    def on_guessed_feeds(self) -> Activations | None:
         first = None
         complaints: list[str] = []
         for feeds in guessed_feeds(self.graph, self._shapes, complaints):

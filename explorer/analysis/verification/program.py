@@ -72,9 +72,13 @@ def run_as_saved(graph: Graph, feeds: Arrays) -> list[Any]:
 
 
 def _in_litert(graph: Graph, outputs: Sequence[Value]) -> Callable[[Arrays], list[Any]]:
+    from explorer.formats.tflite.tensors import new_tensor
     from explorer.ops.tflite.runtime import Session, region_model
 
     inputs = graph.main.inputs
+    for value in inputs:
+        if value.source is None:  # An excerpt may start at a value that a step made, which the file does not declare.
+            value.source = new_tensor(value.name, value.type, graph.source.schema)
     session = Session(region_model(graph, graph.main.nodes, inputs, outputs))
     return lambda arrays: session.run([arrays[value.name] for value in inputs])
 

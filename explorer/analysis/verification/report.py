@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import bisect
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 from explorer.analysis.quantization import harm
@@ -13,6 +13,7 @@ from explorer.analysis.verification.program import Arrays, CannotRun
 from explorer.analysis.verification.results import Comparison, Status, Verification, unchecked
 from explorer.analysis.verification.rounding import agreement, figure
 from explorer.analysis.verification.steps import StepChecker
+from explorer.analysis.verification.summary import of_agreement, of_mismatch
 from explorer.display import Listing
 from explorer.errors import ExplorerError
 from explorer.ir import Node, is_float, shape_text
@@ -48,11 +49,10 @@ class _Report:
         outputs = self._checked_outputs()
         statuses = {comparison.status for comparison in (*steps, *outputs)} or {"not checked"}
         status: Status = "differs" if "differs" in statuses else "not checked" if "not checked" in statuses else "same"
-        summary = (
-            self._mismatch(steps, outputs)
-            if status == "differs"
-            else f"{_extent(steps, outputs)} {self._caveat}".strip()
-        )
+        if status == "differs":
+            summary = of_mismatch(self._step, self._tensor, steps, outputs)
+        else:
+            summary = f"{of_agreement(steps, outputs)} {self._caveat}".strip()
         warnings = (
             f"Step {step.number}, {step.pass_name}: {found.warning}"
             for step in self._steps
@@ -68,7 +68,8 @@ class _Report:
             return
         fault = original.fault(activations)
         if original.given_feeds is not None:
-            if fault:
+            # If it runs on no other inputs either, the fault may be the runtime's, and steps can still be checked.
+            if fault and (guessed := original.on_guessed_feeds()) and not original.fault(guessed):
                 raise ExplorerError(printable(f"The original model does not run on these inputs. {fault}"))
         elif fault:
             self._notes.append("The original model ran on none of the inputs tried. Give it your own.")
@@ -120,11 +121,10 @@ class _Report:
             with progress("Comparing", "tensor") as advance:
                 inside = whole.inside(advance)
             outputs = self._in_light_of(inside, whole, outputs)
-            if mute and not inside.diverging:
+            if mute and not self._tensor:
                 instead = f"The {counted(inside.agreeing, 'inner tensor')} compared instead showed no difference."
                 self._caveat = f"On these inputs {listed(mute)}, which proves little. "
                 self._caveat += instead if inside.agreeing else "No inner tensor says more."
-                self._notes.append(self._caveat)
         return outputs
 
     def _in_light_of(self, inside: Inside, whole: WholeModel, outputs: Listing[Comparison]) -> Listing[Comparison]:
@@ -151,58 +151,9 @@ class _Report:
         place = bisect.bisect_left(self._steps, True, key=has_changed)
         return self._steps[place] if place < len(self._steps) else None
 
-    def _mismatch(self, steps: Sequence[Comparison], outputs: Sequence[Comparison]) -> str:
-        shown = next((each for each in outputs if each.status == "differs"), None)
-        effect = f"{shown.subject} {shown.summary}." if shown else ""
-        if self._step is None:
-            return f"No step is wrong on its own, but {effect}"
-        own = steps[self._step.number - 1]
-        title = f"Step {self._step.number}, {self._step.pass_name},"
-        if own.status != "differs":
-            return f"{title} is the first after which {self._tensor} diverges. In the whole model {effect}"
-        more = sum(each.status == "differs" for each in steps) - 1
-        later = f" So {'do' if more > 1 else 'does'} {counted(more, 'later step')}." if more else ""
-        if shown:
-            reach = f"It reaches the output {shown.subject}."
-        elif all(each.status == "same" for each in outputs):
-            reach = "On these inputs the outputs do not show it."
-        else:
-            reach = "The outputs could not be checked."
-        return f"{title} {own.summary.rstrip('.')}.{later} {reach}"
-
 
 def _jumps(node: Node) -> bool:
     """Whether the smallest change to an input can change the result by a whole step."""
     reads_floats = any(is_float(value.dtype) for value in node.inputs)
     gives_others = any(value.dtype is not None and not is_float(value.dtype) for value in node.outputs)
     return node.lineage is None and (node.kind in _JUMPING or (reads_floats and gives_others))
-
-
-def _extent(steps: Sequence[Comparison], outputs: Sequence[Comparison]) -> str:
-    """What was proven and what was not, where nothing differs."""
-    sentences = []
-    open_steps = [each for each in steps if each.status != "same"]
-    if not steps:
-        sentences.append("No step has been taken.")
-    elif open_steps:
-        first, proven = open_steps[0], len(steps) - len(open_steps)
-        if proven:
-            sentences.append(f"{proven:,} of {len(steps):,} steps give the same result on their own.")
-        others = (
-            f" Nor {'were' if len(open_steps) > 2 else 'was'} {len(open_steps) - 1:,} more." if open_steps[1:] else ""
-        )
-        sentences.append(f"S{first.subject[1:]}, was {first.summary}.{others}")
-    else:
-        every = "The one step" if len(steps) == 1 else f"Each of the {len(steps):,} steps"
-        sentences.append(f"{every} gives the same result on its own.")
-    proven_outputs = [each for each in outputs if each.status == "same"]
-    if proven_outputs:
-        error = max(each.error or 0 for each in proven_outputs)
-        subject = listed(each.subject for each in proven_outputs)
-        subject = f"The output {subject} is" if len(proven_outputs) == 1 else f"The outputs {subject} are"
-        sentences.append(f"{subject} {f'the same within {figure(error)}' if error else 'exactly the same'}.")
-    if open_outputs := [each for each in outputs if each.status != "same"]:
-        others = f" Nor {'were' if open_outputs[2:] else 'was'} {listed(each.subject for each in open_outputs[1:])}."
-        first = open_outputs[0]
-        sentences.append(f"The output {first.subject} was {first.summary}.{others if open_outputs[1:] else ''}")
-    return " ".join(sentences)

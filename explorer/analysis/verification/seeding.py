@@ -43,7 +43,8 @@ def seeded_array(dtype: np.dtype, shape: tuple[int, ...], spread: float, random:
     size, pool = math.prod(shape), _normal_numbers()
     start = int(random.integers(len(pool) // 2))
     numbers = pool[start : start + size] if size <= len(pool) // 2 else np.resize(np.roll(pool, start), size)
-    return (numbers * spread).astype(dtype, copy=False).reshape(shape)
+    with np.errstate(all="ignore"):  # Some 4-bit types cannot hold them.
+        return (numbers * spread).astype(dtype, copy=False).reshape(shape)
 
 
 def refilled(arrays: Arrays, spread: float, random: np.random.Generator) -> Arrays:
