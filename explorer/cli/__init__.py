@@ -31,29 +31,14 @@ def main() -> None:
     _app(prog_name=_NAME)
 
 
-def _print_version(is_asked: bool) -> None:
-    if is_asked:
-        terminal.emit(f"{_NAME} {version(_NAME)}")
-        raise typer.Exit
-
-
-@_app.callback(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
-def _overview(
-    _: Annotated[
-        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
-    ] = False,
-) -> None:
-    """Step through the rewrites of an ONNX, TFLite or Circle model, and see why each was or was not made."""
-
-
 def _guarded(command: Callable[..., None]) -> Callable[..., None]:
     """Every failure ends in one message. Status 1 is kept for a failed verification, so a crash must not use it."""
 
     @wraps(command)
-    def guarded(**arguments: Any) -> None:
+    def guarded(*given: Any, **arguments: Any) -> None:
         status = _BAD_INPUT
         try:
-            return command(**arguments)
+            return command(*given, **arguments)
         except typer.Exit:
             raise
         except ExplorerError as error:
@@ -72,6 +57,22 @@ def _guarded(command: Callable[..., None]) -> Callable[..., None]:
         sys.exit(status)
 
     return guarded
+
+
+@_guarded
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        terminal.emit(f"{_NAME} {version(_NAME)}")
+        raise typer.Exit
+
+
+@_app.callback(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+def _overview(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Step through the rewrites of an ONNX, TFLite or Circle model, and see why each was or was not made."""
 
 
 _app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(_guarded(lab))

@@ -32,7 +32,8 @@ def lab(
     """
     extras = list(context.args)
     if model and model.startswith("-"):  # The parser takes the first flag that it does not know for the model.
-        model, extras = None, [model, *extras]
+        extras.insert(0, model)
+        model = None
     if extras and not extras[0].startswith("-"):
         raise ExplorerError(f"lab opens one model, so {extras[0]} is one too many.")
     options = loading.load_options(passes, opset, freeze_inputs, input_shapes, fold_limit)

@@ -24,7 +24,7 @@ from explorer.wording import byte_size
 _MODEL_HELP = f"An ONNX, TFLite or Circle file, or a built-in example: {', '.join(EXAMPLES)}."
 
 Model = Annotated[str, typer.Argument(metavar="MODEL", help=_MODEL_HELP, show_default=False)]
-OptionalModel = Annotated[str | None, typer.Argument(metavar="[MODEL]", help=_MODEL_HELP, show_default=False)]
+OptionalModel = Annotated[str | None, typer.Argument(metavar="MODEL", help=_MODEL_HELP, show_default=False)]
 Passes = Annotated[
     list[str] | None,
     typer.Option(metavar="A,B", help="Pipelines, passes and Python files of passes, in order.  [default: simplify]"),

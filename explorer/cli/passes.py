@@ -17,7 +17,7 @@ from explorer.render.text.page import sections, table
 
 def passes(
     name: Annotated[
-        str | None, typer.Argument(metavar="[NAME]", help="A pass, a pipeline, or a Python file of passes.")
+        str | None, typer.Argument(metavar="NAME", help="A pass, a pipeline, or a Python file of passes.")
     ] = None,
 ) -> None:
     """List the passes, or show what one does."""

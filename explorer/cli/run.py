@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import shlex
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -75,7 +74,7 @@ def run(
         }
         terminal.emit(records.as_json(record))
     else:
-        terminal.show(sections(_summary(ex, verification), _outcome(model, saved, report, is_dry=output is None)))
+        terminal.show(sections(_summary(ex, verification), _outcome(saved, report, is_dry=output is None)))
     if differs:
         terminal.complain("Error", f"Verification failed{', so no model was written' * bool(output)}.")
         raise typer.Exit(_MISMATCH)
@@ -100,8 +99,8 @@ def _summary(ex: Explorer, verification: Verification | None) -> str:
     return sections(as_text(ex, width), op_counts_text(ex._timeline, width), checked)
 
 
-def _outcome(model: str, saved: Path | None, report: Path | None, *, is_dry: bool) -> str:
+def _outcome(saved: Path | None, report: Path | None, *, is_dry: bool) -> str:
     lines = [f"Wrote {path} ({byte_size(path.expanduser().stat().st_size)})." for path in (saved, report) if path]
     lines += ["No model was written. Add -o OUT to save the result."] * is_dry
-    lines.append(f"For the matches that were declined: rewrite-explorer why {shlex.quote(model)}")
+    lines.append("`rewrite-explorer why` lists the matches that were declined.")
     return printable("\n".join(lines))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 import re
 import shutil
@@ -47,10 +48,9 @@ def show(text: str) -> None:
     styled = Text(_encodable(_with_flags(text)))
     for pattern, style in _COLOURS.items():
         styled.highlight_regex(f"(?m){pattern}", style)
-    console = Console(soft_wrap=True)
-    with console.capture() as captured:
-        console.print(styled, end="")
-    emit(captured.get())
+    coloured = io.StringIO()
+    Console(file=coloured, force_terminal=Console().is_terminal, soft_wrap=True).print(styled, end="")
+    emit(coloured.getvalue())
 
 
 def emit(text: str) -> None:

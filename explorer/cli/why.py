@@ -19,7 +19,7 @@ from explorer.wording import counted, printable
 def why(
     model: loading.Model,
     node: Annotated[
-        str | None, typer.Argument(metavar="[NODE]", help="The name of a node, or of a value that it makes.")
+        str | None, typer.Argument(metavar="NODE", help="The name of a node, or of a value that it makes.")
     ] = None,
     passes: loading.Passes = None,
     opset: loading.Opset = None,

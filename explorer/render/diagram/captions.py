@@ -58,7 +58,7 @@ _USUAL = {
     "weights_format": "DEFAULT",
 }
 _UNLISTED = frozenset({"fused_activation_function", "momentum", "pot_scale_int16", "quantized_bias_type"})
-_LAYOUTS = {(0, 2, 3, 1): ("NCHW", "NHWC"), (0, 3, 1, 2): ("NHWC", "NCHW")}
+_LAYOUTS: dict[tuple[int, ...], tuple[str, str]] = {(0, 2, 3, 1): ("NCHW", "NHWC"), (0, 3, 1, 2): ("NHWC", "NCHW")}
 
 
 def family(node: Node) -> str:

@@ -38,7 +38,7 @@ def as_characters(scenes: Sequence[Scene], arrangement: Arrangement) -> list[str
         legend = "   ".join(f"{STATES[state].sign} {STATES[state].meaning}" for state in states_in(scene))
         footer = [line for line in (legend, *map(one_line, scene.notes)) if line]
         drawing = map(_joined, _lines(grid, placing, dict(own.items()), xs))
-        texts.append("\n".join([*drawing, *[""] * bool(footer), *footer]).strip("\n"))
+        texts.append("\n\n".join(filter(None, ["\n".join(drawing).strip("\n"), "\n".join(footer)])))
     return texts
 
 
@@ -107,7 +107,8 @@ def _channel(below: dict[Item, list[Item]], stems: dict[Item, int]) -> list[_Lin
     entries: dict[Item, list[int]] = {}
     for upper in sorted(below, key=lambda each: (all(stems[x] != stems[each] for x in below[each]), stems[each])):
         for lower in below[upper]:
-            shifts = (0, 2, 4, 1, 3, 5, -1) if not isinstance(lower, Lane) else (0, 1, -1)
+            ports = (0, -2, -1, 2, 4, 1, 3) if stems[upper] < stems[lower] else (0, 2, 4, 1, 3, 5, -1)
+            shifts = (0, 1, -1) if isinstance(lower, Lane) else ports
             column = next((c for c in (stems[lower] + s for s in shifts) if owners.get(c, upper) == upper), None)
             column = stems[lower] if column is None else column
             owners.setdefault(column, upper)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
+from explorer.ir import Node
 from explorer.render.diagram import verdict_diagram
 from explorer.render.text.page import indented, paragraph, sections
 from explorer.rewrite.verdict import Check, Verdict, grouped
@@ -29,7 +30,9 @@ def checklist(checks: Iterable[Check], width: int) -> str:
 
 
 def verdict_text(verdict: Verdict, width: int) -> str:
-    heading = paragraph(f"{verdict.pass_name} {_DEEDS[verdict.status]} {listed(verdict.nodes[::-1])}", width)
+    heading = paragraph(
+        f"{verdict.pass_name} {_DEEDS[verdict.status]} {listed(sorted(verdict.nodes, key=Node.position))}", width
+    )
     return sections(
         f"{heading}\n{paragraph(verdict.reason, width, '  ')}",
         indented(checklist(verdict.checks, width - 2)),
