@@ -21,7 +21,8 @@ _MARK = "rewrite_explorer"
 
 def copy_lessons() -> Path:
     """Gives the tour. A wheel has the lessons inside the package, and a checkout beside it."""
-    source = next((each for each in (_PACKAGE / "lessons", _PACKAGE.parent / "notebooks") if each.is_dir()), None)
+    folders = (_PACKAGE / "lessons", _PACKAGE.parent / "notebooks")
+    source = next((each for each in folders if (each / _TOUR).exists()), None)
     if source is None:
         raise ExplorerError("This installation has no lessons. Name a model instead: rewrite-explorer lab MODEL")
     LESSONS_FOLDER.mkdir(exist_ok=True)

@@ -75,6 +75,7 @@ def test_the_png_is_the_same_picture_and_small():
     both = side_by_side(*pair())
     picture = Image.open(io.BytesIO(both.png())).convert("RGB")
     assert picture.size == pytest.approx((2 * both.width, 2 * both.height), abs=2)
+    assert picture.getpixel((40, 80)) == (255, 255, 255)
     assert len(both.png()) < 30_000
     conv = box(both._pair[0], "conv")
     alone = Image.open(io.BytesIO(both._pair[0].png())).convert("RGB")

@@ -46,13 +46,17 @@ _ROLES = {
     "Pow": ("base", "exponent"),
     "Pad": ("x", "pads", "value", "axes"),
     "Transpose": ("x", "perm"),
+    "STRIDED_SLICE": ("x", "begin", "end", "strides"),
+    "SLICE": ("x", "begin", "size"),
+    "MEAN": ("x", "axes"),
 }
 _USUAL = {
     **dict.fromkeys(("strides", "dilations", "group", "stride_w", "stride_h", "depth_multiplier"), 1),
     **dict.fromkeys(("dilation_w_factor", "dilation_h_factor", "stash_type", "saturate"), 1),
     **dict.fromkeys(("pads", "output_padding", "allowzero", "ceil_mode", "count_include_pad", "training_mode"), 0),
     **dict.fromkeys(("transA", "transB", "storage_order", "noop_with_empty_axes", "keep_num_dims"), 0),
-    **dict.fromkeys(("asymmetric_quantize_inputs",), 0),
+    **dict.fromkeys(("asymmetric_quantize_inputs", "offset", "new_axis_mask", "shrink_axis_mask"), 0),
+    **dict.fromkeys(("begin_mask", "end_mask", "ellipsis_mask"), 0),
     "auto_pad": "NOTSET",
     "mode": "constant",
     "weights_format": "DEFAULT",
@@ -117,6 +121,9 @@ def _tensor_caption(tensor: Tensor) -> str:
         is_short = is_whole or all(len(_number(each)) <= 4 for each in numbers)
         if is_short and len(written := _numbers(numbers)) <= _LONGEST_LIST:
             return written
+    if is_whole and len(tensor.shape) == 2 and 0 < tensor.size <= _MOST_WRITTEN_OUT:
+        written = f"[{'; '.join(' '.join(map(_number, row)) for row in tensor.array.tolist())}]"
+        return written if len(written) <= _LONGEST_LIST else _bracketed(tensor.shape)
     return _bracketed(tensor.shape)
 
 

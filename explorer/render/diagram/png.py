@@ -8,6 +8,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import numpy as np
+
 from explorer.render.diagram.shapes import Figure, Group, Lines, Rect, Shape, Text, rounded
 from explorer.render.diagram.theme import FAMILIES, FONT, PAINTS, STATES, light
 
@@ -33,18 +35,20 @@ def as_png(figure: Figure, scale: float) -> bytes:
 
 
 def _with_few_colours(png: bytes) -> bytes:
-    """The most frequent colours stay exact, which Pillow's own choice does not promise for pale ones."""
+    """The most frequent colours stay exact. Pillow's own quantising turns white into a pale grey."""
     from PIL import Image
 
     picture = Image.open(io.BytesIO(png)).convert("RGB")
     counts: Any = picture.getcolors(picture.width * picture.height)
-    distinct: dict[tuple[int, ...], tuple[int, ...]] = {}
-    for _, colour in sorted(counts, reverse=True):
-        distinct.setdefault(tuple(channel // 10 for channel in colour), colour)
-    palette = Image.new("P", (1, 1))
-    palette.putpalette([channel for colour in list(distinct.values())[:_COLOURS_KEPT] for channel in colour])
+    colours = np.array([colour for _, colour in sorted(counts, reverse=True)])
+    _, first_of_its_shade = np.unique(colours // 10, axis=0, return_index=True)
+    palette = colours[np.sort(first_of_its_shade)[:_COLOURS_KEPT]]
+    nearest = np.zeros((256, 256, 256), np.uint8)
+    nearest[*colours.T] = np.abs(colours[:, None] - palette).sum(axis=2).argmin(axis=1)
+    indexed = Image.fromarray(nearest[*np.moveaxis(np.asarray(picture), 2, 0)])
+    indexed.putpalette(palette.astype(np.uint8).tobytes())
     small = io.BytesIO()
-    picture.quantize(palette=palette, dither=Image.Dither.NONE).save(small, "png")
+    indexed.save(small, "png")
     return small.getvalue()
 
 
