@@ -27,6 +27,10 @@ class Channels(NamedTuple):
     layout: str = ""
     least_rank: int = 1
 
+    def before_broadcasting(self) -> Channels:
+        """For what an op reads to make a layer's input: a constant of the full rank may be what raises it to that."""
+        return self._replace(least_rank=self.least_rank - 1)
+
     def axis_text(self, axis: int, rank: int | None) -> str:
         names = _AXIS_NAMES.get(self.layout, ())
         number = f"axis {axis if rank is None else rank + axis}"

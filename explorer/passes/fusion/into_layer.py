@@ -48,7 +48,7 @@ class AfterLayer(IntoLayer):
 
 
 def input_map(m: Match) -> Affine:
-    return channel_affine(m.map, m.x, m.layer.input_channels)
+    return channel_affine(m.map, m.x, m.layer.input_channels.before_broadcasting())
 
 
 class BeforeLayer(IntoLayer):

@@ -1,0 +1,14 @@
+import numpy as np
+import pytest
+
+from explorer import Sketch
+from tests.support import reason_declined
+
+
+@pytest.mark.parametrize(("op_type", "pass_name"), [("Add", "fuse_add_conv"), ("Mul", "fuse_mul_conv")])
+def test_a_constant_that_may_give_a_layer_its_rank_stays(op_type, pass_name):
+    g = Sketch()
+    x = g.op(op_type, g.input(1, 3, 2), np.full((1, 1, 1, 1), 1.5, np.float32))
+    model = g.model(g.Conv(x, g.weight(3, 1, 1, 1)))
+    model.graph.input[0].type.tensor_type.ClearField("shape")
+    assert "may raise the rank" in reason_declined(model, pass_name)
