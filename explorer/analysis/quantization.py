@@ -82,7 +82,7 @@ def _sampled_channels(weight: np.ndarray, axis: int) -> np.ndarray:
     length, most = weight.size // len(channels), max(_MOST_SAMPLED // len(channels), 16)
     if length > most:
         places = np.sort(np.random.default_rng(0).choice(length, most, replace=False))
-        channels = channels[:, *np.unravel_index(places, channels.shape[1:])]
+        channels = np.moveaxis(weight, axis, -1)[np.unravel_index(places, channels.shape[1:])].T
     return channels.reshape(len(channels), -1).astype(np.float64)
 
 

@@ -36,11 +36,9 @@ def main(names):
             result, steps, plan, whole = measure(name, passes, opset)
             is_slow = steps > MOST_SECONDS.get(name, float("inf"))
             has_failed |= is_slow or not result.ok
-            print(
-                f"{name:<12} {passes:<9} {opset or 'own':>5} {len(result.steps):>6} {steps:>9.2f} s {plan * 1e3:>10.0f} ms"
-                f" {whole:>6.2f} s  {result.status if result.ok else result.summary}{', too slow' * is_slow}",
-                flush=True,
-            )
+            verdict = (result.status if result.ok else result.summary) + ", too slow" * is_slow
+            times = f"{steps:>9.2f} s {plan * 1e3:>10.0f} ms {whole:>6.2f} s"
+            print(f"{name:<12} {passes:<9} {opset or 'own':>5} {len(result.steps):>6} {times}  {verdict}", flush=True)
     return has_failed
 
 

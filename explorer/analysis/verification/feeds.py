@@ -96,7 +96,7 @@ def guessed_feeds(graph: Graph, shapes: Mapping[str, Sequence[int]], complaints:
     """
     inputs = [value for value in graph.main.inputs if is_required(value)]
     has_integers = any(value.dtype is not None and value.dtype.kind == "i" for value in inputs)
-    tried = set()
+    tried: set[tuple[object, ...]] = set()
     reads_text = any(value.dtype in (np.int32, np.int64) and value.rank == 2 for value in inputs)
     is_text_only = reads_text and all((value.rank or 0) < 4 for value in inputs)
     for guess in itertools.chain([_SHORT_TEXT] * is_text_only, _guesses(complaints)):
