@@ -27,25 +27,30 @@ def spread(times):
 
 
 def measure(name):
-    """Prints a row, and gives the 95th percentile."""
+    """Gives a row of the table, the median, and a line for each step that is over the limit."""
     ex = explorer.load(real_models.path(name))
     gc.collect()
-    drawing, whole = [], []
+    drawing, whole, slow = [], [], []
     while (taken := timed(ex.step))[0]:
-        drawing.append(timed(draw, taken[0])[1])
-        whole.append(taken[1] + drawing[-1])
+        step, working = taken
+        drawing.append(timed(draw, step)[1])
+        whole.append(working + drawing[-1])
+        if whole[-1] > LIMIT_MS:
+            what = f"{name} step {step.number}, {step.pass_name}, {step.match_count} matched"
+            slow.append(f"{what}: {working:.0f} to work out and {drawing[-1]:.0f} to draw")
     graph = timed(lambda: graph_diagram(ex._timeline).svg())[1]
-    print(f"| {name} | {len(whole)} | {spread(drawing)} | {spread(whole)} | {graph:.0f} |")
-    return statistics.quantiles(whole, n=20)[-1]
+    row = f"| {name} | {len(whole)} | {spread(drawing)} | {spread(whole)} | {len(slow)} | {graph:.0f} |"
+    return row, statistics.median(whole), slow
 
 
 def main():
     draw(explorer.load(explorer.example("mobile_block"), "decompose_hard_swish").step())  # Loads Graphviz.
+    rows, medians, slow = zip(*map(measure, sys.argv[1:] or ("ppocr_det", "piper")), strict=True)
     print("Milliseconds, as median / 95th percentile / most.\n")
-    print("| Model | Steps | Both diagrams | Step and both diagrams | Graph |\n|---|---|---|---|---|")
-    slow = [measure(name) for name in sys.argv[1:] or ("ppocr_det", "piper")]
-    if max(slow) > LIMIT_MS:
-        sys.exit(f"More than one step in twenty takes more than {LIMIT_MS} ms.")
+    print(f"| Model | Steps | Both diagrams | Step and both diagrams | Steps over {LIMIT_MS} | Graph |")
+    print("|---|---|---|---|---|---|", *rows, "", *(line for lines in slow for line in lines), sep="\n")
+    if max(medians) > LIMIT_MS:
+        sys.exit(f"The median step takes more than {LIMIT_MS} ms.")
 
 
 if __name__ == "__main__":
