@@ -18,5 +18,5 @@ MAX_FOLD_LIMIT = 2**31
 MAX_UPLOAD_BYTES = 2**30
 """The largest model that passes through a browser, into the app or out of it."""
 
-MAX_LITERT_SECONDS = 120
+MAX_LITERT_SECONDS = 60
 """How long LiteRT may take over one run of a model. A loop need never end."""

@@ -73,6 +73,8 @@ def _op_screen(pattern: Op, dialect: Dialect, exact: bool) -> Screen:
                 kind in commutative and (not first or first(b)) and (not second or second(a))
             ):
                 return False
+        if len(node.inputs) < count and not is_each:
+            return False
         try:
             return where is None or (kinds is None and not node.is_op) or where(node, dialect)
         except Decline:

@@ -18,7 +18,7 @@ from explorer.ops.builder import Builder
 from explorer.ops.dialect import Dialect
 from explorer.ops.layer import Layer
 from explorer.ops.onnx.runtime import RuntimeRefusal
-from explorer.ops.tflite import kernels, operands, signatures, spelling
+from explorer.ops.tflite import kernels, operands, spelling, validity
 from explorer.ops.tflite.activations import ACTIVATION, APPLIES_ACTIVATION, CLAMPS
 from explorer.ops.tflite.inference import MISFITS, Inference
 from explorer.ops.tflite.layers import LAYERS
@@ -43,7 +43,7 @@ class LiteDialect(Dialect):
         return self._inference.types(node)
 
     def evaluate(self, node: Node, inputs: Sequence[np.ndarray | None]) -> list[np.ndarray | None]:
-        signatures.require_known(node)
+        validity.require_known(node)
         if node.domain:
             raise Decline(f"There is no kernel to compute the custom op {node} with.", blame=node)
         for value in node.outputs:
@@ -71,7 +71,7 @@ class LiteDialect(Dialect):
 
     def require_known(self, node: Node) -> None:
         if node.is_op:
-            signatures.require_known(node)
+            validity.require_known(node)
 
     def require_op(self, kind: str, dtype: np.dtype | None = None) -> None:
         title = FORMAT_TITLES[self.graph.format]
@@ -108,10 +108,11 @@ class LiteDialect(Dialect):
         return operands.adjoint_flags(custom_batch_matmul)
 
     def is_pure(self, node: Node) -> bool:
-        return not signatures.has_effects(node) if node.is_op else node.kind != INPUT and node.op_type != VARIABLE
+        return not validity.has_effects(node) if node.is_op else node.kind != INPUT and node.op_type != VARIABLE
 
     def activation(self, node: Node) -> str | None:
-        return operands.fused_activation(node) if node.op_type in APPLIES_ACTIVATION else None
+        is_of_result = node.op_type in APPLIES_ACTIVATION or node.op_type in ("CONCATENATION", "L2_NORMALIZATION")
+        return operands.fused_activation(node) if is_of_result else None
 
     def activate(self, out: Builder, value: Value, activation: str) -> Value:
         node = value.producer

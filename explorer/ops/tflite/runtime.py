@@ -29,10 +29,10 @@ __all__ = ["Session", "region_model"]
 
 _UNSUPPORTED = re.compile(
     r"unresolved custom op|Didn't find op|not (currently )?supported|unsupported|only supports?|not implemented|"
-    r"Select TensorFlow op|Op builtin_code out of range",
+    r"did not finish|Select TensorFlow op|Op builtin_code out of range",
     re.IGNORECASE,
 )
-_NOISE = re.compile(r"\S+\.(?:cc|h):\d+ |See instructions: \S+ |Node number \d+ \(\w+\) failed to \w+\.")
+_NOISE = re.compile(r"\S+\.(?:cc|h)(?::\d+)? |See instructions: \S+ |Node number \d+ \(\w+\) failed to \w+\.")
 
 
 class Session:

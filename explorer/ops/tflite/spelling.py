@@ -14,7 +14,7 @@ from explorer.ops import families
 from explorer.ops.builder import Builder
 from explorer.ops.shapes import FIX_INPUT_SHAPES
 from explorer.ops.tflite.activations import CLAMPS
-from explorer.ops.tflite.signatures import require_known
+from explorer.ops.tflite.validity import require_known
 from explorer.wording import listed
 
 OP_TYPES = {kind: op_type for op_type, kind in reversed(operators.KINDS.items()) if kind not in ("Cast", "Shape")}

@@ -29,7 +29,7 @@ MODELS = {
     "loop": lite_models.with_loop,
     "quantised": lite_models.quantised,
     "open batch": lite_models.flattening,
-    "random": RandomNet(3).build,
+    "random": lambda: RandomNet(3).build(),
 }
 
 
