@@ -152,7 +152,8 @@ class Explorer(Displayable):
 
     def why(self, node: str | Node | Value) -> Verdicts:
         """What the passes make of a node, given by its name or that of a value it makes. Nearest first."""
-        return explain(self._timeline, node.name if isinstance(node, Node | Value) else node)
+        with collector_paused():
+            return explain(self._timeline, node.name if isinstance(node, Node | Value) else node)
 
     def apply(self, match: Verdict) -> Step:
         """Take a match now, out of turn or although it was skipped. Later steps are worked out again."""
@@ -172,14 +173,13 @@ class Explorer(Displayable):
         """Veto a step, or a match that is still to come. Later steps are worked out again without it."""
         timeline = self._timeline
         self._require_own(step, Step | Verdict, "skip takes a step or a match, such as ex.steps[0]")
+        step = (step.step or step) if isinstance(step, Verdict) else step
         if isinstance(step, Step) and not timeline.holds(step):
             raise ExplorerError(f"That step {step.number} is no longer on the timeline. Pick one from ex.steps.")
         roots = [step.node.name] if isinstance(step, Verdict) else step._root_names
-        vetoes = {(step.pass_name, root) for root in roots}
-        takers = (s for s in timeline.steps if any((s.pass_name, root) in vetoes for root in s._root_names))
-        first = step if isinstance(step, Step) else next(takers, None)
+        first = step if isinstance(step, Step) else timeline.history.next_taker(step.pass_name, roots[0], self.position)
         with self._changing():
-            timeline.skipped |= vetoes
+            timeline.skipped |= {(step.pass_name, root) for root in roots}
             self._cut(first.number - 1 if first else len(timeline.steps))
         return self
 

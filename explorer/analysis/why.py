@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import replace
 
 from explorer.display import Listing
 from explorer.errors import ExplorerError, unknown_name
 from explorer.ir import Node, Patch, Value
 from explorer.passes import catalogue
-from explorer.process import collector_paused
 from explorer.rewrite.judge import Judge
 from explorer.rewrite.matcher import WRONG_NEIGHBOUR
 from explorer.rewrite.neighbourhood import roots_near
-from explorer.rewrite.step import Step
 from explorer.rewrite.timeline import Timeline
 from explorer.rewrite.verdict import Moment, Verdict, Verdicts
 from explorer.wording import listed
@@ -76,7 +74,7 @@ def _nearest(misses: list[Verdict], node: Node, *, has_match: bool) -> list[Verd
 
 
 def _run_ahead(timeline: Timeline) -> None:
-    with timeline.visiting(timeline.state), collector_paused():
+    with timeline.visiting(timeline.state):
         try:
             while not timeline.is_complete and timeline.extend():
                 pass
@@ -86,35 +84,26 @@ def _run_ahead(timeline: Timeline) -> None:
 
 def with_outlook(timeline: Timeline, verdicts: Iterable[Verdict]) -> Verdicts:
     """The verdicts, each with what the steps after the cursor do about it."""
-    takers: dict[tuple[str, str], Step] = {}
-    removers: dict[str, Step] = {}
-    for step in reversed(timeline.steps[timeline.position :]):
-        takers.update({(step.pass_name, root): step for root in step._root_names})
-        removers.update({node.name: step for patch in step._patches for node in patch.removed})
-    return Verdicts(
-        replace(each, outlook=outlook) if (outlook := _outlook(timeline, each, takers, removers)) else each
-        for each in verdicts
-    )
+    return Verdicts(replace(each, outlook=text) if (text := _outlook(timeline, each)) else each for each in verdicts)
 
 
-def _outlook(
-    timeline: Timeline, verdict: Verdict, takers: dict[tuple[str, str], Step], removers: dict[str, Step]
-) -> str:
+def _outlook(timeline: Timeline, verdict: Verdict) -> str:
     if verdict.outlook or verdict.status == "invalid":
         return ""
-    taker = takers.get((verdict.pass_name, verdict.node.name))
+    history, position = timeline.history, timeline.position
+    taker = history.next_taker(verdict.pass_name, verdict.node.name, position)
     if verdict.status == "ready":
         return f"Step {taker.number} takes it." if taker else ""
     blocker = verdict.failed[0].blocker
     blocker = blocker.producer if isinstance(blocker, Value) else blocker
     if taker:
-        opener = removers.get(blocker.name) if blocker else None
+        opener = history.next_remover(blocker.name, position) if blocker else None
         if opener and opener.number < taker.number:
             return (
                 f"Later, step {opener.number} ({opener.pass_name}) opens this match, and step {taker.number} takes it."
             )
         return f"A later step opens this match, and step {taker.number} takes it."
-    if remover := removers.get(verdict.node.name):
+    if remover := history.next_remover(verdict.node.name, position):
         return f"Later, step {remover.number} ({remover.pass_name}) rewrites {verdict.node}."
     if blocker and blocker is not verdict.node and blocker.is_op and not timeline.is_complete:
         for judge in timeline.judges:
@@ -123,29 +112,25 @@ def _outlook(
     return ""
 
 
-def _changes(steps: Iterable[Step]) -> Iterator[tuple[Step, int, Patch]]:
-    return ((step, index, patch) for step in steps for index, patch in enumerate(step._patches))
-
-
-def _is_called(node: Node, name: str) -> bool:
-    return node.name == name or any(value.name == name for value in node.outputs)
-
-
 def _last_change(timeline: Timeline, name: str) -> Verdict | None:
     """The latest step before the cursor that took a node or value of this name."""
-    for step, index, patch in reversed(list(_changes(timeline.steps[: timeline.position]))):
-        renamed = [going.producer for going, _ in patch.merged if going.name == name]
-        for node in (*patch.removed, *renamed):
-            if _is_called(node, name):
-                ruling = step._rulings[index] if step._rulings else None
-                return Verdict(
-                    *(step.pass_name, "applied", ruling.nodes if ruling else (node,)),
-                    *(ruling.checks if ruling else Listing(), Moment(timeline, step._previous)),
-                    summary=ruling.summary if ruling else step.summary,
-                    outlook=f"Step {step.number} ({step.pass_name}) took {node}{_fate(node, patch)}.",
-                    step=step,
-                )
-    return None
+    removal = timeline.history.last_removal(name, timeline.position)
+    if removal is None:
+        return None
+    step, match, node = removal
+    patch, ruling = step._patches[match], step._rulings[match] if step._rulings else None
+    if node in patch.removed:
+        outlook = f"Step {step.number} ({step.pass_name}) took {node}{_fate(node, patch)}."
+    else:
+        staying = next(staying for going, staying in patch.merged if going.name == name)
+        outlook = f"Since step {step.number} ({step.pass_name}), {name} goes by the name {staying}."
+    return Verdict(
+        *(step.pass_name, "applied", ruling.nodes if ruling else (node,)),
+        *(ruling.checks if ruling else Listing(), Moment(timeline, step._previous)),
+        summary=ruling.summary if ruling else step.summary,
+        outlook=outlook,
+        step=step,
+    )
 
 
 def _fate(node: Node, patch: Patch) -> str:
@@ -158,8 +143,9 @@ def _fate(node: Node, patch: Patch) -> str:
 
 
 def _unknown(timeline: Timeline, name: str) -> ExplorerError:
-    for step, _, patch in _changes(timeline.steps[timeline.position :]):
-        if any(_is_called(node, name) for node in patch.added):
+    for step in timeline.steps[timeline.position :]:
+        added = (node for patch in step._patches for node in patch.added)
+        if any(name == each.name for node in added for each in (node, *node.outputs)):
             return ExplorerError(
                 f"{name!r} is made by step {step.number} ({step.pass_name}), and the cursor is at {timeline.position}."
             )

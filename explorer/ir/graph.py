@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping
 from typing import Any
 
-from explorer.ir.node import ABSENT, OUTPUT, Node, Scope, Value
+from explorer.ir.node import ABSENT, NOT_OPS, OUTPUT, Node, Scope, Value
 from explorer.ir.patch import Patch
 
 NodeKey = Callable[[Node], Hashable]
@@ -57,22 +57,32 @@ class Graph:
         return name in self.values or name in self.ops or name in self._original_names
 
     def apply(self, patch: Patch) -> None:
-        self._swap(patch)
+        self._swap(patch, patch.removed, patch.added)
         self.patches_applied += 1
 
     def revert(self, patch: Patch) -> None:
-        self._swap(patch.inverse())
+        is_plain = not (patch.rewired or patch.retyped or patch.opsets)
+        self._swap(patch if is_plain else patch.inverse(), patch.added, patch.removed)
         self.patches_applied -= 1
 
     def first_alike(self, node: Node, key: NodeKey) -> Node:
         """The earliest node that shares `node`'s key: itself if there is no other, or if its key is None."""
-        index = self._indexes.get(key)
-        if index is None:
-            index = self._indexes[key] = _Index(self, key)
-        return index.first_alike(node)
+        group = self._group(node, key)
+        if group is None or len(group.members) == 1:
+            return node
+        group.first = group.first or min(group.members, key=Node.position)
+        return group.first
 
-    def _swap(self, patch: Patch) -> None:
-        leaving, coming = patch.removed, patch.added
+    def all_alike(self, node: Node, key: NodeKey) -> Collection[Node]:
+        group = self._group(node, key)
+        return group.members if group else [node]
+
+    def _group(self, node: Node, key: NodeKey) -> _Group | None:
+        if key not in self._indexes:
+            self._indexes[key] = _Index(self, key)
+        return self._indexes[key].group_of(node)
+
+    def _swap(self, patch: Patch, leaving: tuple[Node, ...], coming: tuple[Node, ...]) -> None:
         if patch.rewired:
             leaving += tuple(before for before, _ in patch.rewired)
             coming += tuple(after for _, after in patch.rewired)
@@ -85,18 +95,11 @@ class Graph:
         if patch.opsets:
             self.opsets = patch.opsets[1]
         for index in self._indexes.values():
-            index.stale.update(dict.fromkeys(leaving + coming))
-            index.stale.update({value.producer: None for value, _, _ in patch.retyped})
-            for node in coming:
-                if node.tensor is not None:  # A key may count a constant by its numbers.
-                    index.stale.update(node.output.uses)
-            for node in leaving:
-                if node.tensor is not None:
-                    index.stale.update(node.output.uses)
+            index.news.append(patch)
 
     def _link(self, node: Node) -> None:
-        node.scope.nodes[node] = None
-        self.by_kind[node.kind][node] = None
+        kind = node.kind
+        node.scope.nodes[node] = self.by_kind[kind][node] = None
         for value in node.inputs:
             if value is not ABSENT:
                 value.uses[node] = None
@@ -104,11 +107,11 @@ class Graph:
             if value is not ABSENT:
                 value.producer = node
                 self.values[value.name] = value
-        for body in node.bodies:
-            body.owner = node
-        if node.is_op:
+        if kind not in NOT_OPS:
             self.ops[node.name] = node
-        elif node.kind == OUTPUT:
+            for body in node.bodies:
+                body.owner = node
+        elif kind == OUTPUT:
             node.scope.sinks[node] = None
 
     def _unlink(self, node: Node) -> None:
@@ -119,7 +122,7 @@ class Graph:
             value.uses.pop(node, None)
         for value in node.outputs:
             self.values.pop(value.name, None)
-        if node.is_op:
+        if node.kind not in NOT_OPS:
             del self.ops[node.name]
         elif node.kind == OUTPUT:
             del node.scope.sinks[node]
@@ -137,22 +140,21 @@ class _Index:
     """Nodes grouped by a key, brought up to date only when asked."""
 
     def __init__(self, graph: Graph, key: NodeKey) -> None:
-        self.stale = dict.fromkeys(graph.walk())
+        self.news: list[Patch] = []
+        """Patches applied or reverted since the last question."""
         self._key = key
         self._groups: defaultdict[Hashable, _Group] = defaultdict(_Group)
         self._group_of: dict[Node, _Group] = {}
+        self._regroup(graph.walk())
 
-    def first_alike(self, node: Node) -> Node:
-        if self.stale:
-            self._refresh()
-        group = self._group_of.get(node)
-        if group is None or len(group.members) == 1:
-            return node
-        group.first = group.first or min(group.members, key=Node.position)
-        return group.first
+    def group_of(self, node: Node) -> _Group | None:
+        if self.news:
+            self._regroup({node for patch in self.news for node in _affected(patch)})
+            self.news.clear()
+        return self._group_of.get(node)
 
-    def _refresh(self) -> None:
-        for node in self.stale:
+    def _regroup(self, nodes: Iterable[Node]) -> None:
+        for node in nodes:
             before = self._group_of.pop(node, None)
             key = self._key(node) if node in node.scope.nodes else None
             after = None if key is None else self._groups[key]
@@ -163,4 +165,14 @@ class _Index:
                 self._group_of[node] = after
                 after.members.add(node)
                 after.first = after.first and min(after.first, node, key=Node.position)
-        self.stale.clear()
+
+
+def _affected(patch: Patch) -> Iterator[Node]:
+    for node in patch.removed + patch.added:
+        yield node
+        if node.tensor is not None:  # A key may count a constant by its numbers.
+            yield from node.output.uses
+    for pair in patch.rewired:
+        yield from pair
+    for value, _, _ in patch.retyped:
+        yield value.producer

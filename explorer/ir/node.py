@@ -20,7 +20,7 @@ from explorer.wording import printable
 
 CONSTANT, INPUT, OUTPUT = "<constant>", "<input>", "<output>"
 NO_ATTRIBUTES: Mapping[str, Any] = MappingProxyType({})
-_NOT_OPS = frozenset({CONSTANT, INPUT, OUTPUT})
+NOT_OPS = frozenset({CONSTANT, INPUT, OUTPUT})
 _serials = itertools.count()
 
 
@@ -148,7 +148,7 @@ class Node:
 
     @property
     def is_op(self) -> bool:
-        return self.kind not in _NOT_OPS
+        return self.kind not in NOT_OPS
 
     @property
     def output(self) -> Value:

@@ -74,8 +74,9 @@ class Assembly:
         if old.type.contradicts(new.type):
             raise BrokenPatch(f"The rewrite gives {new.type} where {old} is {old.type}")
         if not self._is_new(new) or new in self._renamed:
-            new = self._renamed.get(new, new)
-            self._require_readable(new, old.producer)
+            if new not in self._renamed:
+                self._require_readable(new, old.producer)
+            given, new = new, self._renamed.get(new, new)
             if old.type.quantization != new.type.quantization:
                 raise Decline(
                     f"{old} and {new} are quantised differently, so one cannot stand for the other.", blame=old
@@ -86,7 +87,7 @@ class Assembly:
             if self._can_give_up_its_name(new, old):
                 self._merge(new, old)
                 return
-            new = self._copy_for_output(new, old)
+            new = self._copy_for_output(given, old)
         if old.producer.scope is not self._scope:
             raise BrokenPatch(f"{old} belongs to another subgraph than the match")
         self._renamed[new] = old
@@ -117,15 +118,11 @@ class Assembly:
 
     def _require_readable(self, value: Value, reader: Node) -> None:
         producer = value.producer
-        if value is ABSENT or any(value is old for _, old in self._results):
-            if reader in self._removed:
-                return
-            if value is not ABSENT:
-                raise BrokenPatch(f"The rewrite reads {value}, the very value that it replaces")
+        if value is ABSENT:
             return
         if producer not in self._graph:
             raise BrokenPatch(f"The rewrite uses {value}, which is not in this graph")
-        if producer in self._removed and not any(value is staying for _, staying in self._merged):
+        if producer in self._removed:
             raise BrokenPatch(f"The rewrite uses {value}, the very value that it replaces")
         scope = self._scope_of(producer)
         if scope is not reader.scope and scope not in reader.scope.enclosing():

@@ -13,6 +13,7 @@ from explorer.ops.propagation import infer_all, settle
 from explorer.process import collector_paused, uninterrupted
 from explorer.rewrite.definition import Pass
 from explorer.rewrite.driver import Driver
+from explorer.rewrite.history import History
 from explorer.rewrite.judge import Judge, Ruling
 from explorer.rewrite.options import Options
 from explorer.rewrite.step import Step
@@ -45,6 +46,7 @@ class Timeline:
         self._judges: dict[Pass, Judge] = {}
         self.judges = [self.judge(each) for each in passes]
         self._driver: Driver | None = None
+        self._history = History()
         self._routine_steps: Counter[str] = Counter()
         for _, plan in options.conversions():
             plan(graph)  # So that a request that cannot be met fails now, and not at some later step.
@@ -56,6 +58,11 @@ class Timeline:
     @property
     def now(self) -> Moment:
         return Moment(self, self.state)
+
+    @property
+    def history(self) -> History:
+        self._history.extend(self.steps[self._history.length :])
+        return self._history
 
     def judge(self, definition: Pass) -> Judge:
         if definition not in self._judges:
@@ -120,7 +127,7 @@ class Timeline:
             if self.position > length:
                 self.move_to(self.step_at(length))
             del self.steps[length:]
-            self._driver, self.is_complete = None, False
+            self._driver, self._history, self.is_complete = None, History(), False
 
     def _convert(self) -> Step | None:
         done = {step.pass_name for step in self.steps if not step._rulings}

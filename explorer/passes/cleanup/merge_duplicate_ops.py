@@ -1,5 +1,5 @@
 from explorer.ops import Dialect, families
-from explorer.passes.cleanup.sameness import earliest_twin
+from explorer.passes.cleanup.sameness import crowd_of_later_twins, earliest_twin
 from explorer.rewrite import Builder, Decline, Match, Node, Pass, Sketch, Value, check, op
 
 
@@ -41,6 +41,8 @@ class MergeDuplicateOps(Pass):
                 raise Decline(f"{mine} and {theirs} are both graph outputs, and each needs a node.", blame=mine)
 
     def rewrite(self, m: Match, out: Builder) -> tuple[Value, ...]:
+        for other in crowd_of_later_twins(m.root, m.dialect.graph):
+            out.replace(other, *m.once(twin).outputs)
         return m.once(twin).outputs
 
     def describe(self, m: Match) -> str:

@@ -11,6 +11,7 @@ from explorer.ops import families
 _SMALL_BYTES = 4096
 _MOST_READERS_SCANNED = 12
 _SAMPLED = 32
+_CROWD = 100
 
 
 def earliest_twin(node: Node, graph: Graph) -> Node:
@@ -24,6 +25,15 @@ def earliest_twin(node: Node, graph: Graph) -> Node:
     rivals = [other for other in fewest if other.kind == node.kind and other.position() < node.position()]
     key = rivals and _computation(node)
     return min((other for other in rivals if key and _computation(other) == key), key=Node.position, default=node)
+
+
+def crowd_of_later_twins(node: Node, graph: Graph) -> list[Node]:
+    """Empty unless there are many. Merged one by one, thousands would each rebuild a reader that they share."""
+    if all(len(value.uses) <= _CROWD for value in node.inputs):
+        return []
+    twins = graph.all_alike(node, _computation)
+    later = [each for each in twins if each.position() > node.position()] if len(twins) > _CROWD else []
+    return sorted((each for each in later if not any(value.is_output for value in each.outputs)), key=Node.position)
 
 
 def _computation(node: Node) -> Hashable:

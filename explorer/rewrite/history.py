@@ -1,0 +1,50 @@
+"""Which step does what to a name."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from explorer.ir import Node
+from explorer.rewrite.step import Step
+
+
+class Removal(NamedTuple):
+    """The match of `step` with this number takes `node` out of the graph, or its result's name."""
+
+    step: Step
+    match: int
+    node: Node
+
+
+class History:
+    """Each list is in the order of the steps."""
+
+    def __init__(self) -> None:
+        self.length = 0
+        self.removals: defaultdict[str, list[Removal]] = defaultdict(list)
+        """By the name of the node, and by those of its results."""
+        self.takers: defaultdict[tuple[str, str], list[Step]] = defaultdict(list)
+        """By the names of a pass and of the node where its match ends."""
+
+    def extend(self, steps: Iterable[Step]) -> None:
+        for step in steps:
+            for root in step._root_names:
+                self.takers[step.pass_name, root].append(step)
+            for match, patch in enumerate(step._patches):
+                for going, _ in patch.merged:
+                    self.removals[going.name].append(Removal(step, match, going.producer))
+                for node in patch.removed:
+                    for name in {node.name, *(value.name for value in node.outputs)}:
+                        self.removals[name].append(Removal(step, match, node))
+            self.length += 1
+
+    def last_removal(self, name: str, position: int) -> Removal | None:
+        return next((each for each in reversed(self.removals.get(name, ())) if each.step.number <= position), None)
+
+    def next_remover(self, name: str, position: int) -> Step | None:
+        return next((each.step for each in self.removals.get(name, ()) if each.step.number > position), None)
+
+    def next_taker(self, pass_name: str, root: str, position: int) -> Step | None:
+        return next((step for step in self.takers.get((pass_name, root), ()) if step.number > position), None)

@@ -1,0 +1,159 @@
+"""Time and memory on large graphs of several shapes, and on large weights. Arguments: the parts, if not all."""
+
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import onnx
+from onnx import helper
+
+import explorer
+from tests.benchmarks.isolated import measured
+
+
+def chain(g, count):
+    y = g.input(1, 4, 8, 8)
+    for _ in range(count // 3):
+        y = g.Relu(g.Mul(g.Conv(y, g.weight(4, 4, 3, 3), g.weight(4), pads=[1] * 4), g.weight(4, 1, 1)))
+    return y
+
+
+def many_readers(g, count):
+    x = g.Relu(g.input(1, 4))
+    return g.Sum(*(g.Mul(g.MatMul(x, g.weight(4, 4)), g.weight(4)) for _ in range(count // 2)))
+
+
+def shared_weight(g, count):
+    y, weight, scale = g.input(1, 4), g.weight(4, 4), g.weight(4)
+    for _ in range(count // 3):
+        y = g.Relu(g.Mul(g.MatMul(y, weight), scale))
+    return y
+
+
+def twins(g, count):
+    x = g.input(1, 4)
+    return g.Sum(*(g.Relu(x) for _ in range(count)))
+
+
+def identities(g, count):
+    y = g.Relu(g.input(1, 4))
+    for _ in range(count // 2):
+        y = g.Identity(y)
+    return g.Sum(*(g.Pow(y, g.weight(4)) for _ in range(count // 2)))
+
+
+def folds(g, count):
+    y = g.weight(4)
+    for _ in range(count):
+        y = g.Add(y, g.weight(4))
+    return g.Mul(g.input(1, 4), y)
+
+
+def scales(g, count):
+    y = g.MatMul(g.input(1, 256), g.weight(256, 256))
+    for _ in range(count):
+        y = g.Mul(y, g.weight(256, between=(0.99, 1.01)))
+    return y
+
+
+def dead(g, count):
+    chain(g, count)
+    return g.Relu(g.input(1))
+
+
+def nested(g, count, depth=25):
+    if not depth:
+        return chain_of_pairs(g, "x", count)
+    if depth == 25:
+        g.input(1, 4), g.input(name="flag", dtype=bool)
+    branches = g.body(lambda: nested(g, count, depth - 1)), g.body(lambda: g.Neg("x"))
+    return g.If("flag", then_branch=branches[0], else_branch=branches[1])
+
+
+def chain_of_pairs(g, y, count):
+    for _ in range(count // 3):
+        y = g.Relu(g.Mul(g.MatMul(y, g.weight(4, 4)), g.weight(4)))
+    return y
+
+
+def optimised(source):
+    start = time.perf_counter()
+    ex = explorer.load(source)
+    ex.step()
+    first = time.perf_counter() - start
+    ex.run().save(Path(source).with_name("out.onnx"))
+    total, jumps = time.perf_counter() - start, []
+    for position in (0, len(ex.steps), len(ex.steps) // 2):
+        start = time.perf_counter()
+        ex.goto(position)
+        jumps.append(time.perf_counter() - start)
+    return f"{total:.1f} s, first step {first:.1f} s, {len(ex.steps):,} steps, slowest jump {max(jumps):.2f} s"
+
+
+def _graph(folder, shape, count):
+    g = explorer.Sketch()
+    onnx.save(g.model(shape(g, count)), folder / "in.onnx")
+    result, memory = measured("scale", "optimised", folder / "in.onnx")
+    print(f"{shape.__name__}, {count:,} nodes: {result}, {memory:.0f} MiB", flush=True)
+
+
+def shapes(folder):
+    for shape in (many_readers, shared_weight, twins, identities, folds, scales, dead, nested):
+        _graph(folder, shape, 20_000 if shape is many_readers else 10_000)
+
+
+def chains(folder):
+    _graph(folder, chain, 10_000)
+    paths = folder / "in.onnx", folder / "out.onnx"
+    print("  onnxruntime: {:.1f} s, {:.0f} MiB".format(*measured("peers", "seconds", "onnxruntime", *paths)))
+    _graph(folder, chain, 100_000)
+
+
+def first_picture(source):
+    from explorer.render.diagram import step_diagrams
+
+    start = time.perf_counter()
+    for diagram in step_diagrams(explorer.load(source).step()):
+        diagram.svg()
+    return time.perf_counter() - start
+
+
+def weights(folder, layers=64, width=4096):
+    """4 GiB of external weights, every one of which is scaled."""
+    g, numbers = explorer.Sketch(), np.random.default_rng(0).normal(0, width**-0.5, (width, width)).astype(np.float32)
+    y = g.input(1, width)
+    for index in range(layers):
+        y = g.Relu(g.Mul(g.MatMul(y, g.input(width, width, name=f"w{index}")), g.weight(width)))
+    model = g.model(y)
+    del model.graph.input[1:]
+    with (folder / "weights.bin").open("wb") as file:
+        for index in range(layers):
+            tensor = helper.make_tensor(f"w{index}", onnx.TensorProto.FLOAT, [0], [])
+            tensor.dims[:], tensor.data_location = numbers.shape, onnx.TensorProto.EXTERNAL
+            for key, value in (("location", "weights.bin"), ("offset", file.tell()), ("length", numbers.nbytes)):
+                tensor.external_data.add(key=key, value=str(value))
+            model.graph.initializer.append(tensor)
+            np.roll(numbers, index).tofile(file)
+    onnx.save(model, folder / "in.onnx")
+    print(
+        "4 GiB of weights: first picture {:.2f} s, {:.0f} MiB".format(
+            *measured("scale", "first_picture", folder / "in.onnx")
+        )
+    )
+    print("  simplified and saved: {}, {:.0f} MiB".format(*measured("scale", "optimised", folder / "in.onnx")))
+
+
+def imports(_):
+    code = "import onnx, time; t = time.perf_counter(); import explorer; print(time.perf_counter() - t)"
+    times = [float(subprocess.check_output([sys.executable, "-c", code])) for _ in range(7)]
+    print(f"import explorer after onnx: {sorted(times)[3]:.3f} s")
+
+
+if __name__ == "__main__":
+    for part in (imports, chains, shapes, weights):
+        if part.__name__ in sys.argv or len(sys.argv) == 1:
+            with tempfile.TemporaryDirectory() as temporary:
+                part(Path(temporary))
