@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+import re
 from collections.abc import Iterable
 from html import escape
 
@@ -44,3 +45,13 @@ def table(selector: str, heads: Iterable[object], rows: Iterable[Iterable[object
 
 def data_url(media_type: str, content: bytes) -> str:
     return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
+
+
+def used_rules(style: str, markup: str) -> str:
+    """The rules of a flat style sheet whose classes occur in `markup`. A notebook stores them with every output."""
+    used = {name for names in re.findall(r'class="([^"]*)"', markup) for name in names.split()}
+
+    def applies(selectors: str) -> bool:
+        return any(used.issuperset(re.findall(r"\.([\w-]+)", each)) for each in selectors.split(","))
+
+    return "".join(head + body for head, body in re.findall(r"([^{}]+)(\{[^{}]*\})", style) if applies(head))

@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 
 from explorer.render.diagram import STYLESHEET
-from explorer.render.markup import Html, tag
+from explorer.render.markup import Html, tag, used_rules
 from explorer.render.view import Data
 
 _STATIC = Path(__file__).with_name("static")
@@ -38,16 +38,9 @@ def version() -> str:
 
 
 def standalone(content: Html) -> Html:
-    """A card with the rules that it uses and no others, since a notebook stores them with every output."""
-    used = {name for names in re.findall(r'class="([^"]*)"', content) for name in names.split()} | {"part"}
-
-    def applies(selectors: str) -> bool:
-        return any(used.issuperset(re.findall(r"\.([\w-]+)", each)) for each in selectors.split(","))
-
-    rules = re.findall(r"([^{}]+)(\{[^{}]*\})", "".join(map(_style, _CARD_STYLES)))
-    # `:not(#_)` outranks the notebook's own rules for tables and headings.
-    style = f".rx:not(#_){{{''.join(selectors + body for selectors, body in rules if applies(selectors))}}}"
-    return tag("div.rx.part", tag("style", Html(style)), content)
+    """A card with its own styles. `:not(#_)` makes them outrank the notebook's rules for tables and headings."""
+    rules = used_rules("".join(map(_style, _CARD_STYLES)), tag("div.part", content))
+    return tag("div.rx.part", tag("style", Html(f".rx:not(#_){{{rules}}}")), content)
 
 
 @cache

@@ -8,8 +8,9 @@ from typing import Any
 
 from explorer.api import Explorer
 from explorer.render.cards.parts import card
-from explorer.render.diagram import side_by_side, step_diagrams
-from explorer.render.markup import Html, data_url, tag
+from explorer.render.cards.pictures import image, lean_svg
+from explorer.render.diagram import Diagram, SideBySide, side_by_side, step_diagrams
+from explorer.render.markup import Html, tag
 from explorer.render.numbers import tensor_figure
 from explorer.render.view.stage import opening_diagram
 from explorer.rewrite.step import TensorDiff
@@ -21,8 +22,8 @@ def as_mimebundle(part: object) -> dict[str, Any]:
     bundle: dict[str, Any] = {"text/plain": repr(part)}
     if isinstance(part, Explorer):
         picture = _picture(part)
-        bundle |= {"image/svg+xml": picture.svg(), "image/png": base64.b64encode(picture.png(1)).decode()}
-        return bundle | _reference(_widgets().ExplorerWidget(part, _poster(bundle["image/svg+xml"])))
+        bundle |= {"image/svg+xml": lean_svg(picture), "image/png": base64.b64encode(picture.png(1)).decode()}
+        return bundle | _reference(_widgets().ExplorerWidget(part, _poster(picture)))
     if isinstance(part, TensorDiff):
         figure = tensor_figure(part)
         bundle["text/html"] = html = str(standalone(figure.html))
@@ -33,20 +34,19 @@ def as_mimebundle(part: object) -> dict[str, Any]:
 
 def as_widget(part: object) -> Any:
     if isinstance(part, Explorer):
-        return _widgets().ExplorerWidget(part, _poster(_picture(part).svg()))
+        return _widgets().ExplorerWidget(part, _poster(_picture(part)))
     html = str(standalone(card(part) or tag("pre.source", repr(part))))
     return _widgets().TensorWidget(part, html) if isinstance(part, TensorDiff) else _widgets().CardWidget(html)
 
 
-def _picture(explorer: Explorer) -> Any:
+def _picture(explorer: Explorer) -> Diagram | SideBySide:
     step = explorer._timeline.state
     return side_by_side(*step_diagrams(step)) if step else opening_diagram(explorer._timeline)
 
 
-def _poster(svg: str) -> Html:
-    image = tag("img", src=data_url("image/svg+xml", svg.encode()), alt="The graph at the cursor")
+def _poster(picture: Diagram | SideBySide) -> Html:
     note = tag("p", "This becomes the explorer once the kernel is free. With no kernel, run the cell again.")
-    return tag("div", note, image, style="overflow:auto;max-height:32em;color:gray")
+    return tag("div", note, image(picture, "The graph at the cursor"), style="overflow:auto;max-height:32em;color:gray")
 
 
 def _reference(widget: Any) -> dict[str, Any]:

@@ -24,6 +24,7 @@ from explorer.ui.replies import answers
 
 _SLICE_SECONDS = 0.025
 _AWAITED_SLICE_SECONDS = 0.5
+_SECONDS_FOR_A_MATCH_ON_THE_WAY = 1e-4
 _PROOF_POLL_MS = 60
 
 _serials = itertools.count(1)
@@ -81,7 +82,9 @@ class Session:
 
     @answers
     def work(self, is_awaited: bool = False) -> Data:
-        self._work(_AWAITED_SLICE_SECONDS if is_awaited else _SLICE_SECONDS)
+        """The graph travels to the last step and back for each slice, so a long way earns a longer slice."""
+        way = sum(step.match_count for step in self._timeline.steps[self._timeline.position :])
+        self._work(_AWAITED_SLICE_SECONDS * is_awaited + _SLICE_SECONDS + way * _SECONDS_FOR_A_MATCH_ON_THE_WAY)
         return self.outline()
 
     def outline(self) -> Data:
@@ -187,6 +190,7 @@ class Session:
     @answers
     def pipeline(self, name: str) -> None:
         self.explorer.passes = name
+        self._outline.recolour()
 
     @cached_property
     def checker(self) -> StepChecker:

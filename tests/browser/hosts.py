@@ -16,7 +16,7 @@ from playwright.sync_api import Error, expect, sync_playwright
 
 ROOT = Path(__file__).parents[2]
 PATIENCE_MS = 45_000
-expect.set_options(timeout=20_000)
+expect.set_options(timeout=15_000)
 
 
 class NoChromium(Exception):
@@ -27,10 +27,9 @@ class NoChromium(Exception):
 def chromium():
     """The system's, or else the one that `playwright install chromium` fetched."""
     installed = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
-    is_root = hasattr(os, "geteuid") and os.geteuid() == 0
     with sync_playwright() as playwright:
         try:
-            browser = playwright.chromium.launch(executable_path=installed, chromium_sandbox=not is_root and None)
+            browser = playwright.chromium.launch(executable_path=installed)
         except Error as error:
             raise NoChromium(f"No Chromium starts ({error.message.splitlines()[0]})") from None
         yield browser

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 from explorer.analysis.verification import Comparison, Verification
 from explorer.render.markup import Html, table, tag
+from explorer.render.numbers.values import spell
 from explorer.rewrite.verdict import Check
 from explorer.wording import counted
 
@@ -39,7 +40,7 @@ def comparison_card(comparison: Comparison) -> Html:
         "Rounding allows": comparison.tolerance,
     }
     facts = [
-        (tag("dt", label), tag("dd", value if isinstance(value, str) else f"{value:.2g}"))
+        (tag("dt", label), tag("dd", value if isinstance(value, str) else spell(float(value), 2)))
         for label, value in figures.items()
         if value is not None
     ]

@@ -54,6 +54,8 @@ def picture(cells: np.ndarray) -> str:
 
 def legend(limit: float, *, has_non_finite: bool) -> Html:
     ramp = tag("img", src=picture(np.arange(2 * _LEVELS + 1, dtype=np.uint8)[None]), alt="")
-    ticks = (tag("span", spell(limit * share, 2), " ") for share in (-1, -0.25, 0.0, 0.25, 1))
+    ticks = (
+        tag("span", spell(limit * share, 3 if 100 <= limit < 1000 else 2), " ") for share in (-1, -0.25, 0.0, 0.25, 1)
+    )
     odd = tag("span.swatch", style=f"background:#{bytes(_NOT_FINITE).hex()}")
     return tag("div.legend", has_non_finite and tag("span", odd, "NaN or ∞"), tag("div.ramp", ramp, tag("div", ticks)))

@@ -8,11 +8,11 @@ import numpy as np
 
 from explorer.analysis.quantization import Harm, harm
 from explorer.ir import ValueType, shape_text
-from explorer.render.markup import Html, tag
+from explorer.render.markup import Html, joined, tag
 from explorer.render.numbers import charts, colours
 from explorer.render.numbers.grid import Grid, lay_out, long_axes
 from explorer.render.numbers.terms import Equation, Term, equation_of
-from explorer.render.numbers.values import drawable, is_text, reach, spell_all
+from explorer.render.numbers.values import drawable, is_text, reach, spell, spell_all
 from explorer.rewrite.step import TensorDiff
 from explorer.wording import counted
 
@@ -68,11 +68,12 @@ class _Sheet:
     def html(self) -> Html:
         is_stacked = all(len(cells) <= 1 for cells in self._cells) and self._grid.elements.size > 3
         terms = [self._term(place, term) for place, term in enumerate(self._equation.terms)]
+        longest = max(len(text) for texts in self._texts for text in texts)
         has_non_finite = not all(np.isfinite(drawable(cells)).all() for cells in self._cells)
         legend = None if self.is_table else colours.legend(self._limit, has_non_finite=has_non_finite)
         return tag(
             "div.sheet",
-            tag("div.terms.stacked" if is_stacked else "div.terms", terms),
+            tag("div.terms.stacked" if is_stacked else "div.terms", terms, style=f"--longest:{longest}ch"),
             tag("div.sheet-foot", tag("span.readout", self._hint()), legend),
         )
 
@@ -98,13 +99,14 @@ class _Sheet:
             return term.array.reshape(0, 0)
         return (self._grid if term.is_aligned else lay_out([term.array])).cells(term.array)
 
-    def _hint(self) -> str:
+    def _hint(self) -> object:
         grid, names = self._grid, self._axis_names
         if is_text(self._equation.result.array) and (grid.is_reduced or not _fits_table(grid.elements)):
-            return f"A sample of {counted(self._equation.result.array.size, 'string')}."
+            return f"Some of the {counted(self._equation.result.array.size, 'string')}."
         across = ", ".join(names[axis] for axis in grid.across)
         layout = "" if grid.down is None else f"Down: {names[grid.down]}. Across: {across}. "
-        return layout + "Each cell shows the most extreme element that it covers." * grid.is_reduced
+        reduction = "A cell shows the most extreme element that it covers." * grid.is_reduced
+        return joined([tag("span.layout", layout), reduction])
 
     def _term(self, place: int, term: Term) -> Html:
         cells = self._cells[place]
@@ -121,7 +123,7 @@ class _Sheet:
             body = tag("div.map", tag("img", src=colours.picture(shades), alt=f"{term.title} as a heatmap"))
         remarks = [] if term.is_aligned else [shape_text(term.array.shape)]
         if not term.shares_scale and kind != "written":
-            remarks.append(f"±{limit:.2g}")
+            remarks.append(f"±{spell(limit, 3)}")
         caption = tag("div.term-title", tag("b", term.title), " ", tag("i", term.symbol), " ", " ".join(remarks))
         return tag(
             f"div.term.{kind}",
@@ -166,7 +168,7 @@ def _fits_table(cells: np.ndarray) -> bool:
 
 def _charts(diff: TensorDiff, equation: Equation, grid: Grid, found: Harm | None) -> Html | None:
     after = equation.result.array
-    if is_text(after) or after.size < _LEAST_FOR_CHARTS:
+    if is_text(after) or after.dtype.kind == "b" or after.size < _LEAST_FOR_CHARTS:
         return None
     sides = {"before": equation.before, "after": equation.result}
     series = {side: np.broadcast_to(drawable(term.array), after.shape) for side, term in sides.items() if term}
@@ -181,6 +183,8 @@ def _charts(diff: TensorDiff, equation: Equation, grid: Grid, found: Harm | None
 
 
 def _rounding_errors(found: Harm) -> dict[str, tuple[str, str]]:
+    if not np.isfinite([found.before.peak, found.after.peak]).all():
+        return {}
     return {
         "int8 error": (f"{found.before.int8_error:.1%}", f"{found.after.int8_error:.1%}"),
         "float16 error": (f"{found.before.float16_error:.2%}", f"{found.after.float16_error:.2%}"),

@@ -45,11 +45,12 @@ def graph_data(timeline: Timeline, scope: Scope | None, around: Node | None, mar
     return {
         "picture": picture_data(diagram),
         "around": around and around.name,
+        "first": ops[0].name if ops else None,
         "shown": diagram.shown,
         "total": diagram.total,
         "path": [scope_data(each) for each in dict.fromkeys([graph.main, *reversed(list(scope.enclosing()))])],
         "bodies": [scope_data(each) for each in [*inner, *graph.scopes[1:] * (scope is graph.main)][:_MOST_BODIES]],
-        "overview": _overview(ops, drawn, marks) if len(ops) >= _LEAST_FOR_AN_OVERVIEW else [],
+        "overview": _overview(ops, drawn, marks, around) if len(ops) >= _LEAST_FOR_AN_OVERVIEW else [],
         "ops": op_rows(timeline.original_op_counts, Counter(node.op_type for node in graph.ops.values())),
         "drawn": sorted(drawn),
     }
@@ -59,14 +60,15 @@ def drawn_ops(diagram: Diagram) -> set[str]:
     return {box.name for box in diagram.scene.boxes.values() if box.kind == "op" and box.state != "context"}
 
 
-def _overview(ops: list[Node], drawn: set[str], marks: Mapping[str, str]) -> list[Data]:
+def _overview(ops: list[Node], drawn: set[str], marks: Mapping[str, str], around: Node | None) -> list[Data]:
     """The ops in running order, in bins. Each names a node to go to, a marked one if it has any."""
     count = min(len(ops), _OVERVIEW_BINS)
     bins = []
     for index in range(count):
         names = [node.name for node in ops[index * len(ops) // count : (index + 1) * len(ops) // count]]
         chosen = max(names, key=lambda name: marks.get(name, ""))
-        bins.append({"node": chosen, "mark": marks.get(chosen, ""), "isShown": not drawn.isdisjoint(names)})
+        is_shown, is_centre = not drawn.isdisjoint(names), around is not None and around.name in names
+        bins.append({"node": chosen, "mark": marks.get(chosen, ""), "isShown": is_shown, "isCentre": is_centre})
     return bins
 
 

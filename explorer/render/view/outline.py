@@ -39,6 +39,12 @@ class Outline:
             self._known = current | {name: each for name, each in others.items() if name not in current}
         return self._known
 
+    def recolour(self) -> None:
+        """Forget the passes that have no step any more."""
+        self._catch_up()
+        names = dict.fromkeys(step.pass_name for step in self._steps)
+        self._colours = {name: colour for colour, name in enumerate(names)}
+
     def data(self) -> Data:
         timeline, graph = self._timeline, self._timeline.graph
         self._catch_up()

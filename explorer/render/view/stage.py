@@ -19,7 +19,7 @@ from explorer.rewrite.verdict import Verdict
 from explorer.wording import counted, listed
 
 MOST_TENSORS = 8
-_OPENING_BOXES = 12
+_OPENING_BOXES = 9
 _LONGEST_LABEL = 18
 _OUTCOMES = {
     "ready": "ready to apply",

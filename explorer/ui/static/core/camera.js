@@ -15,7 +15,8 @@ export class Camera {
   #scale = 1;
   #isFitted = true;
 
-  // `onpick` hears the name of a clicked box. The wheel pans only where it would not otherwise scroll a page.
+  // `onpick` hears the name of a clicked box, and whether it is a stub for nodes that are not drawn.
+  // The wheel pans only where it would not otherwise scroll a page.
   constructor(onpick, { wheelPans }) {
     Object.assign(this, { onpick, wheelPans });
   }
@@ -125,11 +126,7 @@ export class Camera {
   }
 
   #light(hovered) {
-    const twin = hovered && (hovered.dataset.twin || hovered.dataset.name);
-    for (const box of this.#boxes()) {
-      const isCounterpart = twin && (box.dataset.twin === twin || box.dataset.name === twin);
-      box.classList.toggle("lit", Boolean(box === hovered || isCounterpart));
-    }
+    for (const box of this.#boxes()) box.classList.toggle("lit", box.dataset.twin === hovered?.dataset.twin);
   }
 
   #wheel(event, { element, width, height }) {
@@ -152,10 +149,11 @@ export class Camera {
       this.pan(right, down);
       last = event;
     };
-    const name = start.target.closest(".node")?.dataset.name;
+    const box = start.target.closest(".node");
+    const pick = () => last === start && box && this.onpick(box.dataset.name, box.matches(".stub"));
     element.setPointerCapture(start.pointerId);
     element.addEventListener("pointermove", follow, options);
-    element.addEventListener("pointerup", () => last === start && name && this.onpick(name), options);
+    element.addEventListener("pointerup", pick, options);
     element.addEventListener("lostpointercapture", () => dragging.abort(), options);
   }
 }

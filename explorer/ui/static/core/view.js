@@ -118,6 +118,7 @@ export class View {
     if (frame.stamp !== this.frame?.stamp) this.state.verdict = null;
     if (frame.outline !== undefined) this.outline = frame.outline;
     this.frame = frame;
+    this.root.dataset.position = frame.position;
     this.#draw();
   }
 

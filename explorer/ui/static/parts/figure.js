@@ -3,7 +3,7 @@ import { clamp, fill, h, markup } from "../core/dom.js";
 
 export function figure({ html, cells }, onaxes) {
   const element = markup("div", html).firstElementChild;
-  if (cells?.axes.length > 1) element.querySelector(".figure-head").append(axisChoice(cells, onaxes));
+  if (onaxes && cells?.axes.length > 1) element.querySelector(".sheet-foot").prepend(axisChoice(cells, onaxes));
   if (cells) readOut(element, cells);
   return element;
 }
@@ -32,7 +32,7 @@ function axisChoice({ axes, down, across }, onaxes) {
 
 function readOut(element, { shape, size, elements, symbol, arithmetic, terms }) {
   const readout = element.querySelector(".readout");
-  const hint = readout.textContent;
+  const hint = [...readout.childNodes];
   const maps = [...element.querySelectorAll("[data-term] .map")];
   const markers = maps.map((map) => map.appendChild(h("div.marker", { hidden: true })));
   const texts = terms.map((term) => term?.texts.split(" "));

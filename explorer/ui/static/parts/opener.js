@@ -21,6 +21,7 @@ export function opener(view) {
     try {
       await steps();
       fill(status);
+      view.data.matches = view.data.graph = null;
       view.set({ isOpening: false, filter: null, node: null, place: null, verdict: null });
       root.focus();
     } catch (error) {

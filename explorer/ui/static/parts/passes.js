@@ -22,7 +22,9 @@ export function passList(view) {
       const done = stepsTaken(view.outline, view.frame.position);
       const row = (pass) => passRow(view, pass, done.get(pass) ?? 0);
       const busy = passes.filter((pass) => pass.colour != null).sort((a, b) => a.colour - b.colour);
-      const others = passes.filter((pass) => pass.colour == null);
+      const declining = new Set(data.matches?.declined.map((group) => group.pass));
+      busy.push(...passes.filter((pass) => pass.colour == null && declining.has(pass.name)));
+      const others = passes.filter((pass) => !busy.includes(pass));
       clear.hidden = !state.filter;
       fill(
         list,

@@ -25,10 +25,15 @@ export function tabs(view) {
     button: h("button", { role: "tab", onclick: () => view.set({ tab }) }, title, tab === "declined" && [" ", count]),
     panel: h(`div.panel.${tab}-tab`, { role: "tabpanel", "aria-label": title }, build(view, () => state.tab === tab)),
   }));
-  const grow = h("button.plain.grow", { onclick: () => view.set({ isTall: !state.isTall }) });
+  let wasGraph = false;
+  const grow = h("button.plain.worded", { onclick: () => view.set({ isTall: !state.isTall }) });
   view.watch(
     () => [state.tab],
     () => {
+      // In a window the graph needs all of it, and leaving the graph brings the diagrams back.
+      const isGraph = state.tab === "graph";
+      if (view.kind !== "notebook" && (isGraph || wasGraph)) state.isTall = isGraph;
+      wasGraph = isGraph;
       for (const { tab, button, panel } of entries) {
         button.ariaSelected = String(tab === state.tab);
         panel.hidden = tab !== state.tab;
@@ -38,18 +43,27 @@ export function tabs(view) {
   view.watch(
     () => [state.isTall],
     () => {
-      grow.ariaLabel = grow.title = state.isTall ? "Show the diagrams again" : "Give the tab all the room";
-      fill(grow, icon(state.isTall ? "down" : "up"));
+      fill(grow, state.isTall ? "Show the diagrams" : "Enlarge", icon(state.isTall ? "down" : "up"));
     },
   );
   view.watch(() => [state.verdict], () => state.verdict && state.isTall && view.set({ isTall: false }));
   view.watch(
-    () => [view.data.matches],
+    () => [view.data.matches, view.has("matches")],
     () => {
+      count.classList.toggle("stale", !view.has("matches"));
       const total = view.data.matches?.declined.reduce((sum, group) => sum + group.count, 0);
       fill(count, total > 0 && number(total));
     },
   );
   const bar = h("div.tab-bar", h("div", { role: "tablist" }, entries.map(({ button }) => button)), grow);
-  return h("div.tabs", bar, entries.map(({ panel }) => panel));
+  const element = h("div.tabs", bar, entries.map(({ panel }) => panel));
+
+  // In a notebook a tab grows to fit and does not shrink again, so the page under it keeps still while stepping.
+  const holdHeight = (pixels) => element.style.setProperty("--reached", `${pixels}px`);
+  view.watch(() => [state.tab, state.isTall], () => holdHeight(0));
+  view.watch(
+    () => [view.data.figure, view.data.node, view.data.matches, view.data.proof],
+    () => requestAnimationFrame(() => state.isTall || document.fullscreenElement || holdHeight(element.offsetHeight)),
+  );
+  return element;
 }

@@ -7,8 +7,8 @@ export function graphTab(view, isInFront) {
   const { state, data } = view;
   // `place` is where the user went: a scope, or the node to draw around. Without one the graph follows the step.
   const place = () => state.place ?? { around: state.node ?? view.frame?.step?.node };
-  const camera = newCamera(view, (node) => view.set({ node, place: { ...place(), picked: node } }));
   const go = (around) => view.set({ place: { around } });
+  const camera = newCamera(view, (node, isStub) => (isStub ? go(node) : view.set({ node, place: place() })));
   view.graphCamera = camera;
 
   view.need("graph", () => {
@@ -19,7 +19,7 @@ export function graphTab(view, isInFront) {
   view.watch(() => [view.frame?.stamp], () => (state.place = state.place?.scope ? { scope: state.place.scope } : null));
   view.watch(
     () => [data.graph],
-    () => camera.show(data.graph?.picture, (box) => box.dataset.name === data.graph.around),
+    () => camera.show(data.graph?.picture, (box) => box.dataset.name === (data.graph.around ?? data.graph.first)),
   );
   view.watch(() => [data.graph, state.node], () => camera.select(state.node ?? data.graph?.around));
 
@@ -70,7 +70,10 @@ function finder(view, isInFront) {
   view.watch(
     () => [data.graph, data.search, state.query?.trim(), state.node],
     () => {
-      if (!state.query?.trim()) return fill(results, data.graph && [h("h3", "As loaded → now"), opCounts(data.graph.ops, search)]);
+      if (!state.query?.trim()) {
+        const [moment, ops] = view.isLive ? ["now", data.graph?.ops] : ["at the end", view.outline?.ops];
+        return fill(results, data.graph && [h("h3", `Ops as loaded → ${moment}`), opCounts(ops, search)]);
+      }
       const { found = [], count = 0 } = data.search ?? {};
       const row = ([name, op]) =>
         h("button.match", { onclick: () => pick(name), title: name, "aria-current": name === state.node, "data-key": `found ${name}` }, h("b", op), " ", name);
@@ -93,7 +96,12 @@ function overview(view, go) {
     () => {
       const bins = view.data.graph?.overview ?? [];
       element.hidden = !bins.length;
-      fill(element, bins.map(({ mark, isShown }) => h(`div.${mark}.${isShown ? "shown" : ""}`)));
+      const at = bins.findIndex(({ isCentre }) => isCentre);
+      fill(
+        element,
+        bins.map(({ mark, isShown }) => h(`div.${mark}.${isShown ? "shown" : ""}`)),
+        at >= 0 && h("div.here", { style: `--at: ${(at + 0.5) / bins.length}` }),
+      );
     },
   );
   return element;

@@ -36,8 +36,7 @@ export function numbersTab(view, isInFront) {
       body.classList.toggle("stale", isLoading);
       if (isLoading || !view.outline) return;
       const drawn = step()?.tensors.length > 0 && view.data.figure;
-      fill(body, drawn?.html ? figure(drawn, choose) : nothing(view, drawn));
-      if (!view.isLive) body.querySelector(".axes")?.remove();
+      fill(body, drawn?.html ? figure(drawn, view.isLive && choose) : nothing(view, drawn));
       body.querySelector(".figure-head")?.prepend(picker);
       body.dataset.position = view.frame.position;
     },

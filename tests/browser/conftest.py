@@ -1,0 +1,33 @@
+import os
+
+import onnx
+import pytest
+
+from tests.browser import hosts
+from tests.view_models import hostile
+
+
+@pytest.fixture(scope="package")
+def browser():
+    try:
+        with hosts.chromium() as started:
+            yield started
+    except hosts.NoChromium as absence:
+        advice = f"{absence}. Install one, or run `playwright install chromium`."
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(advice)
+
+
+@pytest.fixture
+def tab(browser):
+    """Every test also asserts that the console shows no error and that nothing is fetched from outside."""
+    opened = hosts.Tab(browser)
+    yield opened
+    opened.context.close()
+    assert opened.complaints == []
+
+
+@pytest.fixture(scope="package")
+def hostile_path(tmp_path_factory):
+    path = tmp_path_factory.mktemp("models") / "<b>层 & 'model'.onnx"
+    onnx.save(hostile(), path)
+    return path
