@@ -15,7 +15,7 @@ from typing import Any
 from explorer import formats
 from explorer.analysis.verification import Verification, verify
 from explorer.analysis.why import explain, with_outlook
-from explorer.display import Displayable, Listing
+from explorer.display import Listing, Live
 from explorer.errors import ExplorerError
 from explorer.formats.dispatch import Source
 from explorer.ir import Node, Value, in_order
@@ -54,7 +54,7 @@ def load(
         return Explorer(Timeline(formats.read(model), chosen, options))
 
 
-class Explorer(Displayable):
+class Explorer(Live):
     """A model, the steps that its passes take, and a cursor among them. Get one from `load`."""
 
     def __init__(self, timeline: Timeline) -> None:

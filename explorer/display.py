@@ -24,6 +24,15 @@ class Displayable:
         return import_module("explorer.ui.notebook").as_widget(self)
 
 
+class Live(Displayable):
+    """Shown by a widget, with a second output that stands in for it once its kernel is gone."""
+
+    __slots__ = ()
+
+    def _ipython_display_(self) -> None:
+        import_module("explorer.ui.notebook").show_live(self)
+
+
 class Listing(Displayable, list[T]):
     """A plain list that shows its items as a table. So does a slice of it."""
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from explorer.display import Displayable, Listing
+from explorer.display import Displayable, Listing, Live
 from explorer.ir import Derivation, Node, Patch, Tensor, Value
 from explorer.ir.patch import net_change
 from explorer.rewrite.verdict import Check
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, slots=True, repr=False, eq=False)
-class TensorDiff(Displayable):
+class TensorDiff(Live):
     """A constant that a step made, beside what it was made from. The arrays are read-only."""
 
     _value: Value

@@ -26,7 +26,7 @@ class Desk:
     """`options` are those of `load`. A model opened in the page gets only the ones that suit any model."""
 
     def __init__(self, explorer: Explorer | None, options: dict[str, Any]) -> None:
-        self._session = explorer and Session(explorer)
+        self._session = Session(explorer) if explorer else None
         self._options = {key: value for key, value in options.items() if key in _OPTIONS_FOR_ANY_MODEL}
         self._upload_name, self._upload = "", io.BytesIO()
         self._download = io.BytesIO()

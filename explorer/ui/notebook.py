@@ -6,6 +6,9 @@ import base64
 from importlib import import_module
 from typing import Any
 
+from IPython import get_ipython
+from IPython.display import display
+
 from explorer.api import Explorer
 from explorer.render.cards.parts import card
 from explorer.render.cards.pictures import image, lean_svg
@@ -15,6 +18,25 @@ from explorer.render.numbers import tensor_figure
 from explorer.render.view.stage import opening_diagram
 from explorer.rewrite.step import TensorDiff
 from explorer.ui.assets import standalone
+
+_WIDGET = "application/vnd.jupyter.widget-view+json"
+_REVEAL_STAND_IN = Html(
+    ".jp-OutputArea-child:not(:has(.jp-OutputArea-output *)) + * .rx-stand-in{display:block!important}"
+)
+
+
+def show_live(part: Explorer | TensorDiff) -> None:
+    """JupyterLab ignores the picture beside a widget whose kernel is gone, so a hidden copy follows the widget."""
+    shell = get_ipython()
+    if not hasattr(shell, "kernel"):  # IPython in a terminal.
+        print(repr(part))
+        return
+    bundle = as_mimebundle(part)
+    display(bundle, raw=True)
+    if _WIDGET in bundle:
+        still = _poster(_picture(part)) if isinstance(part, Explorer) else Html(bundle["text/html"])
+        hidden = tag("div.rx-stand-in", tag("style", _REVEAL_STAND_IN), still, style="display:none")
+        display({"text/html": str(hidden)}, raw=True)
 
 
 def as_mimebundle(part: object) -> dict[str, Any]:
@@ -51,7 +73,7 @@ def _poster(picture: Diagram | SideBySide) -> Html:
 
 def _reference(widget: Any) -> dict[str, Any]:
     view = {"version_major": 2, "version_minor": 0, "model_id": widget.model_id}
-    return {"application/vnd.jupyter.widget-view+json": view}
+    return {_WIDGET: view}
 
 
 def _widgets() -> Any:

@@ -1,4 +1,4 @@
-"""Answers a view's questions about one explorer. Long work comes in slices, which the view asks for while it is idle."""
+"""Answers a view's questions about one explorer. Long work comes in slices, which an idle view asks for."""
 
 from __future__ import annotations
 

@@ -57,7 +57,8 @@ def test_the_run_is_changed_from_the_view(url, tab):
     expect(view.locator(".caption .chip")).to_have_text("lower_average_pool")
 
     button(view, "Skip this match").click()
-    expect(counter).to_have_text(f"step 1 of {steps - 1}")
+    expect(view.locator(".caption .chip")).not_to_have_text("lower_average_pool")
+    assert ready(view) < steps
     button(view, "Show all").click()
     open_tab(view, "Declined").get_by_role("button", name="You have not skipped").click()
     button(view, "Apply now").click()

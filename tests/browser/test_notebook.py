@@ -1,4 +1,3 @@
-import nbformat
 import onnx
 import pytest
 from playwright.sync_api import expect
@@ -92,14 +91,14 @@ ipywidgets.VBox([step.widget(), step.tensors[0].widget()])"""
 def test_a_saved_notebook_is_small_and_shows_pictures_without_its_kernel(lab, tab):
     view = lab.open(tab, "saved", LOAD + "ex.goto(2)\ndisplay(ex, ex.steps[1].tensors[0], ex.steps[1])")
     at(view, 2)
+    expect(output(tab, 0).locator(".rx-stand-in")).to_have_count(2)
+    expect(output(tab, 0).locator(".rx-stand-in:visible")).to_have_count(0)
     lab.command(tab, "docmanager:save")
-    saved = lab.folder / "saved.ipynb"
-    assert saved.stat().st_size < 120_000
-    assert len(nbformat.read(saved, 4).cells[0].outputs) == 3
+    assert (lab.folder / "saved.ipynb").stat().st_size < 120_000
 
-    (lab.folder / "copy.ipynb").write_bytes(saved.read_bytes())
+    (lab.folder / "copy.ipynb").write_bytes((lab.folder / "saved.ipynb").read_bytes())
     lab.visit(tab, "copy")
-    tab.page.wait_for_function("jupyterapp.shell.currentWidget.sessionContext.session?.kernel?.status == 'idle'")
-    for each in output(tab, 0).locator(".jp-OutputArea-output").all():
-        expect(each.locator("img").first).to_be_visible()
-    expect(output(tab, 0).locator(".jp-OutputArea-output")).to_have_count(3)
+    expect(output(tab, 0)).to_contain_text("model not found")
+    for name in ("The graph at the cursor", "After as a heatmap", "After"):
+        expect(output(tab, 0).get_by_role("img", name=name, exact=True)).to_be_visible()
+    tab.complaints[:] = [each for each in tab.complaints if "model not found" not in each]  # JupyterLab's own.

@@ -35,8 +35,9 @@ def test_a_burst_of_keys_ends_where_it_should_and_skips_drawing_the_steps_betwee
     view.evaluate(
         """root => {
             window.drawn = 0;
-            new MutationObserver((changes) => (drawn += changes.length)).observe(root, { attributeFilter: ["data-position"] });
-            for (let count = 0; count < 25; count++) root.dispatchEvent(new KeyboardEvent("keydown", { key: "ArrowRight" }));
+            const observer = new MutationObserver((changes) => (drawn += changes.length));
+            observer.observe(root, { attributeFilter: ["data-position"] });
+            for (let left = 25; left--; ) root.dispatchEvent(new KeyboardEvent("keydown", { key: "ArrowRight" }));
         }"""
     )
     at(view, 25)

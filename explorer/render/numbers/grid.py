@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -83,8 +84,7 @@ def _extremeness(arrays: Sequence[np.ndarray]) -> np.ndarray:
 
 def _block_maxima(weight: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
     """The flat index of the largest element in each block."""
-    spans = zip(columns[:-1], columns[1:], strict=True)
-    best_column = np.stack([weight[:, start:end].argmax(1) + start for start, end in spans], 1)
+    best_column = np.stack([weight[:, start:end].argmax(1) + start for start, end in pairwise(columns)], 1)
     best = np.take_along_axis(weight, best_column, 1)
-    best_row = np.stack([best[start:end].argmax(0) + start for start, end in zip(rows[:-1], rows[1:], strict=True)])
+    best_row = np.stack([best[start:end].argmax(0) + start for start, end in pairwise(rows)])
     return best_row * weight.shape[1] + np.take_along_axis(best_column, best_row, 0)
