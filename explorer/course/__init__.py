@@ -1,0 +1,9 @@
+"""What the lessons need besides the explorer: sliders, small pictures, a runtime, and checks for the exercises."""
+
+from explorer.course.charts import bars, curves
+from explorer.course.exercises import grade
+from explorer.course.numbers import grids, windows
+from explorer.course.running import run, timings
+from explorer.course.sliders import play
+
+__all__ = ["bars", "curves", "grade", "grids", "play", "run", "timings", "windows"]

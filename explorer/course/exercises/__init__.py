@@ -1,0 +1,27 @@
+"""The check at the end of each lesson."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from explorer.course.exercises import tour
+from explorer.course.exercises.feedback import Feedback, wrong
+from explorer.errors import ExplorerError
+
+_CHECKS: dict[str, Callable[..., Feedback]] = {
+    "tour": tour.check,
+}
+
+
+def grade(lesson: str, *answer: Any) -> Feedback:
+    """Check the answer to a lesson's exercise. The result has a `status` (right, wrong or unsolved) and a `message`.
+
+    An error in the answer's own code is raised as it is, so that its traceback shows the line.
+    """
+    if lesson not in _CHECKS:
+        raise ExplorerError(f"There is no exercise named {lesson!r}. The exercises are {', '.join(_CHECKS)}.")
+    try:
+        return _CHECKS[lesson](*answer)
+    except ExplorerError as error:
+        return wrong(str(error))
