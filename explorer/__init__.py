@@ -1,5 +1,6 @@
 """Rewrite Explorer: step through the rewrites of a neural-network graph, and see why each was or was not made."""
 
+from explorer.analysis.quantization import harm as quantization_harm
 from explorer.analysis.verification import Comparison, Verification
 from explorer.api import Explorer, load
 from explorer.errors import BrokenPassWarning, ExplorerError, ModelError
@@ -35,4 +36,5 @@ __all__ = [
     "get_pass",
     "load",
     "op",
+    "quantization_harm",
 ]

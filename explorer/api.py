@@ -159,7 +159,7 @@ class Explorer(Live):
         """Take a match now, out of turn or although it was skipped. Later steps are worked out again."""
         timeline = self._timeline
         self._require_own(match, Verdict, "apply takes a match, such as ex.matches()[0]")
-        node, judge = timeline.graph.ops.get(match.node.name), timeline.judge_named(match.pass_name)
+        node, judge = timeline.graph.find(match.node.name), timeline.judge_named(match.pass_name)
         ruling = node and judge.ruling(node)
         if not ruling:
             verdict = node and judge.verdict(node, timeline.now)

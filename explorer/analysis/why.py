@@ -26,7 +26,7 @@ def explain(timeline: Timeline, name: str) -> Verdicts:
     if not isinstance(name, str):
         raise ExplorerError(f"why takes the name of a node or of a value, not {type(name).__name__}.")
     graph = timeline.graph
-    node = graph.ops.get(name) or (graph.values[name].producer if name in graph.values else None)
+    node = graph.find(name)
     past = _last_change(timeline, name)
     if node is None and past is None:
         raise _unknown(timeline, name)
@@ -46,7 +46,7 @@ def _at_cursor(timeline: Timeline, node: Node) -> list[Verdict]:
             if verdict := judge.verdict(root, now, around=node):
                 found.append(verdict)
             elif verdict := judge.verdict(root, now, near=True, around=node):
-                misses.append(verdict)
+                misses.append((verdict, judge))
     used = {judge.name for judge in timeline.judges}
     for judge in (timeline.judge(each) for each in catalogue() if each.name not in used):
         for root in _roots(timeline, judge, node):
@@ -63,12 +63,17 @@ def _roots(timeline: Timeline, judge: Judge, node: Node) -> list[Node]:
     return sorted(roots, key=Node.position)[:_MOST_ROOTS_FOR_A_PASS]
 
 
-def _nearest(misses: list[Verdict], node: Node, *, has_match: bool) -> list[Verdict]:
+def _nearest(misses: list[tuple[Verdict, Judge]], node: Node, *, has_match: bool) -> list[Verdict]:
     """Nearly every op has a neighbour of the wrong kind for some pass, so that is news only where nothing else is."""
-    misses.sort(key=lambda each: (each._distance, -len(each.nodes), each.node is not node))
-    close = [each for each in misses if each._distance < WRONG_NEIGHBOUR]
+
+    def remoteness(miss: tuple[Verdict, Judge]) -> tuple[int, ...]:
+        verdict, judge = miss
+        return verdict._distance, -len(verdict.nodes), judge.depth, verdict.node is not node
+
+    ranked = [verdict for verdict, _ in sorted(misses, key=remoteness)]
+    close = [each for each in ranked if each._distance < WRONG_NEIGHBOUR]
     distinct: dict[str, Verdict] = {}
-    for verdict in close if close or has_match else misses:
+    for verdict in close if close or has_match else ranked:
         distinct.setdefault(verdict.reason, verdict)
     return list(distinct.values())[:_MOST_NEAR_MISSES]
 
@@ -145,7 +150,7 @@ def _fate(node: Node, patch: Patch) -> str:
 def _unknown(timeline: Timeline, name: str) -> ExplorerError:
     for step in timeline.steps[timeline.position :]:
         added = (node for patch in step._patches for node in patch.added)
-        if any(name == each.name for node in added for each in (node, *node.outputs)):
+        if any(name in (node.name, *(value.name for value in node.outputs)) for node in added):
             return ExplorerError(
                 f"{name!r} is made by step {step.number} ({step.pass_name}), and the cursor is at {timeline.position}."
             )

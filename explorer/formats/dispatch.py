@@ -31,7 +31,7 @@ def read(source: Source) -> Graph:
     if isinstance(source, onnx.ModelProto):
         model = onnx.ModelProto()
         model.CopyFrom(source)
-        return read_model(model, source.graph.name or "model", None)
+        return read_model(model, str(source.graph.name or "model"), None)
     if isinstance(source, bytes):
         return _read(source, source[:_HEAD_BYTES], "The file")
     if not isinstance(source, str | os.PathLike):

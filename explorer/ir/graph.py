@@ -53,6 +53,10 @@ class Graph:
         for scope in self.scopes:
             yield from scope.walk()
 
+    def find(self, name: str) -> Node | None:
+        """The op of this name, or else whatever gives the value of this name."""
+        return self.ops.get(name) or (self.values[name].producer if name in self.values else None)
+
     def is_name_taken(self, name: str) -> bool:
         return name in self.values or name in self.ops or name in self._original_names
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +20,8 @@ _AXIS_NAMES = {
 }
 
 
-class Channels(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Channels:
     """Where the channels of a layer's input or output are. `axis` counts from the end; `layout` has every axis."""
 
     axis: int
@@ -29,7 +31,7 @@ class Channels(NamedTuple):
 
     def before_broadcasting(self) -> Channels:
         """For what an op reads to make a layer's input: a constant of the full rank may be what raises it to that."""
-        return self._replace(least_rank=self.least_rank - 1)
+        return replace(self, least_rank=self.least_rank - 1)
 
     def axis_text(self, axis: int, rank: int | None) -> str:
         names = _AXIS_NAMES.get(self.layout, ())
@@ -113,8 +115,11 @@ def channel_affine(node: Node, data: Value, channels: Channels) -> Affine:
                 f"along {channels.axis_text(axis, rank)}, not {channels.axis_text(channels.axis, rank)} alone.",
                 blame=operand,
             )
-    require_no_widening(operand, data, channels.least_rank)
-    return Affine(*(None if part is None else part.reshape(-1) for part in (scale, shift)), legend)  # type: ignore[call-arg]
+    is_covered_by_layer = data.shape is None and len(shape) <= channels.least_rank
+    if not (is_covered_by_layer and operand.tensor.size == channels.count):
+        require_no_widening(operand, data, channels.least_rank)
+    scale, shift = (None if part is None else part.reshape(-1) for part in (scale, shift))
+    return Affine(scale, shift, legend)
 
 
 def require_inference_mode(norm: Node) -> None:

@@ -36,10 +36,11 @@ class Builder:
         """Add an op, written as ONNX writes it today, and return its result.
 
         It is spelled as the model's format and opset need, and the match is declined if they have no such op.
-        A Python float among the inputs becomes a constant of the data's type. `name` is a suffix for the new name.
+        A Python number among the inputs becomes a constant of the data's type. `name` is a suffix for the new name.
         """
-        dtype = next((each.dtype for each in inputs if isinstance(each, Value)), None)
-        values = [self._operand(each, dtype) for each in inputs]
+        dtype = next((each.dtype for each in inputs[kind == "Where" :] if isinstance(each, Value)), None)
+        numbers = (int, float) if kind in families.ELEMENTWISE else (float,)
+        values = [self._operand(np.array(each, dtype) if type(each) in numbers else each) for each in inputs]
         return self._dialect.emit(self, kind, values, attributes, name or kind.lower())
 
     def update(self, node: Node, *inputs: Value | None, **attributes: Any) -> Value:
@@ -85,7 +86,7 @@ class Builder:
 
         def stored(slot: int, array: np.ndarray) -> Value:
             def recompute() -> np.ndarray:
-                return np.asarray(evaluate(node, [tensor and tensor.array for tensor in tensors])[slot])
+                return np.asarray(evaluate(node, [tensor.array if tensor else None for tensor in tensors])[slot])
 
             tensor = Tensor.derived(array, recompute, Derivation(f"y = {formula}", None, operands))
             return self._dialect.store_result(self, tensor, node.outputs[slot].name, node)
@@ -157,12 +158,12 @@ class Builder:
         self._nodes.append(node)
         return node
 
-    def _operand(self, operand: Value | npt.ArrayLike | None, dtype: np.dtype | None) -> Value:
+    def _operand(self, operand: Value | npt.ArrayLike | None) -> Value:
         if isinstance(operand, Value):
             return operand
         if operand is None:
             return ABSENT
-        return self.constant(np.array(operand, dtype) if type(operand) is float else operand)
+        return self.constant(operand)
 
     def _fused_name(self, name: str) -> str:
         return self._name(f"{_FUSED_SUFFIX.sub('', name)}_fused")

@@ -92,7 +92,7 @@ def _fill(attributes: Attributes, shape: np.ndarray) -> np.ndarray:
 def _range(_: Attributes, start: np.ndarray, limit: np.ndarray, delta: np.ndarray) -> Any:
     if start.dtype.kind != "i":
         return NotImplemented
-    return np.arange(start.item(), limit.item(), delta.item(), start.dtype)
+    return np.arange(start.item(), limit.item(), delta.item(), dtype=start.dtype)
 
 
 def _plain(function: Callable[..., Any]) -> Kernel:

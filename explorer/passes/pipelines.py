@@ -53,6 +53,7 @@ from explorer.passes.recognition.fuse_layer_norm import FuseLayerNorm
 from explorer.rewrite import Pass
 
 SIMPLIFY: tuple[type[Pass], ...] = (
+    # Clean up and fold first, which uncovers the patterns of the rest.
     RemoveDeadNodes,
     RemoveIdentity,
     RemoveDropout,
@@ -66,10 +67,12 @@ SIMPLIFY: tuple[type[Pass], ...] = (
     MergeCasts,
     MergeDuplicateOps,
     ReuseShapes,
+    # Recognise formulas before a fusion takes one of their constants.
     FuseHardSwish,
     FuseHardSigmoid,
     FuseGelu,
     FuseLayerNorm,
+    # Prefer the layer before an op to the one after it: that works whatever the padding.
     FuseConvBatchNorm,
     FuseConvMul,
     FuseConvDiv,
@@ -98,6 +101,7 @@ SIMPLIFY: tuple[type[Pass], ...] = (
     MergeConcats,
     MergeSlices,
     FuseActivation,
+    # Last, since a fusion has to copy a weight that is shared.
     MergeDuplicateConstants,
     RemoveUnusedConstants,
 )

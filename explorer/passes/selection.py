@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from functools import cache
 
 from explorer.display import Listing
 from explorer.errors import ExplorerError, unknown_name
@@ -13,6 +12,8 @@ from explorer.rewrite.definition import DEFINED
 
 PassChoice = str | type[Pass] | Pass
 Passes = PassChoice | Iterable[PassChoice]
+
+_INSTANCES: dict[type[Pass], Pass] = {}
 
 
 def catalogue() -> Listing[Pass]:
@@ -44,6 +45,7 @@ def pipeline(passes: Passes) -> list[Pass]:
     return list(chosen.values())
 
 
-@cache
 def _instance(definition: type[Pass]) -> Pass:
-    return definition()
+    if definition not in _INSTANCES:
+        _INSTANCES[definition] = definition()
+    return _INSTANCES[definition]

@@ -206,11 +206,8 @@ class Assembly:
             names.add(name)
             is_bystander = original is not None and original not in parents
             own = Lineage(pass_name, (original,), lineage.churn) if original and is_bystander else lineage
-            final = Node(
-                *(node.op_type, node.kind, name, self._translated(node.inputs), outputs, node.scope, node.order),
-                *(node.attributes, node.domain, node.tensor, node.bodies, node.source, False, own, node.serial),
-            )
-            added.append(final)
+            added.append(node.rewired(self._translated(node.inputs), outputs))
+            added[-1].name, added[-1].lineage = name, own
         return tuple(added)
 
 

@@ -11,9 +11,10 @@ from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 import onnx
 
 from explorer.display import Displayable
-from explorer.errors import ExplorerError
+from explorer.errors import ExplorerError, unknown_name
 from explorer.formats.onnx.sketch import Sketch
 from explorer.ir import Node, Value
+from explorer.ops.onnx.spelling import SPELLED_WITH
 from explorer.rewrite.match import RESERVED_NAMES, Match
 from explorer.rewrite.pattern import Either, Op, Pattern
 from explorer.wording import listed
@@ -66,6 +67,8 @@ class Pass(Displayable):
             cls.name = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", cls.__name__).lower()
         if hasattr(cls, "pattern"):
             _require_sound(cls.pattern, cls.__name__)
+            if not cls.__module__.startswith("explorer."):  # Looking ops up would slow every import down.
+                _require_real_ops(cls.pattern)
         DEFINED[cls.name] = cls
 
     def rewrite(self, m: Match, out: Builder) -> Value | Sequence[Value | None]:
@@ -117,6 +120,14 @@ def own_conditions(definition: Pass) -> list[Condition]:
         if inspect.isfunction(member) and hasattr(member, "condition")
     }
     return [(condition, getattr(definition, name)) for name, condition in marked.items()]
+
+
+def _require_real_ops(pattern: Pattern) -> None:
+    """TFLite's own ops are in capitals, and a custom op has its domain in front."""
+    for kind in (kind for part in pattern.walk() for kind in part.kinds or ()):
+        if kind.isalnum() and not (kind.isupper() or kind in SPELLED_WITH or onnx.defs.has(kind)):
+            known = {schema.name for schema in onnx.defs.get_all_schemas()}
+            raise unknown_name("op", kind, known, 'A custom op is written op("domain.Name", …).')
 
 
 def _require_sound(pattern: object, owner: str) -> None:

@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Collection, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from explorer.display import Listing
 from explorer.errors import BrokenPassWarning, Decline, ExplorerError, ModelError
@@ -126,7 +126,7 @@ class Judge:
         result = definition.rewrite(m, out)
         if result is None:
             raise BrokenPatch("The rewrite returned nothing, and has to return the value that replaces the match")
-        results = list(result) if isinstance(result, list | tuple) else [result]
+        results: list[Any] = list(result) if isinstance(result, list | tuple) else [result]
         if not definition.keeps_activation and (activation := self._dialect.activation(m.root)):
             results[0] = self._dialect.activate(out, results[0], activation)
         patch = Assembly(m, out).patch(results, self.name)
@@ -136,7 +136,8 @@ class Judge:
         if m._miss:
             checks = [_failed(_PATTERN_IS_HERE, m._miss.cause)]
             return self._unfinished("skipped", m.nodes, checks, self.condition_names, moment, m._miss.distance)
-        checks, seen, reasons = [], [], set()
+        reasons: set[str] = set()
+        checks, seen = [], []
         for name, holds in self._conditions:
             try:
                 seen.append(holds(m))

@@ -13,7 +13,7 @@ from explorer.rewrite.constness import is_nearly_constant, why_not_constant
 from explorer.rewrite.match import Match, Miss
 from explorer.rewrite.options import Options
 from explorer.rewrite.pattern import AnyValue, Const, Either, LayerOp, Op, Pattern
-from explorer.rewrite.screen import screen_for
+from explorer.rewrite.screen import holds, screen_for
 
 IN_BETWEEN, RUN_TIME_OPERAND, WRONG_NEIGHBOUR = 1, 2, 3
 
@@ -65,7 +65,7 @@ class Matcher:
             inputs = inputs[families.DATA_SLOT.get(node.kind, 0) :]
         if len(inputs) < len(operands) and not pattern.each:
             return
-        if pattern.where and not self._holds(pattern, node):
+        if pattern.where and not holds(pattern.where, node, self._dialect):
             return
         self._nodes.append((node, pattern.shared))
         named = self._dialect.layer(node) if isinstance(pattern, LayerOp) else node
@@ -77,12 +77,6 @@ class Matcher:
             if node.kind in families.COMMUTATIVE and operands and len(inputs) == 2 and inputs[0] is not inputs[1]:
                 yield from self._operands(operands, inputs[::-1], node, 0)
         self._nodes.pop()
-
-    def _holds(self, pattern: Op, node: Node) -> bool:
-        try:
-            return bool(pattern.where and pattern.where(node, self._dialect))
-        except Decline:
-            return False
 
     def _operands(self, patterns: Sequence[Pattern], values: Sequence[Value], reader: Node, at: int) -> Iterator[None]:
         if at == len(patterns):

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sized
 from explorer.errors import Decline
 from explorer.ir import ABSENT, Node
 from explorer.ops import Dialect, families
-from explorer.rewrite.pattern import AnyValue, Const, Either, LayerOp, Op, Pattern
+from explorer.rewrite.pattern import AnyValue, Const, Either, LayerOp, Op, Pattern, Where
 
 Screen = Callable[[Node], object]
 
@@ -31,6 +31,18 @@ def is_possible(pattern: Pattern, by_kind: Mapping[str, Sized]) -> bool:
     if pattern.kinds is not None and not any(map(by_kind.get, pattern.kinds)):
         return False
     return all(is_possible(operand, by_kind) for operand in pattern.operands)
+
+
+def holds(where: Where, node: Node, dialect: Dialect) -> object:
+    """A `where` that fails on a malformed node is not to blame."""
+    try:
+        try:
+            return where(node, dialect)
+        except (TypeError, ValueError, LookupError):
+            dialect.require_known(node)
+            raise
+    except Decline:
+        return False
 
 
 def _has_tensor(node: Node) -> bool:
@@ -75,9 +87,6 @@ def _op_screen(pattern: Op, dialect: Dialect, exact: bool) -> Screen:
                 return False
         if len(node.inputs) < count and not is_each:
             return False
-        try:
-            return where is None or (kinds is None and not node.is_op) or where(node, dialect)
-        except Decline:
-            return False
+        return where is None or (kinds is None and not node.is_op) or holds(where, node, dialect)
 
     return fits

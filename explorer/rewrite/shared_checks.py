@@ -20,7 +20,8 @@ def shared_conditions(definition: Pass, *, fuses_activations: bool) -> Iterator[
     pattern = definition.pattern
     roots = pattern.operands if isinstance(pattern, Either) else (pattern,)
     inner = [part for root in roots for operand in root.operands for part in operand.walk()]
-    yield "The ops are ones whose meaning is known", _ops_are_known
+    custom = frozenset(kind for part in pattern.walk() for kind in part.kinds or () if "." in kind)
+    yield "The ops are ones whose meaning is known", partial(_ops_are_known, custom)
     if any(isinstance(part, Const) for part in inner):
         yield "The operands are constant", _operands_are_constant
     if any(isinstance(part, Op) and not part.shared for part in inner):
@@ -32,9 +33,11 @@ def shared_conditions(definition: Pass, *, fuses_activations: bool) -> Iterator[
         yield "The tensors are not quantised", _is_not_quantized
 
 
-def _ops_are_known(m: Match) -> None:
+def _ops_are_known(named_custom_ops: frozenset[str], m: Match) -> None:
+    """A pass that names a custom op knows what it does."""
     for node in m.nodes:
-        m.dialect.require_known(node)
+        if node.kind not in named_custom_ops:
+            m.dialect.require_known(node)
 
 
 def _operands_are_constant(m: Match) -> None:

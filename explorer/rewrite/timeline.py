@@ -21,6 +21,8 @@ from explorer.rewrite.verdict import Moment
 from explorer.wording import listed
 
 _ROUTINE_STEPS_SHOWN = 3
+_MOST_MATCHES_IN_A_STEP = 100
+"""More would make stepping onto it lag."""
 _MOST_CHURN = 24
 _MOST_PATCHES_PER_NODE = 200
 
@@ -147,7 +149,7 @@ class Timeline:
         driver.applied(step._patches[-1])
         self._routine_steps[name] += ruling.is_routine
         if ruling.is_routine and self._routine_steps[name] > _ROUTINE_STEPS_SHOWN:
-            while ruling := driver.next_in_sweep():
+            while step.match_count < _MOST_MATCHES_IN_A_STEP and (ruling := driver.next_in_sweep()):
                 if not ruling.is_routine:
                     driver.put_back(ruling)
                     break

@@ -58,4 +58,4 @@ def test_routine_matches_do_not_bury_the_timeline():
     for _ in range(200):
         y = g.Relu(g.Add(y, g.Unsqueeze(g.weight(3), [0])))
     ex = rewritten(g.model(y))
-    assert [step.match_count for step in ex.steps] == [1, 1, 1, 197]
+    assert [step.match_count for step in ex.steps] == [1, 1, 1, 100, 97]

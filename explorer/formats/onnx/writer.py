@@ -199,6 +199,8 @@ def _copy_fields(source: Message, target: Message, skip: Iterable[str]) -> None:
             continue
         if isinstance(value, Message):
             getattr(target, field.name).CopyFrom(value)
+        elif isinstance(value, bytes) and field.type == field.TYPE_STRING:  # Text that is not UTF-8.
+            setattr(target, field.name, value.decode(errors="replace"))
         elif isinstance(value, str | bytes | int | float):
             setattr(target, field.name, value)
         else:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import onnx
 
-from explorer.errors import Decline, unknown_name
+from explorer.errors import Decline, ExplorerError, unknown_name
 from explorer.formats.onnx.lowered import LOWERED_POOL_KIND
 from explorer.formats.onnx.tensors import TYPE_CODES
 from explorer.ir import ABSENT, INPUT, Graph, Node, Value, ValueType
@@ -23,6 +23,7 @@ from explorer.ops.onnx import operands
 from explorer.ops.onnx.evaluation import evaluate
 from explorer.ops.onnx.inference import Inference
 from explorer.ops.onnx.layers import LAYERS
+from explorer.ops.onnx.signature import fault, typed
 from explorer.ops.onnx.spelling import SPELLED_WITH, spell
 from explorer.ops.windows import Padding
 
@@ -69,9 +70,9 @@ class OnnxDialect(Dialect):
         if schema is None:
             return None
         least, most, most_outputs = _arity(schema)
-        is_whole = least <= len(node.inputs) <= most and len(node.outputs) <= most_outputs
+        has_result = most_outputs > 1 or node.outputs[0] is not ABSENT
         return (
-            schema if is_whole and node.outputs[0] is not ABSENT else schema if is_whole and most_outputs > 1 else None
+            schema if least <= len(node.inputs) <= most and len(node.outputs) <= most_outputs and has_result else None
         )
 
     def infer(self, node: Node) -> Sequence[ValueType]:
@@ -86,7 +87,11 @@ class OnnxDialect(Dialect):
         return evaluate(node, inputs, schema.since_version)
 
     def require_known(self, node: Node) -> None:
-        if not node.is_op or self._schema(node) or node.kind in families.CUSTOM_BATCH_MATMULS:
+        if not node.is_op or node.kind in families.CUSTOM_BATCH_MATMULS:
+            return
+        if schema := self._schema(node):
+            if flaw := fault(node, schema):
+                raise Decline(f"{node} is malformed: at opset {self.opset}, {node.op_type} {flaw}.", blame=node)
             return
         if node.domain:
             if node.kind != LOWERED_POOL_KIND:
@@ -116,7 +121,11 @@ class OnnxDialect(Dialect):
 
     def emit(self, out: Builder, kind: str, inputs: list[Value], attributes: dict[str, Any], name: str) -> Value:
         self.require_op(kind, inputs[kind == "Where"].dtype if inputs else None)
-        return spell(out, kind, inputs, attributes, name, self.opset)
+        schema = find_schema(kind, "", self.opset)
+        result = spell(out, kind, inputs, typed(attributes, schema) if schema else attributes, name, self.opset)
+        if schema and (flaw := fault(result.producer, schema)):
+            raise ExplorerError(f"At opset {self.opset}, {kind} {flaw}.")
+        return result
 
     def layer(self, node: Node) -> Layer:
         return LAYERS[node.kind](node)

@@ -7,7 +7,8 @@ counts only if they agree, or if just one of them implements the op.
 from __future__ import annotations
 
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from typing import Any
 
 import ml_dtypes
 import numpy as np
@@ -94,7 +95,8 @@ def _reference_results(model: onnx.ModelProto) -> list[np.ndarray] | None:
 
     try:
         with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
-            return list(ReferenceEvaluator(model).run(None, {}))
+            results: Any = ReferenceEvaluator(model).run(None, {})
+            return list(results)
     except Exception:  # It raises every kind of error for what it does not implement.
         return None
 
@@ -112,8 +114,7 @@ def _agree(ours: np.ndarray, theirs: np.ndarray) -> bool:
         return False
     if ours.dtype.kind in "biuO":
         return bool(np.array_equal(ours, theirs))
-    widen: Callable[[np.ndarray], np.ndarray] = lambda array: array.astype(np.complex128)  # noqa: E731
-    a, b = widen(ours), widen(theirs)
+    a, b = ours.astype(np.complex128), theirs.astype(np.complex128)
     tolerance = max(4 * float(ml_dtypes.finfo(ours.dtype).eps), 1e-4) if is_float(ours.dtype) else 0
     size = float(np.abs(a[np.isfinite(a)]).max(initial=0))
     return bool(np.allclose(a, b, rtol=tolerance, atol=tolerance * size / 10, equal_nan=True))

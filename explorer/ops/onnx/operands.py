@@ -69,6 +69,10 @@ def number(node: Node, slot: int, attribute: str, default: float) -> float:
 def padding(pad: Node) -> Padding:
     amounts, axes = integers(pad, 1, "pads"), integers(pad, 3, "axes")
     rank = pad.inputs[0].rank if axes else len(amounts) // 2
+    if len(amounts) != 2 * (len(axes) or pad.inputs[0].rank or rank or 0) or max(map(abs, axes), default=0) > (
+        rank or 99
+    ):
+        raise Decline(f"{pad} has {len(amounts)} amounts, which do not fit its axes.", blame=pad)
     if rank is None:
         raise Decline(f"{pad} names its axes, and the rank of {pad.inputs[0]} is unknown.", blame=pad)
     spread = np.zeros((2, rank), int)

@@ -27,7 +27,7 @@ def factor(node: Node, data: Value) -> Affine:
     require_no_widening(constant_operand(node, data), data)
     affine = elementwise_affine(node, data)
     assert affine.scale is not None
-    return affine._replace(scale=affine.scale.reshape(1))
+    return affine._replace(scale=affine.scale.reshape(()))
 
 
 def reattached(nodes: list[Node], old: Value, new: Value, out: Builder) -> Value:

@@ -9,7 +9,7 @@ from explorer.rewrite import Builder, Const, Decline, Linear, Match, Sketch, Val
 def early_shift(m: Match) -> np.ndarray:
     """`t / s`, shaped to broadcast along the channels."""
     channels = m.layer.input_channels.before_broadcasting()
-    scale, shift = m.once(input_map).scale, channel_affine(m.add, m.map.output, channels).shift
+    scale, shift = m.once(input_map).scale, channel_affine(m.add, m.map.output, channels.before_broadcasting()).shift
     assert scale is not None and shift is not None
     if not scale.all():
         raise Decline(f"The scale of {m.map} holds a zero, which no earlier shift can make up for.", blame=m.map)

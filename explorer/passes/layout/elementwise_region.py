@@ -19,7 +19,8 @@ class Region(NamedTuple):
 
 def region_before(transpose: Node, rank: int) -> Region:
     """A node joins once all of its readers have."""
-    inside, nodes, waiting = {transpose}, [], [transpose.inputs[0]]
+    nodes: list[Node] = []
+    inside, waiting = {transpose}, [transpose.inputs[0]]
     while waiting and len(nodes) < _MOST_OPS:
         value = waiting.pop()
         node = value.producer

@@ -1,3 +1,5 @@
+from typing import Any
+
 from explorer.ir import is_float, shape_text
 from explorer.rewrite import Builder, Decline, Match, Pass, Sketch, Value, check, op
 
@@ -22,7 +24,8 @@ class FuseTransposeGemm(Pass):
                 raise Decline(f"Gemm takes only matrices of floats, and {factor} is {seen}.", blame=factor)
 
     def rewrite(self, m: Match, out: Builder) -> Value:
-        inputs, flags = list(m.root.inputs), {}
+        inputs = list(m.root.inputs)
+        flags: dict[str, Any] = {}
         for slot, flag in enumerate(("transA", "transB")):
             if inputs[slot] is m.transpose.output:
                 inputs[slot], flags[flag] = m.x, int(not m.root.attributes.get(flag))

@@ -1,0 +1,56 @@
+"""Writes docs/passes.md from the passes themselves. Run it with `make docs`."""
+
+from itertools import groupby
+from pathlib import Path
+
+import explorer
+from explorer.passes.pipelines import PIPELINES
+from explorer.render.diagram import schematic, side_by_side
+
+PAGE = Path(__file__).parents[1] / "docs" / "passes.md"
+FAMILIES = {
+    "fusion": "Into linear layers",
+    "affine": "Affine chains",
+    "recognition": "Recognising spelled-out ops",
+    "folding": "Constants and shapes",
+    "layout": "Layout",
+    "cleanup": "Clean-up",
+    "lowering": "Lowering",
+}
+INTRODUCTION = """# The passes
+
+<!-- Generated from the passes by `make docs`. -->
+
+`simplify` runs every pass that makes a graph smaller, and keeps the model's opset, inputs and outputs. `lower` rewrites
+for a back end. In the names, `conv` stands for any linear layer: a convolution of any kind, or a fully connected layer.
+Each schematic is the pass's own step on its own example, and each list is the checklist of that step. On TFLite and
+Circle models the engine also checks for fused activations and quantised tensors.
+"""
+
+
+def _family(definition):
+    return type(definition).__module__.split(".")[2]
+
+
+def _section(definition):
+    pipelines = " and ".join(f"`{name}`" for name, members in PIPELINES.items() if type(definition) in members)
+    step = explorer.load(definition.example_model(), definition).step()
+    picture = "\n".join(line.rstrip() for line in side_by_side(*schematic(definition)).text(110).splitlines())
+    checks = "\n".join(f"- {check.name}" for check in step.checks)
+    return f"### {definition.name}\n\n{definition.identity}\n\n```text\n{picture}\n```\n\nIn {pipelines}. It checks:\n\n{checks}\n"
+
+
+def page():
+    ordered = sorted(explorer.catalogue(), key=lambda each: list(FAMILIES).index(_family(each)))
+    families = {FAMILIES[family]: list(members) for family, members in groupby(ordered, _family)}
+    rows = [
+        f"| {title} | {', '.join(f'[{p.name}](#{p.name})' for p in members)} |" for title, members in families.items()
+    ]
+    parts = [INTRODUCTION, "\n".join(["| Family | Passes |", "|---|---|", *rows, ""])]
+    for title, members in families.items():
+        parts += [f"## {title}\n", *map(_section, members)]
+    return "\n".join(parts)
+
+
+if __name__ == "__main__":
+    PAGE.write_text(page(), encoding="utf-8")
