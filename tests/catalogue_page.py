@@ -37,7 +37,8 @@ def _section(definition):
     step = explorer.load(definition.example_model(), definition).step()
     picture = "\n".join(line.rstrip() for line in side_by_side(*schematic(definition)).text(110).splitlines())
     checks = "\n".join(f"- {check.name}" for check in step.checks)
-    return f"### {definition.name}\n\n{definition.identity}\n\n```text\n{picture}\n```\n\nIn {pipelines}. It checks:\n\n{checks}\n"
+    parts = f"### {definition.name}", definition.identity, f"```text\n{picture}\n```", f"In {pipelines}. It checks:"
+    return "\n\n".join([*parts, f"{checks}\n"])
 
 
 def page():

@@ -7,7 +7,6 @@ from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
-from onnx import AttributeProto
 from onnx.defs import OpSchema
 
 from explorer.ir import ABSENT, Node, Scope
@@ -41,7 +40,7 @@ def _signature(schema: OpSchema) -> Signature:
         schema.max_input,
         tuple(each.type_str if each.is_homogeneous else "" for each in inputs),
         frozenset(slot for slot, each in enumerate(inputs) if each.option == OpSchema.FormalParameterOption.Optional),
-        {name: AttributeProto.AttributeType.Name(int(attribute.type)) for name, attribute in attributes.items()},
+        {name: str(attribute.type).rpartition(".")[2] for name, attribute in attributes.items()},
         frozenset(name for name, attribute in attributes.items() if attribute.required),
     )
 
