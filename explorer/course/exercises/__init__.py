@@ -5,12 +5,19 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from explorer.course.exercises import tour
+from explorer.course.exercises import average_pool, back_ends, clinic, folding, fusion, real_model, tour, your_own_pass
 from explorer.course.exercises.feedback import Feedback, wrong
 from explorer.errors import ExplorerError
 
 _CHECKS: dict[str, Callable[..., Feedback]] = {
     "tour": tour.check,
+    "folding": folding.check,
+    "fusion": fusion.check,
+    "back_ends": back_ends.check,
+    "average_pool": average_pool.check,
+    "clinic": clinic.check,
+    "your_own_pass": your_own_pass.check,
+    "real_model": real_model.check,
 }
 
 
