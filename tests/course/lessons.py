@@ -20,7 +20,7 @@ def read(path):
 
 def execute(notebook, folder, **environment):
     """With this interpreter, whatever kernel the user has installed under the name python3."""
-    client = NotebookClient(notebook, timeout=300, record_timing=False, store_widget_state=False)
+    client = NotebookClient(notebook, timeout=300, record_timing=False)
     client.km = client.create_kernel_manager()
     client.km.kernel_spec.argv[0] = sys.executable
     environment = {**os.environ, "PYTHONPATH": str(ROOT), "IPYTHONDIR": str(Path(folder, ".ipython")), **environment}
@@ -51,6 +51,7 @@ def store_outputs(path):
     for cell in notebook.cells:
         if cell.cell_type == "code":
             cell.outputs = stills(cell.outputs)
+    notebook.metadata.pop("widgets", None)
     notebook.metadata.language_info = {"name": "python"}
     nbformat.write(notebook, path)
     print(f"{path.name}: {path.stat().st_size / 1000:.0f} KB")
