@@ -67,6 +67,8 @@ class FoldConstants(Pass):
 
     @check("The result can be computed with certainty")
     def can_compute(self, m: Match) -> None:
+        if m.dialect.is_random(m.root):
+            self.is_deterministic(m)  # Two draws would differ, which is no second reason.
         for value, array in zip(m.root.outputs, m.once(results), strict=True):
             if array is not None and value.type.contradicts(ValueType(array.dtype, array.shape)):
                 computed = ValueType(array.dtype, array.shape)
