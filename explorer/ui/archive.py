@@ -53,8 +53,7 @@ class Archive:
                 advance()
         with timeline.visiting(None):
             self._describe(list(timeline.graph.ops.values()))
-            loaded = {"stamp": 1, "position": 0, "nodes": outline["nodes"], "step": None}
-            loaded["picture"] = stage.picture_data(stage.opening_diagram(timeline))
+            loaded = stage.frame_data(timeline, 1) | {"stamp": 1}
             self._add_steps()
             matches, marks = self._add_matches()
             for each in outline["passes"]:
@@ -93,7 +92,7 @@ class Archive:
         for step in self._walk("Drawing"):
             frame: Data = {"stamp": step.number + 1, "position": step.number, "nodes": len(timeline.graph.ops)}
             if self._size < MOST_BYTES / 2:
-                drawn, frame["step"] = step.number, stage.step_data(step, 1)
+                drawn, frame = step.number, frame | stage.frame_data(timeline, 1)
                 self._describe(step.added)
             else:
                 frame["step"] = {"pass": step.pass_name, "summary": step.summary, "tensors": [], "isLeftOut": True}

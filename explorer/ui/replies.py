@@ -10,6 +10,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from explorer.errors import BrokenPassWarning, ExplorerError
+from explorer.process import collector_paused
 from explorer.render.view import Data
 from explorer.wording import first_line
 
@@ -28,7 +29,10 @@ def reply(message: Data, *answerers: object) -> Data:
     fields = {re.sub("[A-Z]", lambda found: f"_{found[0].lower()}", key): value for key, value in message.items()}
     methods = (getattr(each, str(message.get("ask")), None) for each in answerers)
     method = next((each for each in methods if hasattr(each, "answers")), None)
-    with warnings.catch_warnings(record=True, action="always", category=BrokenPassWarning) as caught:
+    with (
+        collector_paused(),
+        warnings.catch_warnings(record=True, action="always", category=BrokenPassWarning) as caught,
+    ):
         try:
             if method is None:
                 raise ExplorerError("That cannot be done here. Is a model open?")

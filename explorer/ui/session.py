@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import itertools
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from collections.abc import Callable, Hashable
 from contextlib import suppress
 from functools import cached_property
 
-from explorer.analysis.verification import Comparison, StepChecker
+from explorer.analysis.verification import StepChecker
 from explorer.analysis.why import with_outlook
 from explorer.api import Explorer
 from explorer.errors import ExplorerError
@@ -20,15 +20,14 @@ from explorer.render.view.matches import marks_of, matches_data, verdict_rows
 from explorer.render.view.outline import Outline, file_stem
 from explorer.rewrite.step import Step
 from explorer.rewrite.verdict import Verdict
+from explorer.ui.background import Background, Plan
 from explorer.ui.replies import answers
 
 _SLICE_SECONDS = 0.025
 _AWAITED_SLICE_SECONDS = 0.5
 _SECONDS_FOR_A_MATCH_ON_THE_WAY = 1e-4
-_PROOF_POLL_MS = 60
 
 _serials = itertools.count(1)
-_prover = ThreadPoolExecutor(1, "step-checker")
 
 
 class _Serial:
@@ -54,7 +53,7 @@ class Session:
         self._halt = (0, "")
         self._verdicts: dict[str, Verdict] = {}
         self._marks: tuple[int, dict[str, str]] = (0, {})
-        self._proof: tuple[Step, Future[Comparison]] | None = None
+        self._figures, self._proofs = Background(again_ms=0), Background(again_ms=80)
 
     @property
     def stamp(self) -> int:
@@ -63,22 +62,33 @@ class Session:
         return self._stamps.of(timeline.state, tuple(timeline.judges), frozenset(timeline.skipped))
 
     @answers
-    def frame(self, to: int | None = None, rings: int = 1, known: int | None = None) -> Data:
-        """The step at the cursor, after moving it if asked. The outline is left out if the view has it."""
+    def frame(self, to: int | None = None, rings: int = 1, known: int | None = None, has_step: bool = False) -> Data:
+        """The step at the cursor, after moving it if asked. What the view has already is left out."""
         self.rings, timeline = rings, self._timeline
         if to is not None:
             while to > len(timeline.steps) and not self._is_final:
                 self._work(0)
             self.explorer.goto(min(to, len(timeline.steps)))
-        step = timeline.state
-        frame = {
-            "stamp": self.stamp,
-            "position": timeline.position,
-            "nodes": len(timeline.graph.ops),
-            "step": step and stage.step_data(step, rings),
-            "picture": None if step else stage.picture_data(stage.opening_diagram(timeline)),
-        }
-        return frame if known == self._version else frame | {"outline": self.outline()}
+        frame: Data = {"stamp": self.stamp, "position": timeline.position}
+        if known != self._version:
+            frame["outline"] = self.outline()
+        elif has_step and to == timeline.position:
+            return frame
+        return frame | stage.frame_data(timeline, rings)
+
+    @answers
+    def preview(self, position: int, rings: int = 1) -> Data | None:
+        """The frame of a step next to the cursor, so that the view can show it the moment a key is pressed."""
+        if not 0 < position <= len(self._timeline.steps):
+            return None
+        step = self._timeline.steps[position - 1]
+        figure = self._figures.answer(*_figure_job(step, 0, None, None)) if step.tensors else None
+        if figure and "again" in figure:
+            return figure
+        with self._timeline.visiting(step):
+            frame = stage.frame_data(self._timeline, rings)
+        frame["step"]["figure"] = figure
+        return frame | {"version": self._version}
 
     @answers
     def work(self, is_awaited: bool = False) -> Data:
@@ -107,21 +117,19 @@ class Session:
     @answers
     def figure(self, index: int = 0, down: int | None = None, across: int | None = None) -> Data | None:
         step = self._timeline.state
-        tensors = step.tensors[index:] if step else []
-        return tensor_figure(tensors[0], down, across)._asdict() if tensors else None
+        if step is None or index >= len(step.tensors):
+            return None
+        return self._figures.answer(*_figure_job(step, index, down, across))
 
     @answers
     def proof(self) -> Data | None:
-        """The check runs in a worker, so stepping never waits for it."""
+        def plan() -> Callable[[], Data]:
+            assert step is not None
+            check = self.checker.plan(step)
+            return lambda: stage.proof_data(check())
+
         step = self._timeline.state
-        if step is None:
-            return None
-        if self._proof is None or self._proof[0] is not step:
-            if self._proof:
-                self._proof[1].cancel()
-            self._proof = step, _prover.submit(self.checker.plan(step))
-        done, _ = wait([self._proof[1]], _SLICE_SECONDS / 2)
-        return stage.proof_data(done.pop().result()) if done else {"again": _PROOF_POLL_MS}
+        return self._proofs.answer(step, plan) if step else None
 
     @answers
     def node(self, name: str, down: int | None = None, across: int | None = None) -> Data:
@@ -171,10 +179,10 @@ class Session:
         self.explorer.apply(self._registered(which))
 
     @answers
-    def skip(self, stamp: int, which: str | None = None) -> str:
+    def skip(self, position: int, which: str | None = None) -> str:
         """After skipping the step in view, the step that now has its number takes its place."""
         subject = self._registered(which) if which else self._timeline.state
-        if subject is None or stamp != self.stamp:
+        if subject is None or position != self._timeline.position:
             raise ExplorerError("The cursor has moved, so nothing was skipped.")
         self.explorer.skip(subject)
         if isinstance(subject, Step):
@@ -234,3 +242,8 @@ class Session:
     @property
     def _version(self) -> int:
         return self._versions.of(self._plan, self._is_final)
+
+
+def _figure_job(step: Step, index: int, down: int | None, across: int | None) -> tuple[Hashable, Plan]:
+    diff = step.tensors[index]
+    return (step, index, down, across), lambda: lambda: tensor_figure(diff, down, across)._asdict()

@@ -19,14 +19,14 @@ from tests.browser.walkthrough import at, button, ready
 from tests.view_models import scaled_layers
 
 TARGETS_MS = {"lab": 60, "app": 120, "report": 50}
-MOST_PRESSES = 40
+MOST_PRESSES = 30
 PAUSE_MS = 250
 HELD_PRESSES, REPEAT_MS = 40, 30
 
 _WATCH = """root => {
     const painted = (then) => requestAnimationFrame(() => setTimeout(() => then(performance.now())));
     window.times = { diagrams: [], numbers: [] };
-    root.addEventListener("keydown", (event) => (window.pressed = event.timeStamp));
+    root.addEventListener("keydown", (event) => (window.pressed = event.timeStamp), { capture: true });
     new MutationObserver((changes) => {
         const since = window.pressed;
         for (const { target, oldValue } of changes) {

@@ -75,6 +75,17 @@ def test_the_page_of_a_pass_has_its_schematic_and_the_source_of_its_bases():
     assert page.index("FuseConvMul") < page.index("It builds on AfterLayer") < page.index("It builds on IntoLayer")
 
 
+def test_a_preview_is_the_frame_to_come_and_moves_nothing():
+    session = session_of()
+    version = finished(session)["version"]
+    preview = ask(session, "preview", position=2)
+    assert session.explorer.position == 0
+    assert set(ask(session, "frame", to=2, known=version, hasStep=True)) == {"stamp", "position"}
+    assert preview["step"] == ask(session, "frame")["step"] | {"figure": ask(session, "figure")}
+    session.explorer.skip(session.explorer.steps[1])
+    assert ask(session, "frame", to=2, known=version, hasStep=True)["step"]["summary"] != preview["step"]["summary"]
+
+
 def test_a_move_past_the_end_stops_there():
     session = session_of(scaled_layers(3))
     assert ask(session, "frame", to=99)["position"] == 3
@@ -91,10 +102,9 @@ def test_a_conversion_is_a_step_like_any_other():
 def test_a_match_listed_before_the_graph_changed_is_refused():
     session = session_of()
     which = ask(session, "matches")["ready"]["fuse_conv_mul"]["members"][0]["id"]
-    stamp = session.stamp
     session.explorer.step()
     assert "has changed" in reply({"ask": "apply", "which": which}, session)["error"]
-    assert "nothing was skipped" in reply({"ask": "skip", "stamp": stamp}, session)["error"]
+    assert "nothing was skipped" in reply({"ask": "skip", "position": 0}, session)["error"]
 
 
 def test_a_pass_that_is_switched_off_and_on_keeps_its_place():

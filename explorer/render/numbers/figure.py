@@ -61,9 +61,12 @@ class _Sheet:
     def __init__(self, equation: Equation, grid: Grid, axis_names: list[str]) -> None:
         self._equation, self._grid, self._axis_names = equation, grid, axis_names
         self._cells = [self._cells_of(term) for term in equation.terms]
-        self._texts = [spell_all(cells) for cells in self._cells]
         self._limit = max(reach(drawable(term.array)) for term in equation.terms if term.shares_scale)
         self.is_table = is_text(equation.result.array) or (_fits_table(grid.elements) and not grid.is_reduced)
+        self._texts = [
+            spell_all(cells) if self._is_read(place) or self._is_written(place) else []
+            for place, cells in enumerate(self._cells)
+        ]
 
     def html(self) -> Html:
         is_stacked = all(len(cells) <= 1 for cells in self._cells) and self._grid.elements.size > 3
@@ -86,7 +89,7 @@ class _Sheet:
             "symbol": equation.result.symbol,
             "arithmetic": equation.arithmetic,
             "terms": [
-                {"size": cells.shape, "texts": " ".join(texts)} if f"{{{place}}}" in equation.arithmetic else None
+                {"size": cells.shape, "texts": " ".join(texts)} if self._is_read(place) else None
                 for place, (cells, texts) in enumerate(zip(self._cells, self._texts, strict=True))
             ],
             "axes": [[axis, self._axis_names[axis]] for axis in long_axes(grid.shape)],
@@ -98,6 +101,14 @@ class _Sheet:
         if not term.array.size:
             return term.array.reshape(0, 0)
         return (self._grid if term.is_aligned else lay_out([term.array])).cells(term.array)
+
+    def _is_read(self, place: int) -> bool:
+        return f"{{{place}}}" in self._equation.arithmetic
+
+    def _is_written(self, place: int) -> bool:
+        term, cells = self._equation.terms[place], self._cells[place]
+        is_whole = cells.size == term.array.size and _fits_table(cells)
+        return is_text(cells) or term.array.size == 1 or (self.is_table if term.is_aligned else is_whole)
 
     def _hint(self) -> object:
         grid, names = self._grid, self._axis_names
@@ -112,11 +123,9 @@ class _Sheet:
         cells = self._cells[place]
         limit = self._limit if term.shares_scale else reach(drawable(term.array))
         shades = colours.shades(drawable(cells), limit)
-        is_whole = cells.size == term.array.size and _fits_table(cells)
-        is_table = is_text(cells) or term.array.size == 1 or (self.is_table if term.is_aligned else is_whole)
         if not cells.size:
             kind, body = "written", tag("span.note", "empty")
-        elif is_table:
+        elif self._is_written(place):
             kind, body = "written", self._table(place, shades)
         else:
             kind = "strip" if cells.shape[1] == 1 else "band" if len(cells) == 1 else "drawn"

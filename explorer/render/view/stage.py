@@ -48,7 +48,18 @@ def opening_diagram(timeline: Timeline) -> Diagram:
     return overlaid(Excerpt(timeline.dialect, graph.main, marks, is_brief=True).scene(graph.name, keys, marks))[0]
 
 
-def step_data(step: Step, rings: int) -> Data:
+def frame_data(timeline: Timeline, rings: int) -> Data:
+    """What the view shows of the moment at which the graph stands."""
+    step = timeline.state
+    return {
+        "position": timeline.position,
+        "nodes": len(timeline.graph.ops),
+        "step": step and _step_data(step, rings),
+        "picture": None if step else picture_data(opening_diagram(timeline)),
+    }
+
+
+def _step_data(step: Step, rings: int) -> Data:
     removed, added, tensors = step.removed, step.added, step.tensors
     labels = [_label(each) for each in tensors[:MOST_TENSORS]]
     readers = (reader for each in tensors for reader in each._value.uses if reader.is_op)

@@ -3,7 +3,9 @@ import { clamp, h } from "./dom.js";
 import { iconButton } from "./icons.js";
 
 const MARGIN = 10;
-const LARGEST_FIT = 1.45;
+// Few sizes keep the picture steady from step to step, and let the browser reuse its glyphs.
+const FITS = [1.8, 1.45, 1.2];
+const USUAL_HEIGHT = 300;
 const ZOOM = { least: 0.25, most: 4, step: 1.25 };
 const DRAG_PIXELS = 4;
 
@@ -63,7 +65,8 @@ export class Camera {
     this.#isFitted = true;
     if (!picture || !width) return;
     const room = { width: width - 2 * MARGIN, height: height - 2 * MARGIN };
-    this.#scale = clamp(Math.min(room.width / picture.width, room.height / picture.height), 1, LARGEST_FIT);
+    const most = Math.min(room.width / picture.width, room.height / picture.height, height / USUAL_HEIGHT);
+    this.#scale = FITS.find((scale) => scale <= most) ?? 1;
     const overflows = picture.width > room.width || picture.height > room.height;
     const focus = (overflows && this.#focusBox()) || { left: 0, top: 0, right: picture.width, bottom: 0 };
     const centre = (middle, length, space) =>

@@ -1,9 +1,18 @@
 // What the view knows, and the loop that keeps it current. Parts say what they `need` and what they `watch`.
 // One question is in flight at a time, and the next is chosen only then, so held keys cannot build a backlog.
+// The frames beside the cursor are fetched early, so a step is painted at once and Python follows.
 
 const QUIET_MS = 130;
 const SLOW_MS = 600;
+const MOST_FRAMES_KEPT = 48;
 const MOST_STEPS_AHEAD = 2000;
+
+// A page in the background is never painted, so that is waited for only so long.
+const painted = () =>
+  new Promise((resolve) => {
+    requestAnimationFrame(() => setTimeout(resolve, 1));
+    setTimeout(resolve, QUIET_MS);
+  });
 
 export class View {
   state = { tab: "numbers", rings: 1, filter: null, verdict: null, node: null, playing: false, notice: null };
@@ -14,6 +23,9 @@ export class View {
   #watchers = [];
   #needs = [];
   #commands = [];
+  #frames = new Map();
+  #stride = 1;
+  #painting = null;
   #target = null;
   #goal = null;
   #isStale = true;
@@ -43,7 +55,10 @@ export class View {
   }
 
   set(changes) {
-    if ("rings" in changes) this.#isStale = true;
+    if ("rings" in changes) {
+      this.#isStale = true;
+      this.#frames.clear();
+    }
     Object.assign(this.state, changes);
     this.#draw();
     this.#run();
@@ -58,9 +73,18 @@ export class View {
     this.#watchers.push({ sources, draw, seen: null });
   }
 
-  // Keeps `data[name]` the answer to `question()`. Needs that can wait are met once stepping pauses.
+  // Builds a part that, after a move, is redrawn only once the diagrams are on the screen.
+  secondary(build) {
+    const first = this.#watchers.length;
+    const part = build(this);
+    for (const watcher of this.#watchers.slice(first)) watcher.isSecondary = true;
+    return part;
+  }
+
+  // Keeps `data[name]` the answer to `question()`. Needs that can wait are met once stepping pauses, and the longer
+  // they took last time, the longer that pause has to be.
   need(name, question, { canWait = false } = {}) {
-    this.#needs.push({ name, question, canWait, asked: null, notBefore: 0 });
+    this.#needs.push({ name, question, canWait, asked: null, notBefore: 0, cost: 0 });
   }
 
   // Whether `data[name]` answers the question as it is now.
@@ -81,9 +105,13 @@ export class View {
   move(goal) {
     if (!this.outline) return;
     this.#lastMove = performance.now();
-    const to = goal(this.outline, this.#target ?? this.frame.position);
+    const from = this.#target ?? this.frame.position;
+    const to = goal(this.outline, from);
     this.#goal = to === undefined ? goal : null;
     this.#target = to ?? this.#target;
+    this.#stride = to < from ? -1 : 1;
+    const kept = to !== from && this.#frames.get(to);
+    if (kept) this.#show({ ...kept, stamp: null });
     this.set({ verdict: null });
   }
 
@@ -96,7 +124,7 @@ export class View {
     const shadow = this.root.getRootNode();
     const focused = shadow.activeElement;
     redraw();
-    if (!focused || (focused.isConnected && !focused.disabled && focused.checkVisibility())) return;
+    if (!focused || (focused.isConnected && !focused.disabled && !focused.closest("[hidden]"))) return;
     const { key } = focused.dataset;
     const heir = key && [...this.root.querySelectorAll("[data-key]")].find((each) => each.dataset.key === key);
     heir?.focus?.({ preventScroll: true });
@@ -106,6 +134,7 @@ export class View {
   #draw() {
     this.keepingFocus(() => {
       for (const watcher of this.#watchers) {
+        if (watcher.isSecondary && this.#painting) continue;
         const now = watcher.sources();
         if (watcher.seen?.every((source, index) => source === now[index])) continue;
         watcher.seen = now;
@@ -116,10 +145,27 @@ export class View {
 
   #show(frame) {
     if (frame.stamp !== this.frame?.stamp) this.state.verdict = null;
-    if (frame.outline !== undefined) this.outline = frame.outline;
+    if (frame.outline !== undefined) this.#adopt(frame.outline);
+    else if (frame.position !== this.frame.position) {
+      this.#painting ??= painted().then(() => {
+        this.#painting = null;
+        this.#draw();
+      });
+    }
     this.frame = frame;
     this.root.dataset.position = frame.position;
     this.#draw();
+  }
+
+  #adopt(outline) {
+    if (outline?.version !== this.outline?.version) this.#frames.clear();
+    this.outline = outline;
+  }
+
+  #keep({ position, nodes, step, picture }) {
+    this.#frames.delete(position);
+    this.#frames.set(position, { position, nodes, step, picture });
+    if (this.#frames.size > MOST_FRAMES_KEPT) this.#frames.delete(this.#frames.keys().next().value);
   }
 
   async #ask(question) {
@@ -138,7 +184,12 @@ export class View {
     if (this.#isRunning) return;
     this.#isRunning = true;
     try {
-      for (let job; !this.#isClosed && (job = this.#nextJob()); ) await job();
+      while (!this.#isClosed) {
+        await this.#painting;
+        const job = this.#nextJob();
+        if (!job) break;
+        await job();
+      }
     } finally {
       this.#isRunning = false;
     }
@@ -152,12 +203,15 @@ export class View {
     if (this.#goal) return () => this.#workAhead(true);
     const now = performance.now();
     const quietAt = this.#lastMove + QUIET_MS;
-    const dueAt = (need) => Math.max(need.notBefore, need.canWait ? quietAt : 0);
+    const dueAt = (need) => Math.max(need.notBefore, need.canWait ? quietAt + 2 * need.cost : 0);
     const open = this.#needs.filter((need) => need.question() && !this.has(need.name));
     const due = open.filter((need) => dueAt(need) <= now);
     const hasWork = !outline.isFinal && outline.steps - frame.position < MOST_STEPS_AHEAD;
     const urgent = due.find((need) => !need.canWait);
     if (urgent) return () => this.#meet(urgent);
+    const beside = frame.position + this.#stride;
+    const isWanted = this.isLive && (!hasWork || frame.position > 0) && beside > 0 && beside <= outline.steps && !this.#frames.has(beside);
+    if (isWanted) return () => this.#fetchPreview(beside);
     if (hasWork && quietAt <= now && (frame.position === 0 || !due.length)) return () => this.#workAhead(false);
     if (due.length) return () => this.#meet(due.reduce((a, b) => (b.notBefore < a.notBefore ? b : a)));
     const wakeAt = Math.min(...open.map(dueAt), hasWork ? quietAt : Infinity);
@@ -169,13 +223,29 @@ export class View {
   async #fetchFrame() {
     const to = this.#target;
     this.#isStale = false;
-    const frame = await this.#ask({ ask: "frame", to, rings: this.state.rings, known: this.outline?.version });
-    if (this.#target === to) this.#target = null;
-    if (frame) this.#show(frame);
+    const { rings } = this.state;
+    const kept = this.#frames.get(to);
+    const answer = await this.#ask({ ask: "frame", to, rings, known: this.outline?.version, hasStep: Boolean(kept) });
+    const isLatest = this.#target === to || this.#target === null;
+    if (isLatest) this.#target = null;
+    if (!answer) return;
+    const frame = { ...kept, ...answer };
+    if (isLatest || this.frame.position !== this.#target) this.#show(frame);
+    else if (frame.outline) this.#adopt(frame.outline);
+    if (rings === this.state.rings) this.#keep(frame);
+  }
+
+  // A preview that fails is passed over in silence. The error shows if the user goes there.
+  async #fetchPreview(position) {
+    const { rings } = this.state;
+    const frame = await this.channel.ask({ ask: "preview", position, rings }).catch(() => null);
+    if (frame?.again !== undefined || rings !== this.state.rings) return;
+    if (frame?.version === this.outline?.version) this.#keep(frame);
+    else this.#frames.set(position, null);
   }
 
   async #workAhead(isAwaited) {
-    this.outline = (await this.#ask({ ask: "work", isAwaited })) ?? { ...this.outline, isFinal: true };
+    this.#adopt((await this.#ask({ ask: "work", isAwaited })) ?? { ...this.outline, isFinal: true });
     if (this.#goal) this.move(this.#goal);
     this.#draw();
   }
@@ -183,7 +253,9 @@ export class View {
   // An answer may say `again`, the milliseconds after which it is worth asking for the rest.
   async #meet(need) {
     const question = need.question();
+    const began = performance.now();
     const answer = await this.#ask(question);
+    need.cost = Math.min(performance.now() - began, SLOW_MS);
     if (answer?.again !== undefined) need.notBefore = performance.now() + answer.again;
     else {
       need.asked = JSON.stringify(question);

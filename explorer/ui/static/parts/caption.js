@@ -17,7 +17,7 @@ export function caption(view, camera) {
   const proofQuestion = () => view.frame?.step && { ask: "proof", position: view.frame.position, stamp: view.frame.stamp };
   view.need("proof", proofQuestion, { canWait: true });
   view.watch(
-    () => [view.frame, shownVerdict(view), view.outline],
+    () => [view.frame?.step, shownVerdict(view), view.outline],
     () => {
       if (!view.outline) return;
       const verdict = shownVerdict(view);
@@ -44,7 +44,10 @@ export function caption(view, camera) {
 }
 
 function skipButton(view, which) {
-  const onclick = () => view.command({ ask: "skip", which, stamp: view.frame.stamp }).then((said) => said && view.notify(said));
+  const onclick = async () => {
+    const said = await view.command({ ask: "skip", which, position: view.frame.position });
+    if (said) view.notify(said);
+  };
   return h("button", { onclick, "data-key": "skip", title: "Work the later steps out again without it" }, "Skip this match");
 }
 

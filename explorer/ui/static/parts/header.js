@@ -14,7 +14,7 @@ export function header(view) {
 function title(view) {
   const element = h("div.title");
   view.watch(
-    () => [view.outline?.name, view.frame?.nodes],
+    () => [view.outline, view.frame?.nodes, !view.frame?.position],
     () => {
       if (!view.outline) return;
       const { name, format, nodes } = view.outline;
@@ -56,7 +56,7 @@ function transport(view) {
   forward[0].className = "primary";
   const counter = h("span.counter");
   view.watch(
-    () => [view.frame, view.outline],
+    () => [view.frame?.position, view.outline],
     () => {
       if (!view.outline) return;
       const { position } = view.frame;

@@ -7,15 +7,15 @@ export function passList(view) {
   const { state, data } = view;
   const list = h("div.pass-rows");
   const clear = h("button.link", { onclick: () => view.set({ filter: null }) }, "Show all");
-  const opened = new Set();
 
   const fold = (key, title, passes, row) => {
-    const ontoggle = ({ target }) => (target.open ? opened.add(key) : opened.delete(key));
-    const summary = h("summary", { "data-key": key }, `${passes.length} ${title}`);
-    return passes.length > 0 && h("details", { open: opened.has(key), ontoggle }, summary, passes.map(row));
+    const isOpen = Boolean(state[key]) || passes.some((pass) => pass.name === state.filter);
+    const onclick = (event) => (event.preventDefault(), view.set({ [key]: !isOpen }));
+    const summary = h("summary", { "data-key": key, onclick }, `${passes.length} ${title}`);
+    return passes.length > 0 && h("details", { open: isOpen }, summary, isOpen && passes.map(row));
   };
   view.watch(
-    () => [view.outline, view.frame, data.matches, state.filter, state.verdict],
+    () => [view.outline, view.frame?.position, data.matches, state.filter, state.verdict, state.showsIdle, state.showsOff],
     () => {
       if (!view.outline) return;
       const { passes, isFinal } = view.outline;
@@ -29,17 +29,18 @@ export function passList(view) {
       fill(
         list,
         busy.map(row),
-        fold("idle", isFinal ? "with nothing to do" : "with nothing yet", others.filter((pass) => pass.isOn), row),
-        fold("off", "not in the pipeline", others.filter((pass) => !pass.isOn), row),
+        fold("showsIdle", isFinal ? "with nothing to do" : "with nothing yet", others.filter((pass) => pass.isOn), row),
+        fold("showsOff", "not in the pipeline", others.filter((pass) => !pass.isOn), row),
       );
     },
   );
   view.watch(
     () => [view.frame?.step?.pass],
-    () => {
-      const { offsetTop } = list.querySelector(".current") ?? {};
-      if (offsetTop < list.scrollTop || offsetTop > list.scrollTop + list.clientHeight - 44) list.scrollTop = offsetTop - 60;
-    },
+    () =>
+      requestAnimationFrame(() => {
+        const top = list.querySelector(".current")?.offsetTop;
+        if (top < list.scrollTop || top > list.scrollTop + list.clientHeight - 44) list.scrollTop = top - 60;
+      }),
   );
   return h("nav.passes", { "aria-label": "Passes" }, h("div.pane-title", h("h2", "Passes"), clear), list);
 }

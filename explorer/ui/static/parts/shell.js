@@ -21,7 +21,7 @@ export function shell(view) {
     header(view),
     timeline(view),
     halt(view),
-    h("div.main", passList(view), panes, caption(view, camera), tabs(view)),
+    h("div.main", view.secondary(passList), panes, caption(view, camera), view.secondary(tabs)),
   );
   view.need("matches", stamped("matches"), { canWait: true });
   view.watch(() => [view.outline], () => (body.hidden = !view.outline));

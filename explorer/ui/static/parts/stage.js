@@ -31,7 +31,7 @@ export function stage(view) {
   );
   view.watch(() => [picture(), state.node], () => camera.select(state.node));
   view.watch(
-    () => [subject(), view.frame, view.outline],
+    () => [subject(), view.frame?.step, view.outline],
     () => {
       if (!view.outline) return;
       const [verdict, { step }] = [subject(), view.frame];

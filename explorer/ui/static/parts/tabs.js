@@ -59,11 +59,13 @@ export function tabs(view) {
   const element = h("div.tabs", bar, entries.map(({ panel }) => panel));
 
   // In a notebook a tab grows to fit and does not shrink again, so the page under it keeps still while stepping.
-  const holdHeight = (pixels) => element.style.setProperty("--reached", `${pixels}px`);
-  view.watch(() => [state.tab, state.isTall], () => holdHeight(0));
-  view.watch(
-    () => [view.data.figure, view.data.node, view.data.matches, view.data.proof],
-    () => requestAnimationFrame(() => state.isTall || document.fullscreenElement || holdHeight(element.offsetHeight)),
-  );
+  const holdHeight = (pixels) => (element.style.minHeight = `${pixels}px`);
+  if (view.kind === "notebook") {
+    view.watch(() => [state.tab, state.isTall], () => holdHeight(0));
+    view.root.addEventListener("fullscreenchange", () => holdHeight(0));
+    new ResizeObserver(([{ borderBoxSize }]) => {
+      if (!state.isTall && !document.fullscreenElement) holdHeight(borderBoxSize[0].blockSize);
+    }).observe(element);
+  }
   return element;
 }

@@ -39,7 +39,7 @@ export function timeline(view) {
     },
   );
   view.watch(
-    () => [view.outline, view.frame],
+    () => [view.outline, view.frame?.position],
     () => {
       if (!view.outline) return;
       const { position } = view.frame;

@@ -4,7 +4,7 @@ import { emptyState, fill, h, markup } from "../core/dom.js";
 export function checksTab(view, isInFront) {
   const element = h("div");
   view.watch(
-    () => [isInFront(), view.frame, view.has("proof") && view.data.proof],
+    () => [isInFront(), view.outline, view.frame?.step, view.has("proof") && view.data.proof],
     () => {
       if (!isInFront() || !view.outline) return;
       const { step } = view.frame;

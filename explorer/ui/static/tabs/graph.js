@@ -11,11 +11,12 @@ export function graphTab(view, isInFront) {
   const camera = newCamera(view, (node, isStub) => (isStub ? go(node) : view.set({ node, place: place() })));
   view.graphCamera = camera;
 
-  view.need("graph", () => {
+  const question = () => {
     const { stamp, position } = view.frame ?? {};
     const { scope, around } = place();
     return isInFront() && view.outline && { ask: "graph", scope, around, stamp, position, isMarked: view.has("matches") };
-  });
+  };
+  view.need("graph", question, { canWait: true });
   view.watch(() => [view.frame?.stamp], () => (state.place = state.place?.scope ? { scope: state.place.scope } : null));
   view.watch(
     () => [data.graph],
@@ -23,6 +24,8 @@ export function graphTab(view, isInFront) {
   );
   view.watch(() => [data.graph, state.node], () => camera.select(state.node ?? data.graph?.around));
 
+  const viewport = camera.viewport();
+  view.watch(() => [view.has("graph")], () => viewport.classList.toggle("stale", !view.has("graph")));
   const foot = h("div.graph-foot");
   const trail = h("div.trail");
   view.watch(
@@ -45,7 +48,7 @@ export function graphTab(view, isInFront) {
   );
   const key = h("span.marks", h("span.mark.ready"), "ready", h("span.mark.declined"), "declined");
   const head = h("div.graph-head", trail, key, camera.controls());
-  return [finder(view, isInFront), h("div.graph-pane", head, h("div.graph-body", camera.viewport(), overview(view, go), foot))];
+  return [finder(view, isInFront), h("div.graph-pane", head, h("div.graph-body", viewport, overview(view, go), foot))];
 }
 
 function finder(view, isInFront) {

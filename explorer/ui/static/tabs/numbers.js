@@ -8,13 +8,16 @@ export function numbersTab(view, isInFront) {
   const picker = h("div.picker");
   const body = h("div");
   const step = () => view.frame?.step;
-  // A choice of tensor and axes holds for the step at which it was made.
-  const choice = () => (state.numbers?.stamp === view.frame?.stamp ? state.numbers : null) ?? { index: 0 };
-  const choose = (changes) => view.set({ numbers: { index: choice().index, ...changes, stamp: view.frame.stamp } });
+  // A choice of tensor and axes holds for the step at which it was made. The first figure may come with the step.
+  const choice = () => (state.numbers?.step === step() && state.numbers?.choice) || { index: 0 };
+  const choose = (changes) => view.set({ numbers: { step: step(), choice: { index: choice().index, ...changes } } });
+  const given = () => state.numbers?.step !== step() && step()?.figure;
+  const isWanted = () => step()?.tensors.length > 0 && !given();
+  const drawn = () => given() || (isWanted() && view.has("figure") && view.data.figure);
 
   view.need("figure", () => {
     const { stamp, position } = view.frame ?? {};
-    return isInFront() && step()?.tensors.length > 0 && { ask: "figure", ...choice(), stamp, position };
+    return isInFront() && isWanted() && { ask: "figure", ...choice(), stamp, position };
   });
   view.watch(
     () => [step(), choice().index],
@@ -30,13 +33,12 @@ export function numbersTab(view, isInFront) {
     },
   );
   view.watch(
-    () => [view.has("figure") ? view.data.figure : step(), view.has("figure"), !step()?.tensors.length && view.outline],
+    () => [isInFront(), step(), drawn(), !step()?.tensors.length && view.outline],
     () => {
-      const isLoading = step()?.tensors.length > 0 && !view.has("figure");
+      const isLoading = isWanted() && !view.has("figure");
       body.classList.toggle("stale", isLoading);
-      if (isLoading || !view.outline) return;
-      const drawn = step()?.tensors.length > 0 && view.data.figure;
-      fill(body, drawn?.html ? figure(drawn, view.isLive && choose) : nothing(view, drawn));
+      if (isLoading || !isInFront() || !view.outline) return;
+      fill(body, drawn()?.html ? figure(drawn(), view.isLive && choose) : nothing(view, drawn()));
       body.querySelector(".figure-head")?.prepend(picker);
       body.dataset.position = view.frame.position;
     },
@@ -46,6 +48,7 @@ export function numbersTab(view, isInFront) {
 
 function nothing(view, drawn) {
   const { step, position } = view.frame;
+  if (drawn === null) return emptyState("These numbers cannot be drawn", "Read them in Python, from step.tensors.");
   if (drawn || step?.isLeftOut) {
     return emptyState("These numbers were left out", "That keeps the report small. Open the model to see them.");
   }
