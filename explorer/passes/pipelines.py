@@ -16,6 +16,7 @@ from explorer.passes.cleanup.remove_identity import RemoveIdentity
 from explorer.passes.cleanup.remove_neutral import RemoveNeutral
 from explorer.passes.cleanup.remove_no_op import RemoveNoOp
 from explorer.passes.cleanup.remove_unused_constants import RemoveUnusedConstants
+from explorer.passes.cleanup.remove_zero_state import RemoveZeroState
 from explorer.passes.folding.fold_constants import FoldConstants
 from explorer.passes.folding.fold_reshape_target import FoldReshapeTarget
 from explorer.passes.folding.fold_shapes import FoldShapes
@@ -41,6 +42,7 @@ from explorer.passes.layout.fuse_transpose_gemm import FuseTransposeGemm
 from explorer.passes.layout.merge_concats import MergeConcats
 from explorer.passes.layout.merge_reshapes import MergeReshapes
 from explorer.passes.layout.merge_slices import MergeSlices
+from explorer.passes.layout.move_reshapes import MoveReshapes
 from explorer.passes.layout.move_transposes import MoveTransposes
 from explorer.passes.lowering.decompose_hard_swish import DecomposeHardSwish
 from explorer.passes.lowering.lower_average_pool import LowerAveragePool
@@ -57,6 +59,7 @@ SIMPLIFY: tuple[type[Pass], ...] = (
     RemoveDeadNodes,
     RemoveIdentity,
     RemoveDropout,
+    RemoveZeroState,
     ResolveCastLike,
     FoldConstants,
     FoldShapes,
@@ -98,6 +101,7 @@ SIMPLIFY: tuple[type[Pass], ...] = (
     MoveTransposes,
     FuseTransposeGemm,
     MergeReshapes,
+    MoveReshapes,
     MergeConcats,
     MergeSlices,
     FuseActivation,

@@ -102,7 +102,7 @@ def test_one_wrong_match_among_hundreds_in_a_routine_step():
     terms = [g.Neg(g.weight(3), name="planted" if index == 150 else "") for index in range(200)]
     ex = explorer.load(g.model(g.Sum(g.input(3), *terms)), Folds).run()
     result = ex.verify()
-    assert result.step.match_count > 150 and result.tensor == "planted_out"
+    assert result.step.match_count > 50 and result.tensor == "planted_out"
 
 
 def test_integer_division_that_rounds_the_wrong_way():

@@ -16,7 +16,28 @@ def residual(g, x):
     return g.Transpose(g.Add(g.Mul(g.Sigmoid(y), y), g.Transpose(g.Exp(x), **TO_NCHW)), **TO_NHWC)
 
 
+def recurrent(g, x, fill):
+    state = g.Expand(fill, [1, 3, 2])
+    return g.LSTM(
+        g.ReduceSum(x, [3], keepdims=0),
+        g.weight(1, 8, 3),
+        g.weight(1, 8, 2),
+        None,
+        None,
+        state,
+        state,
+        hidden_size=2,
+        outputs=3,
+    )
+
+
+@pytest.mark.parametrize(("fill", "inputs"), [(0.0, 3), (0.5, 7)])
+def test_only_a_state_of_zeros_is_left_out(fill, inputs):
+    assert len(rewritten(on_input(lambda g, x: recurrent(g, x, fill))).nodes[-1].inputs) == inputs
+
+
 LEFT = [
+    ({"Tanh": 1, "Reshape": 1}, lambda g, x: g.Reshape(g.Tanh(g.Flatten(x)), [-1, 3])),
     ({"Relu": 1}, lambda g, x: g.Transpose(g.Transpose(g.Transpose(g.Relu(x), **TO_NHWC), **TO_NHWC), **TO_NHWC)),
     ({"Transpose": 1}, lambda g, x: g.Transpose(g.Transpose(x, **TO_NHWC), **TO_NHWC)),
     ({"Sigmoid": 1, "Mul": 1, "Add": 1, "Exp": 1}, residual),
@@ -100,6 +121,7 @@ DECLINES = [
     ("fuse_transpose_gemm", "only matrices", lambda g, x: g.MatMul(x, g.Transpose(g.input(2, 3)))),
     ("merge_reshapes", "also read by Relu other", shared_flatten),
     ("merge_reshapes", "is unknown", lambda g, x: g.declare(g.Neg(g.Squeeze(g.Flatten(x))), 27)),
+    ("move_reshapes", "is unknown", lambda g, x: g.declare(g.Neg(g.Squeeze(g.Relu(g.Flatten(x)))), 27)),
     ("merge_slices", "both cut axis 3", lambda g, x: g.Slice(g.Slice(x, [1], [3], [3]), [1], [2], [-1])),
     (
         "merge_slices",

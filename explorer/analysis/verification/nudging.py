@@ -14,7 +14,9 @@ from explorer.ir import CONSTANT, Graph, Node, Patch, Tensor, Value, is_float
 ATTEMPTS = (1, 2, 3)
 """Each moves the elements in other directions. Tensors near each other go opposite ways in at least one."""
 
-_READS_EXACT_NUMBERS = frozenset({"Resize", "Upsample", "Range", "OneHot", "Pow", "Equal", "Cast"})
+_READS_EXACT_NUMBERS = frozenset(
+    {"Resize", "Upsample", "Range", "OneHot", "Pow", "Equal", "Cast", "Clip", "Max", "Min", "Where"}
+)
 _LARGEST_UNSHARED = 4096
 
 

@@ -34,11 +34,14 @@ class Inside(NamedTuple):
 class WholeModel:
     """`graph` must stand at the cursor whenever this is asked anything."""
 
-    def __init__(self, original: Activations, original_outputs: list[Any] | None, graph: Graph) -> None:
+    def __init__(
+        self, original: Activations, original_outputs: list[Any] | None, graph: Graph, *, steps_agree: bool
+    ) -> None:
         self._original = original
         self._original_outputs = original_outputs
         self._dialect = dialect_of(original.graph)
         self._graph = graph
+        self._steps_agree = steps_agree
         self._current = Activations(graph, original.feeds)
         self._nudged = [Activations(original.graph, original.feeds, nudged=attempt) for attempt in ATTEMPTS]
         self._precision = Precision.of(original.graph.values.values()).accumulated()
@@ -136,6 +139,7 @@ class WholeModel:
 
         dtypes = {getattr(each, "dtype", None) for each in (expected, actual)}
         precision = max(self._precision, FLOAT32.accumulated()) if np.dtype(np.float32) in dtypes else self._precision
+        precision = precision._replace(drifts_anywhere=self._steps_agree)
         return difference(expected, actual, precision, nudged, is_quantized=value.type.quantization is not None)
 
 

@@ -46,7 +46,7 @@ class _Report:
         for step, comparison in zip(self._steps, steps, strict=True):
             if comparison.status == "differs" and not self._step:
                 self._step, self._tensor = step, comparison.tensor
-        outputs = self._checked_outputs()
+        outputs = self._checked_outputs(steps_agree=all(comparison.status == "same" for comparison in steps))
         statuses = {comparison.status for comparison in (*steps, *outputs)} or {"not checked"}
         status: Status = "differs" if "differs" in statuses else "not checked" if "not checked" in statuses else "same"
         if status == "differs":
@@ -93,12 +93,14 @@ class _Report:
                 advance()
         return comparisons
 
-    def _checked_outputs(self) -> Listing[Comparison]:
+    def _checked_outputs(self, *, steps_agree: bool) -> Listing[Comparison]:
         graph, activations = self._timeline.graph, self._checker.original.activations
         names = [value.name for value in graph.main.outputs]
         if activations is None:
             return Listing(unchecked(name, "the model's inputs are too large to make up") for name in names)
-        whole = WholeModel(activations, self._checker.original.outputs(activations.feeds), graph)
+        whole = WholeModel(
+            activations, self._checker.original.outputs(activations.feeds), graph, steps_agree=steps_agree
+        )
         outputs: Listing[Comparison] = Listing()
         mute = []
         for slot, name in enumerate(names):

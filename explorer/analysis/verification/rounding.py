@@ -26,6 +26,8 @@ class Precision(NamedTuple):
     share: float
     margin: float
     smallest: float
+    drifts_anywhere: bool = False
+    """Whether one element's drift excuses them all, since an unsteady model tips at a new place each time."""
 
     @classmethod
     def of(cls, values: Iterable[Value]) -> Precision:
@@ -113,7 +115,8 @@ def difference(
             moves = [np.abs(_widened(each) - want) for each in nudged() if np.shape(each) == want.shape]
             if moves:
                 moved = np.nan_to_num(np.max(moves, 0), nan=0, posinf=0)
-                allowed, drift = allowed + precision.margin * _surrounding(moved), float(moved.max())
+                drift = float(moved.max())
+                allowed = allowed + precision.margin * (drift if precision.drifts_anywhere else _surrounding(moved))
         return _at_worst(gap, np.broadcast_to(allowed, gap.shape), peak, drift)
 
 

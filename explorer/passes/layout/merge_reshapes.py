@@ -1,10 +1,7 @@
-from collections.abc import Callable
-
-import numpy as np
-
 from explorer.ir import shape_text
 from explorer.ops import Dialect, families
-from explorer.ops.shapes import FIX_INPUT_SHAPES, inserted_ones, reshape_target
+from explorer.ops.shapes import inserted_ones
+from explorer.passes.layout.reshaping import shortcut
 from explorer.rewrite import Builder, Decline, Match, Node, Pass, Sketch, Value, check, op
 
 _KINDS = families.RESHAPES | families.REDUCTIONS | {"Transpose"}
@@ -19,23 +16,6 @@ def _keeps_order(node: Node, dialect: Dialect) -> bool:
         return shape is not None and (shape == result or bool(inserted_ones(result, shape)))
     moved = [axis for axis in dialect.permutation(node) if shape is None or shape[axis] != 1]
     return moved == sorted(moved)
-
-
-def shortcut(m: Match) -> Callable[[Builder], Value]:
-    source, wanted = m.x.shape, m.root.output.shape
-    target = m.root.input(1) if m.root.kind == "Reshape" else None
-    if source is not None and source == wanted:
-        return lambda out: m.x
-    if target and target.is_constant and target.array.all():
-        return lambda out: out.update(m.root, m.x, target)
-    if wanted is None:
-        raise Decline(f"The shape of {m.root.output} is unknown.", blame=m.root, remedy=FIX_INPUT_SHAPES)
-    if m.x.type.static_shape is None and (axes := inserted_ones(source, wanted)):
-        return lambda out: out.op("Unsqueeze", m.x, axes)
-    if m.x.type.static_shape is None and (axes := inserted_ones(wanted, source)):
-        return lambda out: out.op("Squeeze", m.x, axes)
-    lengths = reshape_target(m.x, wanted, m.dialect.graph)
-    return lambda out: out.op("Reshape", m.x, out.constant(np.array(lengths, np.int64), name="shape"))
 
 
 class MergeReshapes(Pass):
@@ -63,7 +43,7 @@ class MergeReshapes(Pass):
             )
 
     def rewrite(self, m: Match, out: Builder) -> Value:
-        return m.once(shortcut)(out)
+        return m.once(shortcut)(out, m.x)
 
     def describe(self, m: Match) -> str:
         if m.x.shape is not None and m.x.shape == m.root.output.shape:
