@@ -10,6 +10,7 @@ import pytest
 import explorer
 from explorer import Pass, Sketch, op
 from explorer.analysis.verification import StepChecker, activations, onnx_runner
+from explorer.analysis.verification.activations import Activations
 from tests import real_models
 from tests.random_graphs import random_graph
 
@@ -165,3 +166,10 @@ def test_a_planned_check_runs_in_another_thread_while_the_graph_moves():
             ex.goto(0).goto(len(ex.steps))
     assert [future.result() for future in futures] == wanted
     assert checker.plan(ex.steps[0])() is futures[0].result()
+
+
+def test_measuring_drift_leaves_a_mask_exact():
+    g = explorer.Sketch()
+    mask = g.Cast(g.Cast(g.Sub(1.0, g.Cast(g.input(2, 3, dtype="int64"), to=1)), to=9), to=1)
+    graph = explorer.load(g.model(mask))._timeline.graph
+    assert not Activations(graph, {"x": np.ones((2, 3), np.int64)}, nudged=1)[mask].any()

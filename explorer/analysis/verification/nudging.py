@@ -14,9 +14,7 @@ from explorer.ir import CONSTANT, Graph, Node, Patch, Tensor, Value, is_float
 ATTEMPTS = (1, 2, 3)
 """Each moves the elements in other directions. Tensors near each other go opposite ways in at least one."""
 
-_READS_EXACT_NUMBERS = frozenset(
-    {"Resize", "Upsample", "Range", "OneHot", "Pow", "Equal", "Cast", "Clip", "Max", "Min", "Where"}
-)
+_READS_EXACT_NUMBERS = frozenset({"Resize", "Upsample", "Range", "OneHot", "Pow", "Equal", "Cast"})
 _LARGEST_UNSHARED = 4096
 
 
@@ -27,7 +25,8 @@ def nudged_arrays(arrays: Arrays, attempt: int) -> Arrays:
 def nudge_weights(part: Graph, attempt: int, *, spare_lengths: bool = False) -> Graph:
     """Alter the constants of an excerpt, but none that must be exact.
 
-    With `spare_lengths`, none that goes into a scalar or a vector either, since those may end up in a shape.
+    With `spare_lengths`, none that goes into a scalar or a vector either, since those may end up in a shape, and
+    no small whole number, since `1 - mask` has to be exactly zero.
     """
     for node in list(part.by_kind[CONSTANT]):
         if node.tensor and node.tensor.size <= _LARGEST_UNSHARED and is_float(node.tensor.dtype):
@@ -35,10 +34,15 @@ def nudge_weights(part: Graph, attempt: int, *, spare_lengths: bool = False) -> 
     for place, node in enumerate(part.by_kind[CONSTANT]):
         readers = node.output.readers
         is_spared = spare_lengths and any(reader.tensor is None and reader.output.rank in (0, 1) for reader in readers)
+        is_spared = is_spared or (spare_lengths and _is_small_whole_number(node))
         is_exact = any(reader.kind in _READS_EXACT_NUMBERS for reader in readers)
         if node.tensor and is_float(node.tensor.dtype) and readers and not is_spared and not is_exact:
             node.tensor = Tensor.of(_nudged(node.tensor.array, attempt, place))
     return part
+
+
+def _is_small_whole_number(constant: Node) -> bool:
+    return bool(constant.tensor and constant.tensor.size == 1 and constant.tensor.array.item() in range(-256, 257))
 
 
 def _unshare(part: Graph, constant: Node) -> None:

@@ -38,6 +38,9 @@ class MergeConcats(Pass):
     def describe(self, m: Match) -> str:
         return f"{m.root} can join the parts of {listed(_inner_concats(m.root, m.dialect))} itself."
 
+    def is_routine(self, m: Match) -> bool:
+        return True
+
     def example(self, g: Sketch) -> str:
         a, b, c = (g.input(2, 3, name=name) for name in "abc")
         return g.Concat(g.Concat(a, b, axis=1), c, axis=1)

@@ -39,5 +39,8 @@ class MergeSlices(Pass):
     def describe(self, m: Match) -> str:
         return f"{m.first} and {m.root} cut different axes, so one Slice does both."
 
+    def is_routine(self, m: Match) -> bool:
+        return True
+
     def example(self, g: Sketch) -> str:
         return g.Slice(g.Slice(g.input(4, 6), [1], [3], [0]), [0], [4], [1])
