@@ -11,7 +11,7 @@ from urllib.parse import quote
 import typer
 
 from explorer.cli import loading, terminal
-from explorer.cli.notebooks import copy_lessons, write_starter
+from explorer.cli.notebooks import LESSONS_FOLDER, copy_lessons, trust_lessons, write_starter
 from explorer.errors import ExplorerError
 from explorer.wording import printable
 
@@ -53,6 +53,8 @@ def _launch(notebook: Path, extras: list[str]) -> None:
     from ipykernel.kernelspec import write_kernel_spec
     from jupyterlab.labapp import LabApp
 
+    if notebook.parent == LESSONS_FOLDER:
+        trust_lessons()
     settings = [f"--LabApp.default_url=/lab/tree/{quote(notebook.as_posix())}", f"--ServerApp.root_dir={Path.cwd()}"]
     if hasattr(os, "geteuid") and os.geteuid() == 0:
         settings.append("--allow-root")

@@ -19,17 +19,34 @@ _PACKAGE = Path(__file__).parents[1]
 _MARK = "rewrite_explorer"
 
 
-def copy_lessons() -> Path:
-    """Gives the tour. A wheel has the lessons inside the package, and a checkout beside it."""
+def _shipped_lessons() -> list[Path]:
+    """A wheel has the lessons inside the package, and a checkout beside it."""
     folders = (_PACKAGE / "lessons", _PACKAGE.parent / "notebooks")
     source = next((each for each in folders if (each / _TOUR).exists()), None)
     if source is None:
         raise ExplorerError("This installation has no lessons. Name a model instead: rewrite-explorer lab MODEL")
+    return sorted(source.glob("*.ipynb"))
+
+
+def copy_lessons() -> Path:
+    """Gives the tour."""
+    lessons = _shipped_lessons()
     LESSONS_FOLDER.mkdir(exist_ok=True)
-    for lesson in source.glob("*.ipynb"):
+    for lesson in lessons:
         if not (copy := LESSONS_FOLDER / lesson.name).exists():
             shutil.copyfile(lesson, copy)
     return LESSONS_FOLDER / _TOUR
+
+
+def trust_lessons() -> None:
+    """Jupyter strips the styles from stored outputs that nobody has signed. A signature fits only an unedited copy."""
+    import nbformat
+    from nbformat.sign import NotebookNotary
+
+    notary = NotebookNotary()
+    for lesson in _shipped_lessons():
+        notary.sign(nbformat.read(lesson, as_version=4))
+    notary.store.close()
 
 
 def write_starter(model: str, format: str, options: dict[str, Any]) -> Path:

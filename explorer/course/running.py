@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import statistics
 import tempfile
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -30,7 +29,7 @@ def run(model: Model, *inputs: npt.ArrayLike) -> np.ndarray:
 
 
 def timings(models: Mapping[str, Model], *inputs: npt.ArrayLike, optimize: bool = False) -> dict[str, float]:
-    """The median milliseconds of a run on one thread. The models take turns, so that a busy moment slows them alike.
+    """The milliseconds of each model's best run on one thread. They take turns, so that a busy moment slows all alike.
 
     With `optimize`, onnxruntime first applies its own rewrites, as it does by default.
     """
@@ -42,7 +41,7 @@ def timings(models: Mapping[str, Model], *inputs: npt.ArrayLike, optimize: bool 
             start = time.perf_counter()
             run_once()
             times[label].append(time.perf_counter() - start)
-    return {label: 1000 * statistics.median(each) for label, each in times.items()}
+    return {label: 1000 * min(each) for label, each in times.items()}
 
 
 def _prepared(model: Model, inputs: Sequence[npt.ArrayLike], optimize: bool) -> Callable[[], list[Any]]:

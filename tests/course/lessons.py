@@ -1,6 +1,7 @@
 """Runs the lessons, and stores their outputs: `python -m tests.course.lessons [NUMBER ...]`."""
 
 import os
+import re
 import sys
 import tempfile
 from pathlib import Path
@@ -12,6 +13,7 @@ ROOT = Path(__file__).parents[2]
 LESSONS = sorted((ROOT / "notebooks").glob("*.ipynb"))
 WIDGET = "application/vnd.jupyter.widget-view+json"
 _HIDDEN = '<div class="rx-stand-in" style="display:none">'
+_STILL = "<p>A still picture. Run the cell to get the explorer.</p>"
 
 
 def read(path):
@@ -38,7 +40,7 @@ def stills(outputs):
             if "image/png" in data:
                 del data["image/svg+xml"]  # The stand-in has it, in a form that an untrusted notebook shows too.
             if stand_in.startswith(_HIDDEN):
-                data["text/html"] = "<div>" + stand_in.partition("</style>")[2]
+                data["text/html"] = "<div>" + re.sub("<p>This becomes.*?</p>", _STILL, stand_in.partition("</style>")[2])
                 kept.append(output)
         elif not data.get("text/html", "").startswith(_HIDDEN) and "></pre>" not in data.get("text/html", ""):
             kept.append(output)
@@ -51,6 +53,8 @@ def store_outputs(path):
     for cell in notebook.cells:
         if cell.cell_type == "code":
             cell.outputs = stills(cell.outputs)
+            for numbered in (cell, *(each for each in cell.outputs if "execution_count" in each)):
+                numbered.execution_count = None  # A number would tell the reader that the cell has been run.
     notebook.metadata.pop("widgets", None)
     notebook.metadata.language_info = {"name": "python"}
     nbformat.write(notebook, path)
