@@ -221,6 +221,7 @@ class _Grower:
         match self.pick(["Identity", "Dropout", "Cast", "Concat", "Expand", "Slice"]):
             case "Cast":
                 y = g.Cast(g.Cast(x.name, to=self.pick([onnx.TensorProto.FLOAT, onnx.TensorProto.DOUBLE])), to=1)
+                y = g.Neg(y)  # onnxruntime drops such a Cast, and fails if a subgraph reads its result.
             case "Concat":
                 y = g.Concat(x.name, axis=0)
             case "Expand" if self.opset >= 8:
