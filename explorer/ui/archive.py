@@ -35,7 +35,7 @@ class Archive:
     def __init__(self, explorer: Explorer) -> None:
         self.packs: dict[str, str] = {}
         self._explorer, self._timeline, self._session = explorer, explorer._timeline, Session(explorer)
-        self._size = 0
+        self._size = self._drawn = 0
         self._verdicts: dict[str, Verdict] = {}
         self._nodes: dict[str, list[tuple[int, Data]]] = {}
         self._omissions = [
@@ -90,17 +90,16 @@ class Archive:
         timeline, frames = self._timeline, []
         deadline, proven, drawn = time.monotonic() + _PROOF_SECONDS, 0, 0
         for step in self._walk("Drawing"):
-            frame: Data = {"stamp": step.number + 1, "position": step.number, "nodes": len(timeline.graph.ops)}
             if self._size < MOST_BYTES / 2:
-                drawn, frame = step.number, frame | stage.frame_data(timeline, 1)
+                drawn, frame = step.number, stage.frame_data(timeline, 1)
                 self._describe(step.added)
             else:
-                frame["step"] = {"pass": step.pass_name, "summary": step.summary, "tensors": [], "isLeftOut": True}
+                frame = stage.bare_frame_data(timeline, "That keeps the report small. Open the model to see it.")
             if drawn == step.number and time.monotonic() < deadline:
                 proven, comparison = step.number, self._session.checker.plan(step)()
             else:
                 comparison = unchecked("This step", "the report left that out")
-            frames.append(frame | {"proof": stage.proof_data(comparison)})
+            frames.append(frame | {"stamp": step.number + 1, "proof": stage.proof_data(comparison)})
             if len(frames) == _STEPS_TO_A_PACK or step is timeline.steps[-1]:
                 self._add(f"steps {(step.number - 1) // _STEPS_TO_A_PACK}", frames, share=float("inf"))
                 frames = []

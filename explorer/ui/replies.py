@@ -38,13 +38,16 @@ def reply(message: Data, *answerers: object) -> Data:
                 raise ExplorerError("That cannot be done here. Is a model open?")
             named = inspect.signature(method).parameters
             outcome["answer"] = method(**{key: value for key, value in fields.items() if key in named})
-        except ExplorerError as error:
-            outcome["error"] = str(error)
-        except KeyboardInterrupt:
-            outcome["error"] = "That was interrupted."
-        except Exception as error:
-            logging.getLogger(__name__).exception("The view's question %r failed", message.get("ask"))
-            outcome["error"] = f"This cannot be shown. {type(error).__name__}: {first_line(error)}"
+        except (Exception, KeyboardInterrupt) as error:
+            outcome["error"] = explained(error)
     if broken := [str(each.message) for each in caught if each.category is BrokenPassWarning]:
         outcome["warning"] = broken[0]
     return outcome
+
+
+def explained(error: BaseException) -> str:
+    """For the view to show. A fault of our own is also logged, with its traceback."""
+    if isinstance(error, ExplorerError | KeyboardInterrupt):
+        return str(error) or "That was interrupted."
+    logging.getLogger(__name__).error("The view failed", exc_info=error)
+    return f"This cannot be shown. {type(error).__name__}: {first_line(error)}"

@@ -21,7 +21,7 @@ from explorer.render.view.outline import Outline, file_stem
 from explorer.rewrite.step import Step
 from explorer.rewrite.verdict import Verdict
 from explorer.ui.background import Background, Plan
-from explorer.ui.replies import answers
+from explorer.ui.replies import answers, explained
 
 _SLICE_SECONDS = 0.025
 _AWAITED_SLICE_SECONDS = 0.5
@@ -74,7 +74,10 @@ class Session:
             frame["outline"] = self.outline()
         elif has_step and to == timeline.position:
             return frame
-        return frame | stage.frame_data(timeline, rings)
+        try:
+            return frame | stage.frame_data(timeline, rings)
+        except Exception as error:  # The user must be able to step past it.
+            return frame | stage.bare_frame_data(timeline, explained(error))
 
     @answers
     def preview(self, position: int, rings: int = 1) -> Data | None:

@@ -14,11 +14,10 @@ ASSETS = hosts.ROOT / "assets"
 
 
 def save(view, name):
-    expect(view.locator(".stale, .proof.pending:visible")).to_have_count(0, timeout=hosts.PATIENCE_MS)
+    expect(view.locator(".stale:visible, .proof.pending:visible")).to_have_count(0, timeout=hosts.PATIENCE_MS)
     view.page.wait_for_timeout(500)
     picture = Image.open(io.BytesIO(view.screenshot())).convert("RGB")
-    # A palette makes the file a third of the size. Octree keeps the rare colours, which are the telling ones.
-    picture.quantize(256, Image.Quantize.FASTOCTREE, dither=Image.Dither.NONE).save(ASSETS / name, optimize=True)
+    picture.save(ASSETS / name, optimize=True)
     print(f"{name}: {(ASSETS / name).stat().st_size // 1000} kB")
 
 
@@ -37,13 +36,13 @@ def main():
     ASSETS.mkdir(exist_ok=True)
     model = real_models.path("ppocr_det")
     with tempfile.TemporaryDirectory() as folder, hosts.chromium() as browser, hosts.app(folder, model) as url:
-        view = at_first_step_of(hosts.Tab(browser, 1000, 990, device_scale_factor=1.5), url, "fuse_conv_batch_norm")
+        view = at_first_step_of(hosts.Tab(browser, 1000, 980, device_scale_factor=1.5), url, "fuse_conv_batch_norm")
         view.locator(".map").first.hover(position={"x": 110, "y": 44})
         save(view, "explorer.png")
 
-        view = at_first_step_of(hosts.Tab(browser, 1200, 860, color_scheme="dark"), url, "fuse_conv_add")
+        view = at_first_step_of(hosts.Tab(browser, 1200, 900, color_scheme="dark"), url, "fuse_conv_add")
         open_tab(view, "Declined").get_by_role("button", name="Nothing else reads an inner value").first.click()
-        view.locator(".node.blocker").wait_for()
+        view.locator(".node.blocker").first.wait_for()
         save(view, "declined.png")
 
         view = at_first_step_of(hosts.Tab(browser, 1200, 760), url, "fuse_conv_add")

@@ -86,6 +86,14 @@ def test_a_preview_is_the_frame_to_come_and_moves_nothing():
     assert ask(session, "frame", to=2, known=version, hasStep=True)["step"]["summary"] != preview["step"]["summary"]
 
 
+def test_a_step_that_cannot_be_drawn_says_so_and_can_be_passed(monkeypatch):
+    session = session_of()
+    with monkeypatch.context() as patched:
+        patched.setattr("explorer.render.view.stage.step_diagrams", lambda *_: 1 / 0)
+        assert "ZeroDivisionError" in ask(session, "frame", to=1)["step"]["absence"]
+    assert ask(session, "frame", to=2)["step"]["picture"]["svgs"]
+
+
 def test_a_move_past_the_end_stops_there():
     session = session_of(scaled_layers(3))
     assert ask(session, "frame", to=99)["position"] == 3

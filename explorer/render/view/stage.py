@@ -59,6 +59,13 @@ def frame_data(timeline: Timeline, rings: int) -> Data:
     }
 
 
+def bare_frame_data(timeline: Timeline, absence: str) -> Data:
+    """A frame with nothing but the step's sentence, and why that is all."""
+    step = timeline.state
+    bare = step and {"pass": step.pass_name, "summary": step.summary, "tensors": [], "absence": absence}
+    return {"position": timeline.position, "nodes": len(timeline.graph.ops), "step": bare, "picture": None}
+
+
 def _step_data(step: Step, rings: int) -> Data:
     removed, added, tensors = step.removed, step.added, step.tensors
     labels = [_label(each) for each in tensors[:MOST_TENSORS]]

@@ -30,7 +30,10 @@ function mount(parent, host, sheet) {
   const view = new View(host.kind, channel, root);
   if (host.part === "tensor") loneFigure(view, reveal);
   else {
-    view.watch(() => [view.frame], () => view.frame && reveal());
+    view.watch(
+      () => [view.frame],
+      () => view.frame && reveal(),
+    );
     shell(view);
     view.start();
   }

@@ -16,7 +16,9 @@ export function openArchive(packs) {
   };
   const required = (key) => unpack(key) ?? Promise.reject(new Error(LEFT_OUT));
   const frameAt = async (position, { loaded, stepsToAPack }) =>
-    position ? (await unpack(`steps ${Math.floor((position - 1) / stepsToAPack)}`))[(position - 1) % stepsToAPack] : loaded;
+    position
+      ? (await unpack(`steps ${Math.floor((position - 1) / stepsToAPack)}`))[(position - 1) % stepsToAPack]
+      : loaded;
   // A report has the graph at two moments, and the cursor picks the nearer.
   const moments = ({ position, outline }) => (position * 2 < outline.steps ? ["start", "end"] : ["end", "start"]);
 
@@ -43,13 +45,16 @@ export function openArchive(packs) {
     },
     async graph({ scope, around }, index) {
       const places = moments(index).flatMap((moment) => index.parts[moment]);
-      const [, , key] = places.find(([name, , , owner]) => (scope ? owner === scope : name === around)) ?? places[0] ?? [];
+      const [, , key] =
+        places.find(([name, , , owner]) => (scope ? owner === scope : name === around)) ?? places[0] ?? [];
       const remark = key?.startsWith("graph start") ? "as loaded" : "at the end";
       return { ...(await required(key)), around, remark };
     },
     search({ query }, index) {
       const wanted = query.trim().toLowerCase();
-      const found = index.parts[moments(index)[0]].filter(([name, op]) => `${name}\n${op}`.toLowerCase().includes(wanted));
+      const found = index.parts[moments(index)[0]].filter(([name, op]) =>
+        `${name}\n${op}`.toLowerCase().includes(wanted),
+      );
       return { count: found.length, found: found.slice(0, MOST_FOUND) };
     },
   };

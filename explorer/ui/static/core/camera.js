@@ -1,4 +1,4 @@
-// Pan and zoom for one or more viewports, which move as one. Fitting never shrinks a diagram, so its text stays legible.
+// Pan and zoom for one or more viewports, which move as one. Fitting never shrinks, so text stays legible.
 import { clamp, h } from "./dom.js";
 import { iconButton } from "./icons.js";
 
@@ -72,7 +72,11 @@ export class Camera {
     const centre = (middle, length, space) =>
       length <= space ? length / 2 : clamp(middle, space / 2, length - space / 2);
     this.#x = centre((focus.left + focus.right) / 2, picture.width, room.width);
-    this.#y = centre(Math.min((focus.top + focus.bottom) / 2, focus.top + room.height / 2), picture.height, room.height);
+    this.#y = centre(
+      Math.min((focus.top + focus.bottom) / 2, focus.top + room.height / 2),
+      picture.height,
+      room.height,
+    );
     this.#place();
   }
 

@@ -10,7 +10,8 @@ export function runsOf(outline) {
   }));
 }
 
-export const runAt = (outline, position) => runsOf(outline).find((run) => run.first <= position && position <= run.last);
+export const runAt = (outline, position) =>
+  runsOf(outline).find((run) => run.first <= position && position <= run.last);
 
 const chosen = (outline, filter) => runsOf(outline).filter((run) => !filter || run.pass.name === filter);
 

@@ -210,8 +210,8 @@ export class View {
     const urgent = due.find((need) => !need.canWait);
     if (urgent) return () => this.#meet(urgent);
     const beside = frame.position + this.#stride;
-    const isWanted = this.isLive && (!hasWork || frame.position > 0) && beside > 0 && beside <= outline.steps && !this.#frames.has(beside);
-    if (isWanted) return () => this.#fetchPreview(beside);
+    const isMissing = this.isLive && beside > 0 && beside <= outline.steps && !this.#frames.has(beside);
+    if (isMissing && (!hasWork || frame.position > 0)) return () => this.#fetchPreview(beside);
     if (hasWork && quietAt <= now && (frame.position === 0 || !due.length)) return () => this.#workAhead(false);
     if (due.length) return () => this.#meet(due.reduce((a, b) => (b.notBefore < a.notBefore ? b : a)));
     const wakeAt = Math.min(...open.map(dueAt), hasWork ? quietAt : Infinity);
@@ -228,7 +228,10 @@ export class View {
     const answer = await this.#ask({ ask: "frame", to, rings, known: this.outline?.version, hasStep: Boolean(kept) });
     const isLatest = this.#target === to || this.#target === null;
     if (isLatest) this.#target = null;
-    if (!answer) return;
+    if (!answer) {
+      this.#isStale = false; // Asking again at once would fail again.
+      return;
+    }
     const frame = { ...kept, ...answer };
     if (isLatest || this.frame.position !== this.#target) this.#show(frame);
     else if (frame.outline) this.#adopt(frame.outline);

@@ -14,7 +14,8 @@ export function caption(view, camera) {
   const proof = h("button.proof", { onclick: () => view.set({ tab: "checks" }) });
   const choices = h("div.choices");
 
-  const proofQuestion = () => view.frame?.step && { ask: "proof", position: view.frame.position, stamp: view.frame.stamp };
+  const proofQuestion = () =>
+    view.frame?.step && { ask: "proof", position: view.frame.position, stamp: view.frame.stamp };
   view.need("proof", proofQuestion, { canWait: true });
   view.watch(
     () => [view.frame?.step, shownVerdict(view), view.outline],
@@ -25,7 +26,11 @@ export function caption(view, camera) {
       const pass = view.outline.passes.find((each) => each.name === subject?.pass);
       const text = subject?.summary ?? "Each step rewrites one match. Step with ← and →, or drag along the timeline.";
       fill(sentence, text).title = text;
-      const chip = h("button.chip", { style: `--colour: ${colourOf(pass)}`, title: "How it works", "data-key": "chip" });
+      const chip = h("button.chip", {
+        style: `--colour: ${colourOf(pass)}`,
+        title: "How it works",
+        "data-key": "chip",
+      });
       chip.addEventListener("click", () => view.set({ tab: "how" }));
       fill(about, subject && fill(chip, subject.pass), subject && !verdict && proof);
       fill(choices, verdict ? verdictChoices(view, verdict) : subject && view.isLive && skipButton(view, null));
@@ -48,7 +53,11 @@ function skipButton(view, which) {
     const said = await view.command({ ask: "skip", which, position: view.frame.position });
     if (said) view.notify(said);
   };
-  return h("button", { onclick, "data-key": "skip", title: "Work the later steps out again without it" }, "Skip this match");
+  return h(
+    "button",
+    { onclick, "data-key": "skip", title: "Work the later steps out again without it" },
+    "Skip this match",
+  );
 }
 
 function verdictChoices(view, { id, canApply, canSkip }) {
@@ -63,7 +72,10 @@ function verdictChoices(view, { id, canApply, canSkip }) {
 function ringsButton(view) {
   const onclick = () => view.set({ rings: (view.state.rings % MOST_RINGS) + 1 });
   const button = h("button.plain.worded", { onclick, title: "Widen the neighbourhood ([ and ])" });
-  view.watch(() => [view.state.rings], () => fill(button, `Context ${view.state.rings}`));
+  view.watch(
+    () => [view.state.rings],
+    () => fill(button, `Context ${view.state.rings}`),
+  );
   return button;
 }
 

@@ -49,7 +49,12 @@ function readOut(element, { shape, size, elements, symbol, arithmetic, terms }) 
     fill(readout, h("b", `${symbol}[${index}] = ${arithmetic.replace(/\{(\d+)\}/g, text)}`));
     for (const marker of markers) {
       const { naturalHeight: rows, naturalWidth: columns } = marker.previousElementSibling;
-      const box = { top: (row % rows) / rows, left: (column % columns) / columns, height: 1 / rows, width: 1 / columns };
+      const box = {
+        top: (row % rows) / rows,
+        left: (column % columns) / columns,
+        height: 1 / rows,
+        width: 1 / columns,
+      };
       for (const [side, share] of Object.entries(box)) marker.style[side] = `${share * 100}%`;
       marker.hidden = false;
     }

@@ -20,7 +20,11 @@ function title(view) {
       const { name, format, nodes } = view.outline;
       const now = view.frame.nodes;
       const size = view.frame.position ? [number(nodes), " → ", h("b", number(now))] : h("b", number(now));
-      fill(element, h("h1", { title: name }, name), h("span.size", size, now === 1 ? " node" : " nodes", ` · ${format}`));
+      fill(
+        element,
+        h("h1", { title: name }, name),
+        h("span.size", size, now === 1 ? " node" : " nodes", ` · ${format}`),
+      );
     },
   );
   return element;
@@ -41,8 +45,7 @@ function pipelines(view) {
 }
 
 function transport(view) {
-  const button = (name, label, goal, key) =>
-    iconButton(name, label, () => view.move(goal(view.state.filter)), key);
+  const button = (name, label, goal, key) => iconButton(name, label, () => view.move(goal(view.state.filter)), key);
   const back = [
     button("first", "Start", () => moves.to(0), "Home"),
     button("previousPass", "Previous pass", moves.previousPass, "Shift+←"),

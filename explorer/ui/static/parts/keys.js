@@ -21,7 +21,13 @@ const LEGEND = [
 const PAN_PIXELS = 60;
 
 export function showKeys(view) {
-  const row = ([keys, meaning]) => [h("dt", keys.map((key) => (key === "…" ? key : h("kbd", key)))), h("dd", meaning)];
+  const row = ([keys, meaning]) => [
+    h(
+      "dt",
+      keys.map((key) => (key === "…" ? key : h("kbd", key))),
+    ),
+    h("dd", meaning),
+  ];
   showDialog(view, "Keys", h("dl.keys", LEGEND.map(row)));
 }
 
@@ -54,7 +60,8 @@ export function listenToKeys(view, stageCamera) {
   root.addEventListener("keydown", (event) => {
     event.stopPropagation();
     const { key, target } = event;
-    const isTyping = target.matches("input:not([type=checkbox])") || (target.matches("select") && !/Left|Right/.test(key));
+    const isTyping =
+      target.matches("input:not([type=checkbox])") || (target.matches("select") && !/Left|Right/.test(key));
     const isPressing = key === " " && target.matches("button, input, summary");
     if (isTyping || isPressing || event.ctrlKey || event.metaKey || event.altKey) return;
     if (!view.outline || state.isOpening || !Object.hasOwn(actions, key)) return;

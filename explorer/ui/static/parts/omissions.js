@@ -5,7 +5,10 @@ export function showOmissions(view) {
   showDialog(
     view,
     "What this report leaves out",
-    h("ul", view.outline.omissions.map((each) => h("li", each))),
+    h(
+      "ul",
+      view.outline.omissions.map((each) => h("li", each)),
+    ),
     h("p.note", "For all of it, open the model with ", h("code", "rewrite-explorer serve MODEL"), "."),
   );
 }

@@ -15,7 +15,15 @@ export function passList(view) {
     return passes.length > 0 && h("details", { open: isOpen }, summary, isOpen && passes.map(row));
   };
   view.watch(
-    () => [view.outline, view.frame?.position, data.matches, state.filter, state.verdict, state.showsIdle, state.showsOff],
+    () => [
+      view.outline,
+      view.frame?.position,
+      data.matches,
+      state.filter,
+      state.verdict,
+      state.showsIdle,
+      state.showsOff,
+    ],
     () => {
       if (!view.outline) return;
       const { passes, isFinal } = view.outline;
@@ -29,8 +37,18 @@ export function passList(view) {
       fill(
         list,
         busy.map(row),
-        fold("showsIdle", isFinal ? "with nothing to do" : "with nothing yet", others.filter((pass) => pass.isOn), row),
-        fold("showsOff", "not in the pipeline", others.filter((pass) => !pass.isOn), row),
+        fold(
+          "showsIdle",
+          isFinal ? "with nothing to do" : "with nothing yet",
+          others.filter((pass) => pass.isOn),
+          row,
+        ),
+        fold(
+          "showsOff",
+          "not in the pipeline",
+          others.filter((pass) => !pass.isOn),
+          row,
+        ),
       );
     },
   );
@@ -68,7 +86,8 @@ function passRow(view, pass, done) {
     onchange: () => view.command({ ask: "switch", name, isOn: toggle.checked }),
   });
   const choose = () => view.set({ filter: isChosen ? null : name, verdict: null });
-  const count = pass.steps > 0 && h("span.count", done > 0 && done < pass.steps && `${number(done)}/`, number(pass.steps));
+  const count =
+    pass.steps > 0 && h("span.count", done > 0 && done < pass.steps && `${number(done)}/`, number(pass.steps));
   const showDeclined = () => view.set({ filter: name, tab: "declined" });
   const marks = [isChosen && "chosen", view.frame.step?.pass === name && "current", !pass.isOn && "off"];
   return h(
@@ -97,7 +116,12 @@ function readyMatches(view, pass) {
   const row = ({ id, label }) =>
     h(
       "button.match",
-      { onclick: () => view.set({ verdict: id }), title: label, "aria-current": view.state.verdict === id, "data-key": id },
+      {
+        onclick: () => view.set({ verdict: id }),
+        title: label,
+        "aria-current": view.state.verdict === id,
+        "data-key": id,
+      },
       label,
     );
   return h(

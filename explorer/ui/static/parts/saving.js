@@ -20,8 +20,15 @@ export function saveModel(view) {
     view.notify(outcome.saved);
   };
   path.addEventListener("input", () => warn("", false));
-  const about = h("p.note", `The model as it is after step ${view.frame.position}. The path starts at the kernel's folder.`);
-  const close = showDialog(view, "Save the model", h("form", { onsubmit }, about, h("div.buttons", path, submit), warning));
+  const about = h(
+    "p.note",
+    `The model as it is after step ${view.frame.position}. The path starts at the kernel's folder.`,
+  );
+  const close = showDialog(
+    view,
+    "Save the model",
+    h("form", { onsubmit }, about, h("div.buttons", path, submit), warning),
+  );
 }
 
 export async function downloadModel(view) {

@@ -24,8 +24,14 @@ export function shell(view) {
     h("div.main", view.secondary(passList), panes, caption(view, camera), view.secondary(tabs)),
   );
   view.need("matches", stamped("matches"), { canWait: true });
-  view.watch(() => [view.outline], () => (body.hidden = !view.outline));
-  view.watch(() => [state.isTall], () => body.classList.toggle("tall", Boolean(state.isTall)));
+  view.watch(
+    () => [view.outline],
+    () => (body.hidden = !view.outline),
+  );
+  view.watch(
+    () => [state.isTall],
+    () => body.classList.toggle("tall", Boolean(state.isTall)),
+  );
 
   root.tabIndex = 0;
   root.setAttribute("role", "group");
@@ -57,7 +63,10 @@ function notices(view) {
     () => {
       const { notice } = view.state;
       clearTimeout(timer);
-      fill(element, notice && h(`div.notice.${notice.tone}`, h("span", notice.text), iconButton("close", "Dismiss", dismiss)));
+      fill(
+        element,
+        notice && h(`div.notice.${notice.tone}`, h("span", notice.text), iconButton("close", "Dismiss", dismiss)),
+      );
       if (notice?.tone === "good") timer = setTimeout(dismiss, NOTICE_MS);
     },
   );
@@ -66,6 +75,9 @@ function notices(view) {
 
 function waiting(view) {
   const element = h("div.waiting", { role: "progressbar", "aria-label": "Waiting for Python" });
-  view.watch(() => [view.state.isWaiting], () => (element.hidden = !view.state.isWaiting));
+  view.watch(
+    () => [view.state.isWaiting],
+    () => (element.hidden = !view.state.isWaiting),
+  );
   return element;
 }

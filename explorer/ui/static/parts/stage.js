@@ -29,13 +29,17 @@ export function stage(view) {
     () => [picture()],
     () => camera.show(picture(), (box) => (subject() || view.frame.step) && !box.matches(".context")),
   );
-  view.watch(() => [picture(), state.node], () => camera.select(state.node));
+  view.watch(
+    () => [picture(), state.node],
+    () => camera.select(state.node),
+  );
   view.watch(
     () => [subject(), view.frame?.step, view.outline],
     () => {
       if (!view.outline) return;
       const [verdict, { step }] = [subject(), view.frame];
-      const content = verdict ? markup("div", verdict.card) : step ? step.isLeftOut && leftOut() : welcome(view);
+      const absence = step?.absence && emptyState("This step is not drawn", step.absence);
+      const content = verdict ? markup("div", verdict.card) : step ? absence : welcome(view);
       fill(card, content);
       card.hidden = !content;
       after.viewport.hidden = Boolean(content);
@@ -45,8 +49,6 @@ export function stage(view) {
   );
   return { element: h("div.stage", before.element, after.element), camera };
 }
-
-const leftOut = () => emptyState("This step is not drawn", "That keeps the report small. Open the model to see it.");
 
 function welcome(view) {
   const { steps, isFinal, nodes, finalNodes, ops } = view.outline;
@@ -63,6 +65,11 @@ function welcome(view) {
     h("p.headline", number(nodes), h("span", " → "), number(finalNodes), h("span", " nodes")),
     h("p", isFinal ? `in ${counted(steps, "step")}` : `after the first ${counted(steps, "step")}, with more to come`),
     opCounts(ops.filter(([, first, last]) => first !== last).slice(0, 6)),
-    h("button.primary", { onclick: () => view.move(nextMatch(null)), "data-key": "begin" }, "Take the first step", h("kbd", "→")),
+    h(
+      "button.primary",
+      { onclick: () => view.move(nextMatch(null)), "data-key": "begin" },
+      "Take the first step",
+      h("kbd", "→"),
+    ),
   );
 }

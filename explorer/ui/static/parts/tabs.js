@@ -23,7 +23,11 @@ export function tabs(view) {
   const entries = Object.entries(TABS).map(([tab, [title, build]]) => ({
     tab,
     button: h("button", { role: "tab", onclick: () => view.set({ tab }) }, title, tab === "declined" && [" ", count]),
-    panel: h(`div.panel.${tab}-tab`, { role: "tabpanel", "aria-label": title }, build(view, () => state.tab === tab)),
+    panel: h(
+      `div.panel.${tab}-tab`,
+      { role: "tabpanel", "aria-label": title },
+      build(view, () => state.tab === tab),
+    ),
   }));
   let wasGraph = false;
   const grow = h("button.plain.worded", { onclick: () => view.set({ isTall: !state.isTall }) });
@@ -46,7 +50,10 @@ export function tabs(view) {
       fill(grow, state.isTall ? "Show the diagrams" : "Enlarge", icon(state.isTall ? "down" : "up"));
     },
   );
-  view.watch(() => [state.verdict], () => state.verdict && state.isTall && view.set({ isTall: false }));
+  view.watch(
+    () => [state.verdict],
+    () => state.verdict && state.isTall && view.set({ isTall: false }),
+  );
   view.watch(
     () => [view.data.matches, view.has("matches")],
     () => {
@@ -55,13 +62,28 @@ export function tabs(view) {
       fill(count, total > 0 && number(total));
     },
   );
-  const bar = h("div.tab-bar", h("div", { role: "tablist" }, entries.map(({ button }) => button)), grow);
-  const element = h("div.tabs", bar, entries.map(({ panel }) => panel));
+  const bar = h(
+    "div.tab-bar",
+    h(
+      "div",
+      { role: "tablist" },
+      entries.map(({ button }) => button),
+    ),
+    grow,
+  );
+  const element = h(
+    "div.tabs",
+    bar,
+    entries.map(({ panel }) => panel),
+  );
 
   // In a notebook a tab grows to fit and does not shrink again, so the page under it keeps still while stepping.
   const holdHeight = (pixels) => (element.style.minHeight = `${pixels}px`);
   if (view.kind === "notebook") {
-    view.watch(() => [state.tab, state.isTall], () => holdHeight(0));
+    view.watch(
+      () => [state.tab, state.isTall],
+      () => holdHeight(0),
+    );
     view.root.addEventListener("fullscreenchange", () => holdHeight(0));
     new ResizeObserver(([{ borderBoxSize }]) => {
       if (!state.isTall && !document.fullscreenElement) holdHeight(borderBoxSize[0].blockSize);

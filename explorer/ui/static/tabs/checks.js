@@ -8,14 +8,19 @@ export function checksTab(view, isInFront) {
     () => {
       if (!isInFront() || !view.outline) return;
       const { step } = view.frame;
-      if (!step) return fill(element, emptyState("No step yet", "Take one to see the conditions that its pass checked."));
+      if (!step)
+        return fill(element, emptyState("No step yet", "Take one to see the conditions that its pass checked."));
       const proof = view.has("proof") && view.data.proof;
       fill(
         element,
         h(
           "div.columns",
           h("div", h("h3", `What ${step.pass} checked`), markup("div", step.checks ?? "")),
-          h("div", h("h3", "Before and after, run on the same inputs"), proof ? markup("div", proof.card) : h("p.note", "Running…")),
+          h(
+            "div",
+            h("h3", "Before and after, run on the same inputs"),
+            proof ? markup("div", proof.card) : h("p.note", "Running…"),
+          ),
         ),
       );
     },

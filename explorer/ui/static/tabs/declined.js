@@ -19,7 +19,10 @@ export function declinedTab(view, isInFront) {
         state.filter && h("p.note", `Only ${state.filter}. `, showAll),
         groups.map((group) => groupRow(view, group)),
         !groups.length &&
-          emptyState("Nothing is declined here", "To learn why a node is left alone, click it in a diagram or find it in Graph."),
+          emptyState(
+            "Nothing is declined here",
+            "To learn why a node is left alone, click it in a diagram or find it in Graph.",
+          ),
       );
     },
   );
@@ -31,7 +34,11 @@ function groupRow(view, { pass, cause, count, isBroken, members }) {
   const chosen = members.find(({ id }) => id === view.state.verdict);
   const colour = colourOf(view.outline.passes.find(({ name }) => name === pass));
   const member = ({ id, label }) =>
-    h("button.match", { onclick: choose(id), "aria-current": id === chosen?.id, "data-key": `declined ${id}`, title: label }, label);
+    h(
+      "button.match",
+      { onclick: choose(id), "aria-current": id === chosen?.id, "data-key": `declined ${id}`, title: label },
+      label,
+    );
   return h(
     `div.group.${chosen ? "open" : ""}`,
     h(
@@ -44,6 +51,10 @@ function groupRow(view, { pass, cause, count, isBroken, members }) {
     ),
     chosen &&
       count > 1 &&
-      h("div.members", members.map(member), count > members.length && h("span.note", `and ${number(count - members.length)} more`)),
+      h(
+        "div.members",
+        members.map(member),
+        count > members.length && h("span.note", `and ${number(count - members.length)} more`),
+      ),
   );
 }

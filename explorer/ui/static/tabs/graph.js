@@ -14,18 +14,29 @@ export function graphTab(view, isInFront) {
   const question = () => {
     const { stamp, position } = view.frame ?? {};
     const { scope, around } = place();
-    return isInFront() && view.outline && { ask: "graph", scope, around, stamp, position, isMarked: view.has("matches") };
+    return (
+      isInFront() && view.outline && { ask: "graph", scope, around, stamp, position, isMarked: view.has("matches") }
+    );
   };
   view.need("graph", question, { canWait: true });
-  view.watch(() => [view.frame?.stamp], () => (state.place = state.place?.scope ? { scope: state.place.scope } : null));
+  view.watch(
+    () => [view.frame?.stamp],
+    () => (state.place = state.place?.scope ? { scope: state.place.scope } : null),
+  );
   view.watch(
     () => [data.graph],
     () => camera.show(data.graph?.picture, (box) => box.dataset.name === (data.graph.around ?? data.graph.first)),
   );
-  view.watch(() => [data.graph, state.node], () => camera.select(state.node ?? data.graph?.around));
+  view.watch(
+    () => [data.graph, state.node],
+    () => camera.select(state.node ?? data.graph?.around),
+  );
 
   const viewport = camera.viewport();
-  view.watch(() => [view.has("graph")], () => viewport.classList.toggle("stale", !view.has("graph")));
+  view.watch(
+    () => [view.has("graph")],
+    () => viewport.classList.toggle("stale", !view.has("graph")),
+  );
   const foot = h("div.graph-foot");
   const trail = h("div.trail");
   view.watch(
@@ -35,14 +46,21 @@ export function graphTab(view, isInFront) {
       const { path, shown, total, remark, bodies } = data.graph;
       const enter = ({ id, name }) => h("button.link", { onclick: () => view.set({ place: { scope: id } }) }, name);
       const extent = shown < total ? `${number(shown)} of ${counted(total, "node")}` : counted(total, "node");
-      fill(trail, path.map((scope, index) => [index > 0 && " › ", index < path.length - 1 ? enter(scope) : h("b", scope.name)]));
+      fill(
+        trail,
+        path.map((scope, index) => [index > 0 && " › ", index < path.length - 1 ? enter(scope) : h("b", scope.name)]),
+      );
       trail.append(h("span.note", ` · ${extent}${remark ? ` · ${remark}` : ""}`));
       const inside = bodies.filter(({ owner }) => !state.node || owner === state.node);
       fill(
         foot,
         state.node && h("button", { onclick: () => view.set({ tab: "node" }) }, "Inspect ", h("span.name", state.node)),
         state.node && shown < total && h("button", { onclick: () => go(state.node) }, "Centre on it"),
-        inside.slice(0, 4).map(({ id, name }) => h("button", { onclick: () => view.set({ place: { scope: id }, node: null }) }, `Enter ${name}`)),
+        inside
+          .slice(0, 4)
+          .map(({ id, name }) =>
+            h("button", { onclick: () => view.set({ place: { scope: id }, node: null }) }, `Enter ${name}`),
+          ),
       );
     },
   );
@@ -68,7 +86,12 @@ function finder(view, isInFront) {
       if (first) pick(first[0]);
     },
   });
-  const question = () => ({ ask: "search", query: state.query ?? "", stamp: view.frame.stamp, position: view.frame.position });
+  const question = () => ({
+    ask: "search",
+    query: state.query ?? "",
+    stamp: view.frame.stamp,
+    position: view.frame.position,
+  });
   view.need("search", () => isInFront() && state.query?.trim() && question());
   view.watch(
     () => [data.graph, data.search, state.query?.trim(), state.node],
@@ -79,7 +102,13 @@ function finder(view, isInFront) {
       }
       const { found = [], count = 0 } = data.search ?? {};
       const row = ([name, op]) =>
-        h("button.match", { onclick: () => pick(name), title: name, "aria-current": name === state.node, "data-key": `found ${name}` }, h("b", op), " ", name);
+        h(
+          "button.match",
+          { onclick: () => pick(name), title: name, "aria-current": name === state.node, "data-key": `found ${name}` },
+          h("b", op),
+          " ",
+          name,
+        );
       fill(results, h("h3", count ? counted(count, "node") : "No node has that in its name or op"), found.map(row));
     },
   );

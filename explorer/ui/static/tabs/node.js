@@ -10,14 +10,17 @@ export function nodeTab(view, isInFront) {
   const axes = () => (state.nodeAxes?.name === name() ? state.nodeAxes : null);
   view.need("node", () => {
     const { stamp, position } = view.frame ?? {};
-    return isInFront() && name() && { ask: "node", ...axes(), name: name(), stamp, position, isFinal: view.outline.isFinal };
+    return (
+      isInFront() && name() && { ask: "node", ...axes(), name: name(), stamp, position, isFinal: view.outline.isFinal }
+    );
   });
   view.watch(
     () => [name(), view.has("node") && view.data.node, state.verdict],
     () => {
       const node = view.data.node;
       element.classList.toggle("stale", Boolean(name()) && !view.has("node"));
-      if (!name()) return fill(element, emptyState("No node is selected", "Click one in a diagram, or press / to find one."));
+      if (!name())
+        return fill(element, emptyState("No node is selected", "Click one in a diagram, or press / to find one."));
       if (!view.has("node")) return;
       if (!node?.title) return fill(element, emptyState(`Nothing to show of ${name()}`, node?.absence));
       const drawn = node.figure && figure(node.figure, (chosen) => view.set({ nodeAxes: { ...chosen, name: name() } }));
@@ -28,9 +31,16 @@ export function nodeTab(view, isInFront) {
 }
 
 function facts(view, { title, name, remark, inputs, outputs, attributes, origins, bodies }) {
-  const link = (node, text) => h("button.link", { onclick: () => view.set({ node }), "data-key": `node ${node}` }, text);
+  const link = (node, text) =>
+    h("button.link", { onclick: () => view.set({ node }), "data-key": `node ${node}` }, text);
   const section = (heading, rows) =>
-    rows.length > 0 && [h("dt", heading), h("dd", rows.map((row) => h("div", row)))];
+    rows.length > 0 && [
+      h("dt", heading),
+      h(
+        "dd",
+        rows.map((row) => h("div", row)),
+      ),
+    ];
   const port = (word) => (each) => [
     each.isConstant ? link(each.name, each.name) : h("span.name", each.name),
     h("span.note", ` ${each.type}`),
@@ -42,11 +52,20 @@ function facts(view, { title, name, remark, inputs, outputs, attributes, origins
   const locate = () => view.set({ tab: "graph", node: name, place: null });
   return h(
     "div",
-    h("h3.node-title", h("b", title), " ", h("span.name", name), !remark && h("button.link", { onclick: locate }, "Show in Graph")),
+    h(
+      "h3.node-title",
+      h("b", title),
+      " ",
+      h("span.name", name),
+      !remark && h("button.link", { onclick: locate }, "Show in Graph"),
+    ),
     remark && h("p.note", remark),
     h(
       "dl.facts",
-      section("Attributes", attributes.map(([key, text]) => [h("span.note", `${key} `), text])),
+      section(
+        "Attributes",
+        attributes.map(([key, text]) => [h("span.note", `${key} `), text]),
+      ),
       section("Inputs", inputs.map(port("from"))),
       section("Outputs", outputs.map(port("to"))),
       section("Subgraphs", bodies.map(enter)),
@@ -67,6 +86,13 @@ function verdicts(view, node) {
         h("span.reason", reason),
       ),
     );
-  const none = view.isLive ? "No pass has a pattern that comes near this node." : "No match on it is declined at the end.";
-  return h("div", h("h3", "What the passes make of it"), node.verdicts.map(row), !node.verdicts.length && h("p.note", none));
+  const none = view.isLive
+    ? "No pass has a pattern that comes near this node."
+    : "No match on it is declined at the end.";
+  return h(
+    "div",
+    h("h3", "What the passes make of it"),
+    node.verdicts.map(row),
+    !node.verdicts.length && h("p.note", none),
+  );
 }

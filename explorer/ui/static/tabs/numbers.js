@@ -26,10 +26,19 @@ export function numbersTab(view, isInFront) {
       const button = ({ name, label }, index) =>
         h(
           "button",
-          { onclick: () => choose({ index }), title: name, "aria-pressed": String(index === choice().index), "data-key": `tensor ${index}` },
+          {
+            onclick: () => choose({ index }),
+            title: name,
+            "aria-pressed": String(index === choice().index),
+            "data-key": `tensor ${index}`,
+          },
           label,
         );
-      fill(picker, tensors.length > 1 && tensors.map(button), moreTensors > 0 && h("span.note", `and ${moreTensors} more`));
+      fill(
+        picker,
+        tensors.length > 1 && tensors.map(button),
+        moreTensors > 0 && h("span.note", `and ${moreTensors} more`),
+      );
     },
   );
   view.watch(
@@ -49,13 +58,18 @@ export function numbersTab(view, isInFront) {
 function nothing(view, drawn) {
   const { step, position } = view.frame;
   if (drawn === null) return emptyState("These numbers cannot be drawn", "Read them in Python, from step.tensors.");
-  if (drawn || step?.isLeftOut) {
+  if (step?.absence) return emptyState("This step is not drawn", step.absence);
+  if (drawn)
     return emptyState("These numbers were left out", "That keeps the report small. Open the model to see them.");
-  }
   const later = view.outline.weighty.find((number) => number > position);
   return emptyState(
     step ? "This step changes no numbers" : "No numbers have changed yet",
     step ? "It only rearranges the graph. " : "Fused weights and folded constants show here, before and after. ",
-    later && h("button.link", { onclick: () => view.move(to(later)), "data-key": "weighty" }, `Step ${later} changes weights.`),
+    later &&
+      h(
+        "button.link",
+        { onclick: () => view.move(to(later)), "data-key": "weighty" },
+        `Step ${later} changes weights.`,
+      ),
   );
 }
