@@ -67,7 +67,9 @@ def bare_frame_data(timeline: Timeline, absence: str) -> Data:
 
 
 def _step_data(step: Step, rings: int) -> Data:
-    removed, added, tensors = step.removed, step.added, step.tensors
+    # An op that only widens a stored weight is drawn as that weight.
+    removed, added = ([node for node in side if not node.tensor] or side for side in (step.removed, step.added))
+    tensors = step.tensors
     labels = [_label(each) for each in tensors[:MOST_TENSORS]]
     readers = (reader for each in tensors for reader in each._value.uses if reader.is_op)
     subject = next(iter(added), None) or next(readers, None) or next(iter(removed), None)

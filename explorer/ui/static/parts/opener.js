@@ -42,7 +42,7 @@ export function opener(view) {
     });
   const example = ([name, about]) => {
     const onclick = () => open(() => (report(`Building ${name}`), view.channel.ask({ ask: "example", name })));
-    return h("button", { onclick }, h("b", name), h("span", about));
+    return h("button", { onclick }, h("b", name), h("span", about.replaceAll("`", "")));
   };
 
   const element = h(
