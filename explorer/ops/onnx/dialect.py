@@ -44,8 +44,11 @@ def _takes(op_type: str, opset: int, dtype: np.dtype | None) -> bool:
     schema = find_schema(op_type, "", opset)
     if schema is None or dtype is None or not schema.inputs:
         return schema is not None
-    data = schema.inputs[op_type == "Where"]
-    return f"tensor({onnx.TensorProto.DataType.Name(TYPE_CODES[dtype]).lower()})" in data.types
+    spelled = schema.inputs[op_type == "Where"].type_str
+    types = next(
+        (each.allowed_type_strs for each in schema.type_constraints if each.type_param_str == spelled), [spelled]
+    )
+    return f"tensor({onnx.TensorProto.DataType.Name(TYPE_CODES[dtype]).lower()})" in types
 
 
 @cache

@@ -20,6 +20,7 @@ from explorer.ir.types import ANY_LENGTH
 from explorer.ops import families
 from explorer.ops.onnx.contents import infer_contents
 from explorer.ops.onnx.shape_rules import RULES
+from explorer.ops.onnx.signature import fault
 
 _MALFORMED = (ValueError, IndexError, KeyError, TypeError, AttributeError, ArithmeticError, Decline)
 _REFUSED = (onnx.shape_inference.InferenceError, onnx.checker.ValidationError, RuntimeError, *_MALFORMED)
@@ -69,6 +70,8 @@ class Inference:
         return types
 
     def _ask_onnx(self, node: Node, schema: onnx.defs.OpSchema, data: list[np.ndarray | None]) -> list[ValueType]:
+        if fault(node, schema):  # ONNX's inference can crash the process on these.
+            return [UNKNOWN] * len(node.outputs)
         known = {v.name: type_message(v.dtype, v.shape, v.type.opaque) for v in node.inputs if v is not ABSENT}
         tensors = {v.name: numpy_helper.from_array(a) for v, a in zip(node.inputs, data, strict=True) if a is not None}
         try:
