@@ -61,11 +61,11 @@ def _ticks(values: np.ndarray) -> np.ndarray:
     return np.arange(np.floor(low / gap), np.ceil(high / gap) + 1) * gap
 
 
-def bars(values: Mapping[str, float], unit: str = "") -> Picture:
-    """A bar for each number, from zero."""
+def bars(values: Mapping[str, float], unit: str = "", full: float = 0) -> Picture:
+    """A bar for each number, from zero. With `full`, the scale reaches at least that far."""
     if not values or not all(0 <= each < np.inf for each in values.values()):
         raise ExplorerError("Bars need at least one number, and none that is negative or not finite.")
-    left, longest = CHARACTER_WIDTH * max(map(len, values)) + 10, max(values.values()) or 1
+    left, longest = CHARACTER_WIDTH * max(map(len, values)) + 10, max(full, *values.values()) or 1
     labels = {
         name: f"{value:,.0f} {unit}".strip() if value >= 100 else f"{value:.3g} {unit}".strip()
         for name, value in values.items()

@@ -51,8 +51,8 @@ class Panel(ipywidgets.VBox):
         self.screen = ipywidgets.HTML(str(standalone(self.content)), layout={"min_width": "0"})
         for control in self.controls.values():
             control.observe(self._redraw, "value")
-        row = ipywidgets.Box(list(self.controls.values()), layout={"flex_flow": "row wrap", "margin": "0 0 6px"})
-        super().__init__([row, self.screen])
+        layout = {"flex_flow": "row wrap", "align_items": "flex-end", "margin": "0 0 6px"}
+        super().__init__([ipywidgets.Box(list(self.controls.values()), layout=layout), self.screen])
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -80,7 +80,7 @@ def _control(name: str, kind: Any, default: Any) -> Any:
         control.value = default
     control.description = name.replace("_", " ")
     control.style.description_width = "initial"
-    control.layout = {"margin": "2px 24px 2px 2px", "width": "260px" if isinstance(kind, tuple) else "auto"}
+    control.layout = {"margin": "2px 24px 2px 2px", "width": "236px" if isinstance(kind, tuple) else "auto"}
     return control
 
 

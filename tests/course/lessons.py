@@ -20,12 +20,16 @@ def read(path):
     return nbformat.read(path, as_version=4)
 
 
-def execute(notebook, folder, **environment):
+def code_of(notebook):
+    return [cell.source for cell in notebook.cells if cell.cell_type == "code"]
+
+
+def execute(notebook, folder):
     """With this interpreter, whatever kernel the user has installed under the name python3."""
     client = NotebookClient(notebook, timeout=300, record_timing=False)
     client.km = client.create_kernel_manager()
     client.km.kernel_spec.argv[0] = sys.executable
-    environment = {**os.environ, "PYTHONPATH": str(ROOT), "IPYTHONDIR": str(Path(folder, ".ipython")), **environment}
+    environment = {**os.environ, "PYTHONPATH": str(ROOT), "IPYTHONDIR": str(Path(folder, ".ipython"))}
     return client.execute(cwd=str(folder), env=environment, cleanup_kc=True)
 
 
@@ -40,7 +44,9 @@ def stills(outputs):
             if "image/png" in data:
                 del data["image/svg+xml"]  # The stand-in has it, in a form that an untrusted notebook shows too.
             if stand_in.startswith(_HIDDEN):
-                data["text/html"] = "<div>" + re.sub("<p>This becomes.*?</p>", _STILL, stand_in.partition("</style>")[2])
+                data["text/html"] = "<div>" + re.sub(
+                    "<p>This becomes.*?</p>", _STILL, stand_in.partition("</style>")[2]
+                )
                 kept.append(output)
         elif not data.get("text/html", "").startswith(_HIDDEN) and "></pre>" not in data.get("text/html", ""):
             kept.append(output)
