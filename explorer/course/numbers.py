@@ -37,8 +37,9 @@ def grids(*terms: tuple[str, npt.ArrayLike] | str) -> Picture:
             x, y = left + (width - column * table.shape[1]) / 2, _TITLE + (height - _ROW * len(table)) / 2
             shapes.append(text(left + width / 2, y - 14, term[0], "bold"))
             for (row, across), shade in np.ndenumerate(colours.shades(table, limit)):
+                written = short(table.item(row, across))
                 shapes.append(box(x + across * column, y + row * _ROW, column, _ROW, colours.tint(int(shade))))
-                shapes.append(text(x + (across + 0.5) * column, y + (row + 0.5) * _ROW, short(table[row, across])))
+                shapes.append(text(x + (across + 0.5) * column, y + (row + 0.5) * _ROW, written))
         left += width
     words = (
         term if isinstance(term, str) else f"{term[0]} {tables[at].round(4).tolist()}" for at, term in enumerate(terms)

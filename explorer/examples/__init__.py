@@ -10,7 +10,7 @@ from explorer.errors import unknown_name
 
 EXAMPLES = {
     "mobile_block": "A piece of a mobile CNN. All six core passes fire, and some matches are declined.",
-    "lite_block": "A TFLite block with fused activations, float16 weights and a custom op. It needs the extra `tflite`.",
+    "lite_block": "A TFLite block with fused activations, float16 weights and a custom op. Needs the extra `tflite`.",
 }
 
 

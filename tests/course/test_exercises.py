@@ -28,7 +28,7 @@ SLIPS = [
     (1, "mine.run()\n", "mine.run().skip(mine.steps[-1]).run()\n", "Your run has 9 steps"),
     (1, '"tour", mine', '"tour", mine.steps', "Give the explorer itself"),
     (2, ', "jitter"', "", "It reads RandomUniformLike dice"),
-    (2, ', "canvas"', "", "would grow the model by 7.6 MiB"),
+    (2, ', "canvas"', "", "would grow the model by 7.629 MiB"),
     (2, '"scaled", ', "", "the input x"),
     (2, '"dice"', '"dice", "inverse"', "Reciprocal inverse folds"),
     (2, '"dice"', '"die"', "No op is named 'die'"),

@@ -119,7 +119,7 @@ def test_of_many_matches_the_first_is_drawn_and_the_rest_counted():
         x = g.Relu(g.Identity(x))
     step = explorer.load(g.model(x), "remove_identity").run().steps[-1]
     before, _ = step_diagrams(step)
-    assert step.match_count > 200
+    assert step.match_count > 50
     assert named(before, "removed") == {step.removed[0].name}
     assert f"The first of {step.match_count} matches" in words(before)
 

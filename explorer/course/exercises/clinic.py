@@ -21,7 +21,8 @@ def check(patient: onnx.ModelProto, cured: object) -> Feedback:
         return wrong(f"The result has shape {list(given.shape)}, and the patient's has {list(true.shape)}.")
     if not np.allclose(true, given, atol=1e-4):
         worst = np.abs(true - given).argmax()
-        seen = f"On a loud input, yours gives {short(given.flat[worst])} where the patient gives {short(true.flat[worst])}."
+        yours, theirs = short(given.flat[worst]), short(true.flat[worst])
+        seen = f"On a loud input, yours gives {yours} where the patient gives {theirs}."
         is_ceiling = np.allclose(true, given.clip(max=true.max()), atol=1e-4)
         return wrong(seen + " Small results agree, so look at the ceiling." * is_ceiling)
     ex = load(cured, "fuse_conv_mul").run()
