@@ -47,16 +47,16 @@ class Harm:
     warning: str
 
 
-def harm(diff: TensorDiff) -> Harm | None:
-    """None unless `diff` is a layer's weight that was scaled. Biases are not quantised as weights are."""
-    derivation = diff._derivation
-    axis, old, new = derivation.channel_axis, derivation.before, diff._tensor
+def harm(tensor_diff: TensorDiff) -> Harm | None:
+    """None unless this is a layer's weight that was scaled. Biases are not quantised as weights are."""
+    derivation = tensor_diff._derivation
+    axis, old, new = derivation.channel_axis, derivation.before, tensor_diff._tensor
     if axis is None or old is None or derivation.scale is None or old.shape != new.shape:
         return None
     if len(new.shape) < 2 or not new.size or not is_float(new.dtype):
         return None
     before, after = _fitness(old.array, axis), _fitness(new.array, axis)
-    return Harm(before, after, _warning(diff.name, before, after))
+    return Harm(before, after, _warning(tensor_diff.name, before, after))
 
 
 def _fitness(weight: np.ndarray, axis: int) -> Fitness:
