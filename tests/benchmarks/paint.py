@@ -48,7 +48,7 @@ def measure(view):
         stride = -1 if position == steps else 1 if position == 1 else stride
         position += stride
         page.keyboard.press("ArrowRight" if stride > 0 else "ArrowLeft")
-        page.wait_for_function(f"times.diagrams.length == {count}", polling=50)
+        page.wait_for_function("count => times.diagrams.length == count", arg=count, polling=50)
         page.wait_for_timeout(PAUSE_MS)
     times = page.evaluate("times")
 

@@ -1,5 +1,6 @@
 """Time and memory on large graphs of several shapes, and on large weights. Arguments: the parts, if not all."""
 
+import os
 import subprocess
 import sys
 import tempfile
@@ -137,6 +138,7 @@ def weights(folder, layers=64, width=4096):
                 tensor.external_data.add(key=key, value=str(value))
             model.graph.initializer.append(tensor)
             np.roll(numbers, index).tofile(file)
+        os.fsync(file)  # Or the disk is still busy with these while the picture is timed.
     onnx.save(model, folder / "in.onnx")
     print(
         "4 GiB of weights: first picture {:.2f} s, {:.0f} MiB".format(
