@@ -72,6 +72,9 @@ function stepsTaken(outline, position) {
   return done;
 }
 
+// Names often differ only at the end, so in a narrow list they wrap and are not cut short.
+const breakable = (name) => name.split(/(?<=_)/).map((word) => [word, h("wbr")]);
+
 function passRow(view, pass, done) {
   const { name } = pass;
   const isChosen = view.state.filter === name;
@@ -97,7 +100,7 @@ function passRow(view, pass, done) {
     h(
       "button.pass-name",
       { onclick: choose, title: `${name}: ${pass.summary}`, "aria-pressed": String(isChosen), "data-key": name },
-      h("span", name),
+      h("span", breakable(name)),
       count,
     ),
     declined.length > 0 &&
