@@ -34,7 +34,7 @@ class OnnxSource(NamedTuple):
 def read_model(model: onnx.ModelProto, name: str, folder: DataFolder | None) -> Graph:
     if not model.HasField("graph") or model.ir_version < 1:
         raise ModelError("It holds no ONNX graph, so it is truncated or is not an ONNX, TFLite or Circle model.")
-    opsets = {standard_domain(entry.domain): entry.version for entry in model.opset_import}
+    opsets = {standard_domain(_text(entry.domain)): entry.version for entry in model.opset_import}
     if not opsets and model.ir_version >= 3:
         raise ModelError("It does not say which opset it uses, so it is truncated or was not exported in full.")
     reader = _Reader(model, folder)

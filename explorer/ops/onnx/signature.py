@@ -22,11 +22,15 @@ _PYTHON_TYPES: dict[str, Any] = {
 
 
 class Signature(NamedTuple):
-    """`groups` has a name for each input, which those that must share a type have in common."""
+    """`groups` has a name for each input, which those that must share a type have in common.
+
+    `result` is that name for the first output.
+    """
 
     least: int
     most: int
     groups: tuple[str, ...]
+    result: str
     optional: frozenset[int]
     attributes: Mapping[str, str]
     required: frozenset[str]
@@ -39,6 +43,7 @@ def _signature(schema: OpSchema) -> Signature:
         schema.min_input,
         schema.max_input,
         tuple(each.type_str if each.is_homogeneous else "" for each in inputs),
+        schema.outputs[0].type_str,
         frozenset(slot for slot, each in enumerate(inputs) if each.option == OpSchema.FormalParameterOption.Optional),
         {name: str(attribute.type).rpartition(".")[2] for name, attribute in attributes.items()},
         frozenset(name for name, attribute in attributes.items() if attribute.required),
@@ -47,7 +52,7 @@ def _signature(schema: OpSchema) -> Signature:
 
 def fault(node: Node, schema: OpSchema) -> str:
     """What is wrong with a node, to follow the name of its op in a sentence; empty if nothing is."""
-    least, most, groups, optional, attributes, required = _signature(schema)
+    least, most, groups, result, optional, attributes, required = _signature(schema)
     if not least <= len(node.inputs) <= most:
         wanted = counted(least, "input") if least == most else f"{least} to {most} inputs"
         return f"takes {wanted}, not {len(node.inputs)}"
@@ -64,7 +69,21 @@ def fault(node: Node, schema: OpSchema) -> str:
         if not isinstance(setting, _PYTHON_TYPES.get(attributes[name], object)):
             return f"takes {name} as {attributes[name].lower()}, not {setting!r:.40}"
     missing = required and required - node.attributes.keys()
-    return f"needs the attribute {min(missing)}" if missing else ""
+    if missing:
+        return f"needs the attribute {min(missing)}"
+    given = node.outputs[0].type.dtype if result in dtypes and node.outputs else None
+    if given is not None and given != dtypes[result]:
+        return f"gives the type that it takes, and not {given} for {dtypes[result]}"
+    return _window_fault(node) if "kernel_shape" in attributes else ""
+
+
+def _window_fault(node: Node) -> str:
+    kernel, rank = node.attributes.get("kernel_shape"), node.inputs[0].rank
+    axes = len(kernel) if kernel is not None else rank and rank - 2
+    for name, per_axis in (("pads", 2), ("strides", 1), ("dilations", 1)):
+        if axes and name in node.attributes and len(node.attributes[name]) != per_axis * axes:
+            return f"takes {counted(per_axis * axes, 'number')} as {name}, not {len(node.attributes[name])}"
+    return ""
 
 
 def typed(attributes: Mapping[str, Any], schema: OpSchema) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from explorer.ops import rounding
 from explorer.ops.affine import Affine, constant_operand, elementwise_affine
 from explorer.passes.growth import require_small_growth
 from explorer.rewrite import Builder, Decline, Match, Pass, Value, check
+from explorer.wording import listed
 
 _ROUNDING_SHIFT = 512
 """Adding and then subtracting a number this large is a way to round, not a slip."""
@@ -28,7 +29,12 @@ def links(m: Match) -> list[tuple[Affine, Value]]:
 
 def growth(m: Match) -> str:
     constants = [constant for _, constant in m.once(links)]
-    shape = np.broadcast_shapes(*(each.tensor.shape for each in constants))
+    try:
+        shape = np.broadcast_shapes(*(each.tensor.shape for each in constants))
+    except ValueError:
+        raise Decline(
+            f"The shapes of {listed(constants)} do not broadcast, so these ops cannot run.", blame=m.root
+        ) from None
     size = math.prod(shape) * constants[0].tensor.dtype.itemsize
     return require_small_growth(m, size, constants, f"A merged constant of shape {shape_text(shape)}")
 

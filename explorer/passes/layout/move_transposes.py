@@ -28,6 +28,7 @@ def source_orders(m: Match) -> dict[Value, tuple[Value, tuple[int, ...]]]:
         if value.is_constant or _has_no_layout(value):
             continue
         if value.producer.kind == "Transpose":
+            m.dialect.require_known(value.producer)
             found[value] = value.producer.inputs[0], composed(m.dialect.permutation(value.producer), order)
         elif value.rank == len(order):
             found[value] = value, order

@@ -37,7 +37,12 @@ class ResolveBatchMatmul(Pass):
 
     def rewrite(self, m: Match, out: Builder) -> Value:
         adj_x, adj_y = m.dialect.adjoint_flags(m.root)
-        return out.op("BatchMatMul", *m.root.inputs, adj_x=adj_x, adj_y=adj_y)
+        declared, product = m.root.output, out.op("BatchMatMul", *m.root.inputs, adj_x=adj_x, adj_y=adj_y)
+        if declared.type.contradicts(product.type):
+            raise Decline(
+                f"{declared} is declared as {declared.type}, and the product is {product.type}.", blame=declared
+            )
+        return product
 
     def describe(self, m: Match) -> str:
         flagged = [name for name, flag in zip("xy", m.dialect.adjoint_flags(m.root), strict=True) if flag]
