@@ -59,10 +59,12 @@ class Program:
 
 
 def run_as_saved(graph: Graph, feeds: Arrays) -> list[Any]:
-    """The outputs of a whole model, run in one piece. An ONNX model is the very one that `save` would write."""
+    """The outputs of a whole model, run in one piece. The model is the very one that `save` would write."""
     try:
         if graph.format != "onnx":
-            return _in_litert(graph, graph.main.outputs)(feeds)
+            from explorer.ops.tflite import runtime
+
+            return runtime.run_as_saved(graph, [feeds[value.name] for value in graph.main.inputs])
         writer = ModelWriter(graph)
         if writer.needs_external_data:
             raise CannotRun("its weights are kept outside the model", is_unsupported=True)

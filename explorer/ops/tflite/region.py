@@ -11,7 +11,7 @@ import numpy as np
 from explorer.errors import Decline, ModelError
 from explorer.formats.tflite import container, operators, tensors
 from explorer.formats.tflite.schema import SCHEMA_VERSION, Table, schema_of
-from explorer.formats.tflite.writer import Assembler
+from explorer.formats.tflite.writer import Assembler, model_table
 from explorer.ir import ABSENT, INPUT, Graph, Node, Value, in_order
 from explorer.ops import families
 from explorer.ops.builder import Builder
@@ -40,14 +40,36 @@ def region_model(graph: Graph, nodes: Iterable[Node], inputs: Sequence[Value], o
             ops += body
     unused = schema.table("SubGraph", tensors=[], operators=[], inputs=[], outputs=[])
     parts, _ = assembler.numbered([tables.get(index, unused) for index in range(max(tables) + 1)])
+    return _packed(schema.table("Model", version=SCHEMA_VERSION, **parts), ops)
+
+
+def saved_model(graph: Graph) -> bytes:
+    """The model that `save` writes. Circle, and custom ops that we can spell out, are translated for LiteRT."""
+    main = graph.main
+    if graph.format == "circle" or any(graph.by_kind.get(kind) for kind in _MEANINGS):
+        return region_model(graph, main.nodes, main.inputs, main.outputs)
+    model = model_table(graph)
+    first, *others = model["subgraphs"]
+    outputs = list(first["outputs"])
+    signatures = [each for each in model["signature_defs"] if not each["subgraph_index"]]
+    old_signatures = [each for each in graph.source.model["signature_defs"] if not each["subgraph_index"]]
+    moved = {
+        old["tensor_index"]: new["tensor_index"]
+        for before, after in zip(old_signatures, signatures, strict=True)
+        for old, new in zip(before["outputs"], after["outputs"], strict=True)
+    }
+    outputs += [moved[index] for index in main.source.sinks[len(outputs) :]]  # Those that only a signature names.
+    first = first.changed(inputs=list(dict.fromkeys(first["inputs"])), outputs=outputs)
+    return _packed(model.changed(subgraphs=[first, *others]), ())
+
+
+def _packed(model: Table, ops: Iterable[Node]) -> bytes:
     file = io.BytesIO()
     try:
-        parts["subgraphs"] = [
-            table.changed(tensors=list(map(_for_litert, table["tensors"]))) for table in parts["subgraphs"]
-        ]
-        if graph.format == "circle":
+        subgraphs = [table.changed(tensors=list(map(_for_litert, table["tensors"]))) for table in model["subgraphs"]]
+        if model.layout.schema.format == "circle":
             _require_tflite_ops(ops)
-        container.pack(schema.table("Model", version=SCHEMA_VERSION, **parts), schema_of("tflite"), file)
+        container.pack(model.changed(subgraphs=subgraphs), schema_of("tflite"), file)
     except ModelError as error:
         refusal = RuntimeRefusal(error)
         refusal.is_unsupported = True

@@ -21,11 +21,12 @@ from typing import Any
 
 import numpy as np
 
+from explorer.ir import Graph
 from explorer.limits import MAX_LITERT_SECONDS
 from explorer.ops.onnx.runtime import RuntimeRefusal
-from explorer.ops.tflite.region import region_model
+from explorer.ops.tflite.region import region_model, saved_model
 
-__all__ = ["Session", "region_model"]
+__all__ = ["Session", "region_model", "run_as_saved"]
 
 _UNSUPPORTED = re.compile(
     r"unresolved custom op|Didn't find op|not (currently )?supported|unsupported|only supports?|not implemented|"
@@ -36,19 +37,29 @@ _NOISE = re.compile(r"\S+\.(?:cc|h)(?::\d+)? |See instructions: \S+ |Node number
 
 
 class Session:
-    """A model for LiteRT's own kernels, without delegates. Each run starts from the state that the file holds."""
+    """A model for LiteRT's own kernels, without delegates. Each run starts from the state that the file holds.
 
-    def __init__(self, model: bytes) -> None:
+    Unless `shares_memory` is set, every tensor has memory of its own, so the result is what the ops mean.
+    """
+
+    def __init__(self, model: bytes, *, shares_memory: bool = False) -> None:
         self._model = model
+        self._shares_memory = shares_memory
 
     def run(self, inputs: Sequence[np.ndarray]) -> list[np.ndarray]:
         """Inputs and outputs are in the order of the first subgraph's. An input is resized to the array given."""
-        answer = _worker.ask((self._model, [np.asarray(array) for array in inputs], MAX_LITERT_SECONDS))
+        arrays = [np.asarray(array) for array in inputs]
+        answer = _worker.ask((self._model, arrays, self._shares_memory, MAX_LITERT_SECONDS))
         if isinstance(answer, str):
             refusal = RuntimeRefusal(RuntimeError(_NOISE.sub("", answer).strip() or answer))
             refusal.is_unsupported = bool(_UNSUPPORTED.search(answer))
             raise refusal
         return answer
+
+
+def run_as_saved(graph: Graph, inputs: Sequence[np.ndarray]) -> list[np.ndarray]:
+    """The outputs that users get from the saved file, where LiteRT lets ops write over their inputs."""
+    return Session(saved_model(graph), shares_memory=True).run(inputs)
 
 
 class _Worker:

@@ -10,13 +10,12 @@ import sys
 import numpy as np
 
 
-def run(model: bytes, inputs: list[np.ndarray]) -> list[np.ndarray]:
+def run(model: bytes, inputs: list[np.ndarray], shares_memory: bool) -> list[np.ndarray]:
     from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
     kernels = OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
-    # Left to share memory, LiteRT can overwrite a reshaped tensor in place while another op still needs the original.
     interpreter = Interpreter(
-        model_content=model, experimental_op_resolver_type=kernels, experimental_preserve_all_tensors=True
+        model_content=model, experimental_op_resolver_type=kernels, experimental_preserve_all_tensors=not shares_memory
     )
     slots = interpreter.get_input_details()
     if len(slots) != len(inputs):
@@ -53,11 +52,11 @@ def serve() -> None:
     os.dup2(2, 1)  # Whatever a kernel prints must stay out of the answers.
     limit_memory()
     while True:
-        model, inputs, seconds = pickle.load(sys.stdin.buffer)
+        model, inputs, shares_memory, seconds = pickle.load(sys.stdin.buffer)
         faulthandler.dump_traceback_later(seconds, exit=True)
         answer: list[np.ndarray] | str
         try:
-            answer = run(model, inputs)
+            answer = run(model, inputs, shares_memory)
         except Exception as error:  # Its errors share no base class.
             answer = str(error) or f"LiteRT failed with a {type(error).__name__}."
         faulthandler.cancel_dump_traceback_later()
