@@ -4,8 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from typing import TypeVar
 
 from explorer.wording import listed
+
+T = TypeVar("T")
 
 
 class ExplorerError(Exception):
@@ -40,6 +43,15 @@ class NotConstant(Decline):
     """The numbers of a computed value were asked for. After a failed check, that only follows from the failure."""
 
     is_consequence = True
+
+
+def raise_if_error(result: T) -> T:
+    """A pass that returns its Decline, or any other exception, meant to raise it."""
+    if isinstance(result, Exception):
+        raise result
+    if isinstance(result, type) and issubclass(result, Exception):
+        raise TypeError(f"It returned the class {result.__name__}, and has to raise one with a reason")
+    return result
 
 
 def unknown_name(what: str, name: str, known: Iterable[str], hint: str = "") -> ExplorerError:

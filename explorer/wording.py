@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+MOST_LISTED = 4
 
-def listed(items: Iterable[object], conjunction: str = "and", most: int = 4) -> str:
-    """`a, b and c`, cut short with `and 7 more`."""
+
+def listed(items: Iterable[object], conjunction: str = "and", most: int = MOST_LISTED, count: int = 0) -> str:
+    """`a, b and c`, cut short with `and 7 more`. With the `count` of all items, the first `most` are enough."""
     items = list(items)
-    words = [str(item) for item in items[:most]]
-    if len(items) > most:
-        words[-1] = f"{len(items) - most + 1} more"
+    words, count = [str(item) for item in items[:most]], count or len(items)
+    if count > most:
+        words[-1] = f"{count - most + 1} more"
     return f"{', '.join(words[:-1])} {conjunction} {words[-1]}" if len(words) > 1 else "".join(words)
 
 

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping
-from typing import Any
+from typing import Any, TypeVar
 
 from explorer.ir.node import ABSENT, NOT_OPS, OUTPUT, Node, Scope, Value
 from explorer.ir.patch import Patch
 
 NodeKey = Callable[[Node], Hashable]
+T = TypeVar("T")
 
 
 class Graph:
@@ -38,6 +39,7 @@ class Graph:
         self.values: dict[str, Value] = {}
         self.patches_applied = 0
         self._indexes: dict[NodeKey, _Index] = {}
+        self._remembered: dict[Hashable, Any] = {}
         for node in nodes:
             self._link(node)
         self._original_names = frozenset(self.ops.keys() | self.values.keys())
@@ -69,6 +71,12 @@ class Graph:
         self._swap(patch if is_plain else patch.inverse(), patch.added, patch.removed)
         self.patches_applied -= 1
 
+    def once(self, work_out: Callable[[Node], T], node: Node) -> T:
+        """`work_out(node)`, computed only the first time since the graph last changed."""
+        if (work_out, node) not in self._remembered:
+            self._remembered[work_out, node] = work_out(node)
+        return self._remembered[work_out, node]
+
     def first_alike(self, node: Node, key: NodeKey) -> Node:
         """The earliest node that shares `node`'s key: itself if there is no other, or if its key is None."""
         group = self._group(node, key)
@@ -87,6 +95,7 @@ class Graph:
         return self._indexes[key].group_of(node)
 
     def _swap(self, patch: Patch, leaving: tuple[Node, ...], coming: tuple[Node, ...]) -> None:
+        self._remembered.clear()
         if patch.rewired:
             leaving += tuple(before for before, _ in patch.rewired)
             coming += tuple(after for _, after in patch.rewired)

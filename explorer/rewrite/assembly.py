@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from graphlib import CycleError
 
 from explorer.errors import Decline
 from explorer.ir import ABSENT, CONSTANT, INPUT, OUTPUT, Node, Patch, Scope, Value
@@ -12,6 +13,8 @@ from explorer.ir.node import Lineage
 from explorer.ops import Builder
 from explorer.ops.propagation import refined
 from explorer.rewrite.match import Match
+from explorer.rewrite.reordering import reordered
+from explorer.wording import listed
 
 
 class BrokenPatch(Exception):
@@ -33,10 +36,14 @@ class Assembly:
         self._renamed: dict[Value, Value] = {}
         self._results: list[tuple[Value, Value]] = []
         self._merged: list[tuple[Value, Value]] = []
+        self._kept_bodies = {body for node in out._nodes for body in node.bodies}
+        self._keeps_order = m.root.is_op and not (out._replacements or out._inlined or self._kept_bodies)
+        """Whether the new nodes simply take the root's place, between what comes before it and what comes after."""
 
     def patch(self, results: Sequence[Value | None], pass_name: str) -> Patch:
         replacements = {self._match.root: results, **self._out._replacements}
         for node in replacements:
+            self._require_replaceable(node)
             self._remove(node)
         for node, values in replacements.items():
             if len(values) > len(node.outputs):
@@ -45,24 +52,67 @@ class Assembly:
                 if old is not ABSENT:
                     self._replace(old, values[slot] if slot < len(values) else None)
         built = self._needed()
+        self._drop_unused_bodies(built)
         rewired = self._rewired()
-        self._sweep(built, rewired)
+        self._sweep(built)
+        self._require_one_home_for_bodies(built)
         added = self._finished(built, pass_name)
         retyped = tuple(
             (old, old.type, better) for new, old in self._results if (better := refined(old, new.type)) is not old.type
         )
         pairs = tuple(pair for pair in rewired.items() if pair[0] not in self._removed)
-        return Patch(tuple(self._removed), added, pairs, tuple(self._merged), retyped)
+        merged = tuple((going, self._final(staying)) for going, staying in self._merged)
+        patch = Patch(tuple(self._removed), added, pairs, merged, retyped)
+        try:
+            return patch if self._keeps_order else reordered(patch)
+        except CycleError as error:
+            raise BrokenPatch(f"The rewrite makes a cycle through {listed(error.args[1][1:])}") from None
+
+    def _require_replaceable(self, node: Node) -> None:
+        if node is self._match.root:
+            return
+        if not isinstance(node, Node):
+            raise BrokenPatch(f"`out.replace` takes a node, such as `value.producer`, and not {type(node).__name__}")
+        if node.kind == OUTPUT or (node.kind == INPUT and node.scope.owner):
+            raise BrokenPatch(f"The rewrite replaces {node}, which is part of the signature of its graph")
+        if any(scope.owner is node for scope in self._scope.enclosing()):
+            raise BrokenPatch(f"The rewrite replaces {node}, whose body holds the match")
+        if node in self._out._inlined:
+            raise BrokenPatch(f"The rewrite both inlines and replaces {node}")
 
     def _remove(self, node: Node) -> None:
         if node not in self._graph:
             raise BrokenPatch(f"{node} is not in the graph")
         self._removed[node] = None
-        if node.bodies:
-            kept = {body for new in self._out._nodes for body in new.bodies}
-            for inner in (inner for body in node.bodies if body not in kept for inner in body.nodes):
-                if inner not in self._out._inlined:
-                    self._remove(inner)
+        for body in node.bodies:
+            if body not in self._kept_bodies:
+                self._remove_body(body)
+
+    def _remove_body(self, body: Scope) -> None:
+        for inner in body.nodes:
+            if inner not in self._out._inlined:
+                self._remove(inner)
+
+    def _drop_unused_bodies(self, built: list[Node]) -> None:
+        """A copy of their owner was made, and then left out of the result."""
+        unused = self._kept_bodies.difference(body for node in built for body in node.bodies)
+        self._kept_bodies -= unused
+        for body in unused:
+            if body.owner in self._removed:
+                self._remove_body(body)
+
+    def _require_one_home_for_bodies(self, built: list[Node]) -> None:
+        """A body is moved, never copied: to an updated owner, or out into the scope of the match."""
+        inlined = {node.scope for node in self._out._inlined}
+        moving = [*inlined, *(body for node in built for body in node.bodies)]
+        for body in moving:
+            owner = body.owner
+            if owner is None or owner not in self._removed or moving.count(body) > 1:
+                raise BrokenPatch(f"The rewrite needs the body of {owner or 'the model'} in two places")
+            if owner.scope is not self._scope:
+                raise BrokenPatch(f"{owner} belongs to another subgraph than the match")
+            if body in inlined and body.inputs:
+                raise BrokenPatch(f"The body of {owner} has inputs, so it cannot be inlined")
 
     def _replace(self, old: Value, new: Value | None) -> None:
         if new is None:
@@ -76,7 +126,9 @@ class Assembly:
         if not self._is_new(new) or new in self._renamed:
             if new not in self._renamed:
                 self._require_readable(new, old.producer)
-            given, new = new, self._renamed.get(new, new)
+            elif self._is_new(new):
+                self._require_visible(new, old.producer)
+            given, new = new, self._final(new)
             if old.type.quantization != new.type.quantization:
                 raise Decline(
                     f"{old} and {new} are quantised differently, so one cannot stand for the other.", blame=old
@@ -124,22 +176,16 @@ class Assembly:
             raise BrokenPatch(f"The rewrite uses {value}, which is not in this graph")
         if producer in self._removed:
             raise BrokenPatch(f"The rewrite uses {value}, the very value that it replaces")
-        scope = self._scope_of(producer)
+        self._require_visible(value, reader)
+        if producer.is_op and producer.order >= reader.order:
+            if producer.order > max(reader.order, self._match.root.order) and producer not in self._out._inlined:
+                raise BrokenPatch(f"The rewrite uses {value}, which is computed after the match")
+            self._keeps_order = False
+
+    def _require_visible(self, value: Value, reader: Node) -> None:
+        scope = self._scope_of(value.producer)
         if scope is not reader.scope and scope not in reader.scope.enclosing():
             raise BrokenPatch(f"The rewrite uses {value}, which belongs to another subgraph")
-        if producer.is_op and producer.order >= reader.order and self._is_downstream(producer, reader.order):
-            raise BrokenPatch(f"The rewrite uses {value}, which is computed after the match")
-
-    def _is_downstream(self, node: Node, order: int) -> bool:
-        stack, seen = [node], {node}
-        while stack:
-            for value in stack.pop().inputs:
-                if value.producer is self._match.root:
-                    return True
-                if value.producer.order >= order and value.producer not in seen:
-                    seen.add(value.producer)
-                    stack.append(value.producer)
-        return node.order > order
 
     def _needed(self) -> list[Node]:
         wanted = {new for new, _ in self._results}
@@ -166,9 +212,15 @@ class Assembly:
 
     def _translated(self, values: tuple[Value, ...]) -> tuple[Value, ...]:
         renamed = self._renamed
-        return tuple([renamed.get(value, value) for value in values])
+        return tuple([self._final(value) if value in renamed else value for value in values])
 
-    def _sweep(self, built: list[Node], rewired: dict[Node, Node]) -> None:
+    def _final(self, value: Value) -> Value:
+        """A value that others were merged into may give up its own name afterwards."""
+        while value in self._renamed:
+            value = self._renamed[value]
+        return value
+
+    def _sweep(self, built: list[Node]) -> None:
         """Remove the producers whose last reader goes."""
         kept = {value for node in built for value in node.inputs} | {value for pair in self._merged for value in pair}
         lost: Counter[Value] = Counter()

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from explorer.display import Listing
-from explorer.errors import BrokenPassWarning, Decline, ExplorerError, ModelError
+from explorer.errors import BrokenPassWarning, Decline, ExplorerError, ModelError, raise_if_error
 from explorer.ir import Node, Patch, Value
 from explorer.ops import Builder, Dialect
 from explorer.ops.layer import Layer
@@ -94,7 +94,7 @@ class Judge:
                 try:
                     seen = []
                     for _, holds in self._conditions:
-                        seen.append(holds(m))
+                        seen.append(raise_if_error(holds(m)))
                         if _is_refusal(seen[-1]):
                             break
                     else:
@@ -123,7 +123,7 @@ class Judge:
 
     def _ruling(self, m: Match, seen: list[object]) -> Ruling:
         definition, out = self.definition, Builder(self._dialect, m.root)
-        result = definition.rewrite(m, out)
+        result = raise_if_error(definition.rewrite(m, out))
         if result is None:
             raise BrokenPatch("The rewrite returned nothing, and has to return the value that replaces the match")
         results: list[Any] = list(result) if isinstance(result, list | tuple) else [result]
@@ -140,7 +140,7 @@ class Judge:
         checks, seen = [], []
         for name, holds in self._conditions:
             try:
-                seen.append(holds(m))
+                seen.append(raise_if_error(holds(m)))
                 if _is_refusal(seen[-1]):
                     raise Decline(f"At {m.root}, this does not hold: {name[:1].lower()}{name[1:]}.", blame=m.root)
                 checks.append(Check(name, "passed", seen[-1] if isinstance(seen[-1], str) else ""))

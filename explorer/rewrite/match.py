@@ -36,6 +36,7 @@ class Match:
         miss: Miss | None,
         dialect: Dialect,
         options: Options,
+        is_explained: bool,
     ) -> None:
         self.__dict__.update(bound)
         self.root = nodes[0]
@@ -45,6 +46,7 @@ class Match:
         self._private = private
         self._constants = constants
         self._miss = miss
+        self._is_explained = is_explained
         self._remembered: dict[Callable[[Match], Any], Any] = {}
 
     def once(self, work_out: Callable[[Match], T]) -> T:

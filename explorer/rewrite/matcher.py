@@ -55,7 +55,8 @@ class Matcher:
         nodes = tuple({node: None for node, _ in self._nodes})
         private = tuple({node: None for node, is_shared in self._nodes[1:] if not is_shared})
         bound = self._unbound | self._bound
-        return Match(bound, nodes, private, tuple(self._constants), self._miss, self._dialect, self._options)
+        constants, is_explained = tuple(self._constants), self._slack != Slack.EXACT
+        return Match(bound, nodes, private, constants, self._miss, self._dialect, self._options, is_explained)
 
     def _op(self, pattern: Op, node: Node) -> Iterator[None]:
         if not (node.is_op if pattern.kinds is None else node.kind in pattern.kinds):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sized
 
-from explorer.errors import Decline
+from explorer.errors import Decline, raise_if_error
 from explorer.ir import ABSENT, Node
 from explorer.ops import Dialect, families
 from explorer.rewrite.pattern import AnyValue, Const, Either, LayerOp, Op, Pattern, Where
@@ -37,7 +37,7 @@ def holds(where: Where, node: Node, dialect: Dialect) -> object:
     """A `where` that fails on a malformed node is not to blame."""
     try:
         try:
-            return where(node, dialect)
+            return raise_if_error(where(node, dialect))
         except (TypeError, ValueError, LookupError):
             dialect.require_known(node)
             raise

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
+from itertools import islice
 
 from explorer.errors import Decline
-from explorer.ir import ABSENT, OUTPUT, Node, Scope
+from explorer.ir import ABSENT, OUTPUT, Node, Scope, Value
 from explorer.rewrite.constness import require_constant
 from explorer.rewrite.definition import Condition, Pass
 from explorer.rewrite.match import Match
 from explorer.rewrite.pattern import Const, Either, Op
-from explorer.wording import listed
+from explorer.wording import MOST_LISTED, listed
 
 BUILDS = "The replacement fits the model's types and opset"
 
@@ -45,16 +47,33 @@ def _operands_are_constant(m: Match) -> None:
         require_constant(value)
 
 
-def _has_no_other_reader(m: Match) -> None:
+def _has_no_other_reader(m: Match) -> bool:
+    """A value may have thousands of readers, each with a match of its own, so no match goes through them all."""
     for node in m._private:
-        others = [use for value in node.outputs for use in value.uses if use not in m.nodes and use.kind != OUTPUT]
-        if others:
-            readers = sorted({_seen_from(node.scope, use) for use in others}, key=Node.position)
-            names = [f"{each} (inside its body)" if each not in others else each for each in readers]
-            needs = "needs" if len(readers) == 1 else "need"
-            raise Decline(
-                f"{node}'s result is also read by {listed(names)}, which {needs} it as it is.", blame=readers[0]
-            )
+        if any(use.kind != OUTPUT and use not in m.nodes for value in node.outputs for use in value.uses):
+            if m._is_explained:
+                raise _also_read(node, m)
+            return False
+    return True
+
+
+def _also_read(node: Node, m: Match) -> Decline:
+    readers = m.dialect.graph.once(_readers, node)
+    own = {each for each in m.nodes if each in readers and all(use in m.nodes for use in readers[each])}
+    first = list(islice((each for each in readers if each not in own), MOST_LISTED))
+    names = [each if each in readers[each] else f"{each} (inside its body)" for each in first]
+    count = len(readers) - len(own)
+    needs = "needs" if count == 1 else "need"
+    reason = f"{node}'s result is also read by {listed(names, count=count)}, which {needs} it as it is."
+    return Decline(reason, blame=first[0])
+
+
+def _readers(node: Node) -> dict[Node, set[Node]]:
+    """The ops beside `node` that read its results, in order, each with the ops that do so: itself or its bodies'."""
+    found: defaultdict[Node, set[Node]] = defaultdict(set)
+    for use in (use for value in node.outputs for use in value.uses if use.kind != OUTPUT):
+        found[_seen_from(node.scope, use)].add(use)
+    return {reader: found[reader] for reader in sorted(found, key=Node.position)}
 
 
 def _seen_from(scope: Scope, reader: Node) -> Node:
@@ -65,16 +84,19 @@ def _seen_from(scope: Scope, reader: Node) -> Node:
 
 def _is_no_output(m: Match) -> None:
     for node in m._private:
-        for value in node.outputs:
-            for use in value.uses:
-                if use.kind == OUTPUT:
-                    owner = use.scope.owner
-                    raise Decline(
-                        f"{node}'s result {value} is also a graph output{f' of the body of {owner}' if owner else ''}, "
-                        "so it has to stay as it is.",
-                        blame=value,
-                        remedy="" if owner else "If nobody needs it, export the model without that output.",
-                    )
+        if handed_out := m.dialect.graph.once(_first_output, node):
+            value, owner = handed_out
+            raise Decline(
+                f"{node}'s result {value} is also a graph output{f' of the body of {owner}' if owner else ''}, "
+                "so it has to stay as it is.",
+                blame=value,
+                remedy="" if owner else "If nobody needs it, export the model without that output.",
+            )
+
+
+def _first_output(node: Node) -> tuple[Value, Node | None] | None:
+    """A result of `node` that a graph hands out, with the owner of that graph."""
+    return next(((v, use.scope.owner) for v in node.outputs for use in v.uses if use.kind == OUTPUT), None)
 
 
 def _has_no_inner_activation(definition: Pass, m: Match) -> None:
