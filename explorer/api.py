@@ -10,7 +10,6 @@ from importlib import import_module
 from numbers import Integral
 from pathlib import Path
 from types import UnionType
-from typing import Any
 
 from explorer import formats
 from explorer.analysis.verification import Verification, verify
@@ -18,6 +17,7 @@ from explorer.analysis.why import explain, with_outlook
 from explorer.display import Listing, Live
 from explorer.errors import ExplorerError
 from explorer.formats.dispatch import Source
+from explorer.formats.inputs import Inputs, read_inputs
 from explorer.ir import Node, Value, in_order
 from explorer.limits import DEFAULT_FOLD_LIMIT
 from explorer.passes import PassChoice, Passes, get_pass, pipeline
@@ -183,12 +183,13 @@ class Explorer(Live):
             self._cut(first.number - 1 if first else len(timeline.steps))
         return self
 
-    def verify(self, inputs: Mapping[str, Any] | None = None) -> Verification:
+    def verify(self, inputs: Inputs | None = None) -> Verification:
         """Run the graph at the cursor against the original, and each step up to it on its own.
 
-        `inputs` has an array for each input by name; without it they are generated. The cursor stays where it is.
+        `inputs` has an array or a file for each input by name, or is the path of an .npz, .npy or .pb file or of a
+        folder such as test_data_set_0, or a list of paths. Without it they are generated. The cursor stays where it is.
         """
-        return verify(self._timeline, inputs)
+        return verify(self._timeline, None if inputs is None else read_inputs(inputs, self._timeline.graph))
 
     def save(self, path: str | os.PathLike[str]) -> Path:
         """Write the graph at the cursor, in the model's own format. A failure leaves an old file as it was."""

@@ -12,9 +12,14 @@ from explorer.analysis.verification import Verification
 from explorer.analysis.verification.feeds import checked_feeds
 from explorer.api import Explorer
 from explorer.cli import loading, terminal
-from explorer.cli.files import read_inputs, require_apart, require_suffix, require_writable
+from explorer.cli.files import require_apart, require_unprinted
 from explorer.cli.pass_files import file_of
 from explorer.errors import ExplorerError
+from explorer.formats.dispatch import planned_files, require_no_weights
+from explorer.formats.inputs import input_files, read_inputs
+from explorer.formats.onnx.shared_data import data_files_of
+from explorer.formats.paths import output_path
+from explorer.ir import Graph
 from explorer.render import records
 from explorer.render.text import as_text
 from explorer.render.text.page import sections
@@ -26,7 +31,7 @@ _MISMATCH = 1
 
 def run(
     model: loading.Model,
-    output: Annotated[Path | None, typer.Option("--output", "-o", metavar="OUT", help="Save the result here.")] = None,
+    output: Annotated[str | None, typer.Option("--output", "-o", metavar="OUT", help="Save the result here.")] = None,
     passes: loading.Passes = None,
     opset: loading.Opset = None,
     freeze_inputs: loading.FreezeInputs = False,
@@ -36,50 +41,70 @@ def run(
         bool, typer.Option("--verify", help="Check each step and the whole result. A mismatch saves no model.")
     ] = False,
     inputs: Annotated[
-        Path | None, typer.Option(metavar="X.npz", help="Verify on these arrays, not on generated ones.")
+        list[str] | None,
+        typer.Option(
+            metavar="[NAME=]PATH",
+            help="Verify on these inputs: an .npz, .npy or .pb file, or a test_data_set folder. Can be repeated.",
+        ),
     ] = None,
     report: Annotated[
-        Path | None, typer.Option(metavar="X.html", help="Write a page that steps through it all.")
+        str | None, typer.Option(metavar="X.html", help="Write a page that steps through it all.")
     ] = None,
     as_json: loading.Json = False,
 ) -> None:
     """Rewrite a model to the end, and save the result."""
-    for path in filter(None, (output, report)):
-        require_writable(path)
-    if output:
-        require_apart("--output", output, {"the inputs": inputs})
-    if report:
-        require_apart("--report", report, {"the model": model, "the result": output, "the inputs": inputs})
-    feeds = read_inputs(inputs) if inputs else None
+    target = None if output is None else output_path(output)
+    page = None if report is None else output_path(report)
+    require_apart("--report", page, "the model", [model])
+    require_apart("--report", page, "the result", [target])
+    if page:
+        from explorer.ui.report import require_html  # The view is slow to import.
+
+        require_html(page)
+    require_unprinted([model, target, page])
     with terminal.stdout_reserved():
         options = loading.load_options(passes, opset, freeze_inputs, input_shapes, fold_limit)
         ex = loading.opened(model, options)
-        if output:
-            require_suffix(output, ex._timeline.graph.format)
+        graph = ex._timeline.graph
+        _require_harmless(graph, target, page, inputs or [], options)
+        feeds = read_inputs(inputs, graph) if inputs else None
         if feeds is not None:
-            checked_feeds(ex._timeline.graph, feeds)
+            checked_feeds(graph, feeds)
         _run_soundly(ex, options)
         verification = ex.verify(feeds) if verify or inputs else None
         differs = verification is not None and verification.status == "differs"
-        if report:
-            ex.report(report)
-        saved = ex.save(output) if output and not differs else None
+        if page:
+            ex.report(page)
+        saved = ex.save(target) if target and not differs else None
     if as_json:
         record = {
             "model": model,
             **records.run_record(ex._timeline),
             "verification": None if verification is None else records.verification_record(verification),
             "output": saved and str(saved),
-            "report": report and str(report.expanduser()),
+            "report": page and str(page),
         }
         terminal.emit(records.as_json(record))
     else:
-        terminal.show(sections(_summary(ex, verification), _outcome(saved, report, is_dry=output is None)))
+        terminal.show(sections(_summary(ex, verification), _outcome(saved, page, is_dry=output is None)))
     if differs:
         terminal.complain("Error", f"Verification failed{', so no model was written' * bool(output)}.")
         raise typer.Exit(_MISMATCH)
     if verification is not None and not verification.ok:
         terminal.complain("Warning", "No mismatch was found, but not everything could be checked.")
+
+
+def _require_harmless(
+    graph: Graph, target: Path | None, page: Path | None, inputs: list[str], options: dict[str, Any]
+) -> None:
+    """Refuse now whatever saving would refuse after the run, and what would overwrite a file that the run reads."""
+    outputs = [("--output", path) for path in planned_files(graph, target)] if target else []
+    if page:
+        require_no_weights(graph, page)
+        outputs.append(("--report", page))
+    for flag, path in outputs:
+        require_apart(flag, path, "the inputs", [file for _, file in input_files(inputs, graph)])
+        require_apart(flag, path, "a file of passes", map(file_of, options.get("passes", ())))
 
 
 def _run_soundly(ex: Explorer, options: dict[str, Any]) -> None:
@@ -100,7 +125,8 @@ def _summary(ex: Explorer, verification: Verification | None) -> str:
 
 
 def _outcome(saved: Path | None, report: Path | None, *, is_dry: bool) -> str:
-    lines = [f"Wrote {path} ({byte_size(path.expanduser().stat().st_size)})." for path in (saved, report) if path]
+    written = [saved, *data_files_of(saved), report] if saved else [report]
+    lines = [f"Wrote {path} ({byte_size(path.stat().st_size)})." for path in written if path]
     lines += ["No model was written. Add -o OUT to save the result."] * is_dry
     lines.append("`rewrite-explorer why` lists the matches that were declined.")
     return printable("\n".join(lines))

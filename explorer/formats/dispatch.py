@@ -14,6 +14,8 @@ from explorer.errors import ModelError
 from explorer.formats.impostors import refuse_impostor
 from explorer.formats.onnx import files as onnx_files
 from explorer.formats.onnx.reader import read_model
+from explorer.formats.onnx.shared_data import owner_of
+from explorer.formats.paths import output_path, unwritable
 from explorer.ir import Graph
 from explorer.wording import printable
 
@@ -85,12 +87,31 @@ def flatbuffer_module(name: str) -> ModuleType:
 
 
 def write(graph: Graph, target: str | os.PathLike[str]) -> Path:
-    path = Path(target).expanduser()
-    wanted = _FORMAT_OF_SUFFIX.get(path.suffix.lower(), graph.format)
-    if wanted != graph.format:
-        raise ModelError(
-            f"This is {'an' if graph.format == 'onnx' else 'a'} {FORMAT_TITLES[graph.format]} model, and Rewrite "
-            f"Explorer does not convert it to {FORMAT_TITLES[wanted]}. Save it as .{graph.format}."
-        )
+    path = _model_path(graph, target)
     (onnx_files if graph.format == "onnx" else flatbuffer_module("files")).write(graph, path)
+    return path
+
+
+def planned_files(graph: Graph, target: str | os.PathLike[str]) -> list[Path]:
+    """What `write` would write, the model first. It refuses whatever `write` would refuse before it starts."""
+    path = _model_path(graph, target)
+    data_path = onnx_files.data_path(graph, path) if graph.format == "onnx" else None
+    return [path, data_path] if data_path else [path]
+
+
+def require_no_weights(graph: Graph, path: Path) -> None:
+    if owner := owner_of(path, graph.source.folder if graph.format == "onnx" else None):
+        raise unwritable(path, f"it holds the weights of {owner}. Choose another name")
+
+
+def _model_path(graph: Graph, target: str | os.PathLike[str]) -> Path:
+    path = output_path(target)
+    suffix, own = path.suffix.lower(), FORMAT_TITLES[graph.format]
+    if suffix == ".ort" or _FORMAT_OF_SUFFIX.get(suffix, graph.format) != graph.format:
+        wanted = "onnxruntime's own format" if suffix == ".ort" else FORMAT_TITLES[_FORMAT_OF_SUFFIX[suffix]]
+        raise ModelError(
+            f"The suffix {suffix} stands for {wanted}, and Rewrite Explorer does not convert. "
+            f"The model stays {own}, so save it as .{graph.format}."
+        )
+    require_no_weights(graph, path)
     return path

@@ -11,15 +11,22 @@ from pathlib import Path
 from explorer.api import Explorer
 from explorer.errors import ExplorerError
 from explorer.formats.atomic import replacing
+from explorer.formats.dispatch import require_no_weights
+from explorer.formats.paths import output_path
 from explorer.render.markup import Html, tag
 from explorer.ui import assets
 from explorer.ui.archive import Archive
 
 
-def write_report(explorer: Explorer, target: str | os.PathLike[str]) -> Path:
-    path = Path(target).expanduser()
+def require_html(path: Path) -> None:
     if path.suffix.lower() not in (".html", ".htm"):
         raise ExplorerError(f"A report is a web page, so its name ends in .html, and {path.name!r} does not.")
+
+
+def write_report(explorer: Explorer, target: str | os.PathLike[str]) -> Path:
+    path = output_path(target)
+    require_html(path)
+    require_no_weights(explorer._timeline.graph, path)
     with replacing(path) as (file,):
         file.write(_page(explorer).encode())
     return path

@@ -23,15 +23,17 @@ _COPY_BYTES = 32 * 2**20
 class DataFile:
     """Each read maps its own range, so that pages leave memory as soon as the array does."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, model_path: Path) -> None:
         self.path = path
+        self.model_path = model_path
         self.size = path.stat().st_size
-        self._identity = self._identify()
+        self._identity = _identity(path)
         self._kept_open: BinaryIO | None = None
+        _open_files.add(self)
 
-    def _identify(self) -> tuple[int, ...]:
-        status = self.path.stat()
-        return status.st_ino, status.st_size, status.st_mtime_ns
+    def is_at(self, path: Path) -> bool:
+        """Whether `path` is the file that was opened, by any name, and has not changed since."""
+        return os.path.exists(path) and _identity(path) == self._identity
 
     def keep_open(self) -> None:
         """Go on reading the present contents after the file has been replaced."""
@@ -40,11 +42,24 @@ class DataFile:
             weakref.finalize(self, self._kept_open.close)
 
     def read(self, offset: int, length: int) -> np.ndarray:
-        if not self._kept_open and (not self.path.exists() or self._identify() != self._identity):
+        if not self._kept_open and not self.is_at(self.path):
             raise ModelError(f"{self.path} has changed since the model was opened. Load the model again.")
         if not length:
             return np.empty(0, np.uint8)
         return np.asarray(np.memmap(self._kept_open or self.path, np.uint8, "r", offset, (length,)))
+
+
+_open_files: weakref.WeakSet[DataFile] = weakref.WeakSet()
+
+
+def open_files_at(path: Path) -> list[DataFile]:
+    """One for each model in this process that reads its weights from `path`."""
+    return [file for file in _open_files if file.is_at(path)]
+
+
+def _identity(path: Path) -> tuple[int, ...]:
+    status = path.stat()
+    return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns
 
 
 class Extent(NamedTuple):
@@ -64,7 +79,7 @@ class DataFolder:
         entries = {entry.key: entry.value for entry in message.external_data}
         location = entries.get("location", "")
         if location not in self.files:
-            self.files[location] = DataFile(self._resolve(location, message.name))
+            self.files[location] = DataFile(self._resolve(location, message.name), self.model_path)
         file = self.files[location]
         try:
             offset, length = int(entries.get("offset", 0)), int(entries.get("length", needed))
@@ -96,21 +111,6 @@ class DataFolder:
         if not path.is_file():
             raise ModelError(f"The external data file {location} is missing. It belongs in {folder}.")
         return path
-
-    def make_way(self, model_path: Path, data_path: Path) -> Path:
-        """A path for new data that harms neither the original model, if that stays, nor this open one."""
-        replaces_original = _entry(model_path) == _entry(self.model_path)
-        for location, file in self.files.items():
-            if _entry(data_path) in (file.path, _entry(self.model_path.parent / location)):
-                if not replaces_original:
-                    return self.make_way(model_path, data_path.with_suffix(".new.data"))
-                file.keep_open()
-        return data_path
-
-
-def _entry(path: Path) -> Path:
-    """The directory entry that writing to `path` replaces."""
-    return path.parent.resolve() / path.name
 
 
 def stored_tensors(model: onnx.ModelProto) -> Iterator[TensorProto]:

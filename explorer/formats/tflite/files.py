@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import mmap
+import sys
 from pathlib import Path
 
 from explorer.formats.atomic import replacing
@@ -29,7 +30,8 @@ def read(source: Path | bytes, format: str) -> Graph:
 
 
 def _contents(path: Path) -> bytes | mmap.mmap:
-    if path.stat().st_size <= _MOST_BYTES_COPIED:
+    # Windows replaces no file that is mapped, so the model could not be saved over its source.
+    if path.stat().st_size <= _MOST_BYTES_COPIED or sys.platform == "win32":
         return path.read_bytes()
     with path.open("rb") as file:
         return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
