@@ -81,7 +81,7 @@ class Desk:
                     f"{byte_size(size)} is too much for a browser. Write it with `rewrite-explorer run MODEL -o OUT`."
                 )
             self._download = io.BytesIO(path.read_bytes())
-        return {"name": path.name, "size": size}
+        return {"name": path.name, "size": size, "position": self._session.explorer.position}
 
     @answers
     def piece(self) -> str:

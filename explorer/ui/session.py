@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Hashable
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from functools import cached_property
 
 from explorer.analysis.verification import StepChecker
 from explorer.analysis.why import with_outlook
 from explorer.api import Explorer
 from explorer.errors import ExplorerError
+from explorer.ir import Graph
 from explorer.render.cards.passes import pass_card
 from explorer.render.diagram import step_diagrams, verdict_diagram
 from explorer.render.markup import tag
@@ -26,6 +27,7 @@ from explorer.ui.replies import answers, explained
 _SLICE_SECONDS = 0.025
 _AWAITED_SLICE_SECONDS = 0.5
 _SECONDS_FOR_A_MATCH_ON_THE_WAY = 1e-4
+_MOST_PINS = 8
 
 _serials = itertools.count(1)
 
@@ -52,6 +54,7 @@ class Session:
         self._stamps, self._versions, self._plans = _Serial(), _Serial(), _Serial()
         self._halt = (0, "")
         self._verdicts: dict[str, Verdict] = {}
+        self._pins: dict[int, Step | None] = {}
         self._marks: tuple[int, dict[str, str]] = (0, {})
         self._figures, self._proofs = Background(again_ms=0), Background(again_ms=80)
 
@@ -176,6 +179,19 @@ class Session:
             return stage.export_data([verdict_diagram(verdict, rings)], f"{stem}-{verdict.pass_name}", form)
         diagrams = step_diagrams(step, rings) if step else [stage.opening_diagram(self._timeline)]
         return stage.export_data(diagrams, f"{stem}-step-{self._timeline.position}", form)
+
+    @answers
+    def pin(self) -> Data:
+        """Remember the graph at the cursor, since a cell or another view may move on before it is saved."""
+        pin = next(_serials)
+        self._pins = dict([*self._pins.items(), (pin, self._timeline.state)][-_MOST_PINS:])
+        return {"pin": pin, "position": self._timeline.position}
+
+    def pinned(self, pin: int | None) -> AbstractContextManager[Graph]:
+        """That graph, or without a pin the one at the cursor, for the length of a block."""
+        if pin is not None and pin not in self._pins:
+            raise ExplorerError("That step is no longer kept. Close this window and save again.")
+        return self._timeline.visiting(self._timeline.state if pin is None else self._pins[pin])
 
     @answers
     def apply(self, which: str) -> None:

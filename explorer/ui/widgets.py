@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import asyncio
+import os
 import threading
 import time
-from pathlib import Path
 
 import anywidget
 import ipywidgets
@@ -13,12 +13,14 @@ import traitlets
 
 from explorer.api import Explorer
 from explorer.errors import ExplorerError
+from explorer.formats.dispatch import planned_files
 from explorer.render.numbers import tensor_figure
 from explorer.render.view import Data
 from explorer.rewrite.step import TensorDiff
 from explorer.ui import assets
 from explorer.ui.replies import answers, reply
 from explorer.ui.session import Session
+from explorer.wording import listed
 
 _SECONDS_BETWEEN_FRAMES = 0.25
 
@@ -104,15 +106,15 @@ class ExplorerWidget(_LiveWidget):
             self._has_told = True
 
     @answers
-    def save(self, path: str, may_replace: bool = False) -> Data:
+    def save(self, path: str, may_replace: bool = False, pin: int | None = None) -> Data:
         """Large weights go in a second file, which is not to be lost silently either."""
-        if not path.strip():
-            return {"problem": "Give the file a name."}
         try:
-            target = Path(path.strip()).expanduser()
-            taken = [each for each in (target, Path(f"{target}.data")) if each.is_file() or each.is_symlink()]
-            if taken and not may_replace:
-                return {"problem": f"{taken[0]} exists already. Replace it?", "exists": True}
-            return {"saved": f"Saved {self._session.explorer.save(target).absolute()}."}
-        except (ExplorerError, OSError, RuntimeError, ValueError) as error:
+            with self._session.pinned(pin) as graph:
+                files = planned_files(graph, path.strip())
+                taken = [each for each in files if os.path.lexists(each)]
+                if taken and not may_replace:
+                    return {"problem": f"{listed(taken)} {'exist' if taken[1:] else 'exists'} already.", "exists": True}
+                saved = self._session.explorer.save(files[0]).absolute()
+        except ExplorerError as error:
             return {"problem": str(error)}
+        return {"saved": f"Saved {saved}, with its weights in {files[1].name}." if files[1:] else f"Saved {saved}."}

@@ -31,3 +31,15 @@ def hostile_path(tmp_path_factory):
     path = tmp_path_factory.mktemp("models") / "<b>层 & 'model'.onnx"
     onnx.save(hostile(), path)
     return path
+
+
+@pytest.fixture(scope="package")
+def app_url(browser, tmp_path_factory):
+    with hosts.app(tmp_path_factory.mktemp("app"), "--passes", "lower") as address:
+        yield address
+
+
+@pytest.fixture(scope="package")
+def lab(browser, tmp_path_factory):
+    with hosts.lab(tmp_path_factory.mktemp("lab")) as started:
+        yield started

@@ -15,30 +15,24 @@ from tests.view_models import scaled_layers
 pytestmark = pytest.mark.xdist_group("browser")
 
 
-@pytest.fixture(scope="module")
-def url(browser, tmp_path_factory):
-    with hosts.app(tmp_path_factory.mktemp("app"), "--passes", "lower") as address:
-        yield address
-
-
 def upload(view, path):
     view.locator("input[type=file]").set_input_files(path)
 
 
-def open_example(tab, url):
-    view = tab.view(url)
+def open_example(tab, app_url):
+    view = tab.view(app_url)
     view.get_by_role("button", name="mobile_block").click()
     return view, ready(view)
 
 
-def test_an_uploaded_model_is_explored_and_each_tab_has_its_own(url, tab, browser, hostile_path):
-    view = tab.view(url)
+def test_an_uploaded_model_is_explored_and_each_tab_has_its_own(app_url, tab, browser, hostile_path):
+    view = tab.view(app_url)
     upload(view, hostile_path)
     expect(view.get_by_role("heading", name=hostile_path.name)).to_be_visible()
     walk_through(view)
 
     other = hosts.Tab(browser)
-    other_view, steps = open_example(other, url)
+    other_view, steps = open_example(other, app_url)
     button(other_view, "End").click()
     at(other_view, steps)
     other.context.close()
@@ -47,8 +41,8 @@ def test_an_uploaded_model_is_explored_and_each_tab_has_its_own(url, tab, browse
     assert other.complaints == []
 
 
-def test_the_run_is_changed_from_the_view(url, tab):
-    view, steps = open_example(tab, url)
+def test_the_run_is_changed_from_the_view(app_url, tab):
+    view, steps = open_example(tab, app_url)
     passes, counter = view.get_by_role("navigation", name="Passes"), view.locator(".counter")
     passes.get_by_role("button", name="lower_average_pool").click()
     passes.locator(".match").first.click()
@@ -80,10 +74,10 @@ def test_the_run_is_changed_from_the_view(url, tab):
     expect(context).not_to_have_count(narrow)
 
 
-def test_a_large_model_goes_up_and_comes_down_in_pieces(url, tab, tmp_path):
+def test_a_large_model_goes_up_and_comes_down_in_pieces(app_url, tab, tmp_path):
     model = scaled_layers(1, outputs=1024, inputs=2048)
     onnx.save(model, tmp_path / "wide.onnx")
-    view = tab.view(url)
+    view = tab.view(app_url)
     upload(view, tmp_path / "wide.onnx")
     button(view, "Next match").click()
     at(view, 1)
@@ -95,8 +89,8 @@ def test_a_large_model_goes_up_and_comes_down_in_pieces(url, tab, tmp_path):
     np.testing.assert_allclose(onnx.numpy_helper.to_array(fused), weight * scale[:, None], rtol=1e-6)
 
 
-def test_bad_uploads_get_a_message_and_lose_nothing(url, tab, tmp_path):
-    view, _ = open_example(tab, url)
+def test_bad_uploads_get_a_message_and_lose_nothing(app_url, tab, tmp_path):
+    view, _ = open_example(tab, app_url)
     button(view, "Next match").click()
     button(view, "Open").click()
     (tmp_path / "notes.onnx").write_text("no model")
@@ -110,8 +104,8 @@ def test_bad_uploads_get_a_message_and_lose_nothing(url, tab, tmp_path):
     at(view, 1)
 
 
-def test_a_port_in_use_is_one_message(url):
-    command = ["-c", "from explorer.cli import main; main()", "serve", "--no-browser", "--port", url.split(":")[-1]]
+def test_a_port_in_use_is_one_message(app_url):
+    command = ["-c", "from explorer.cli import main; main()", "serve", "--no-browser", "--port", app_url.split(":")[-1]]
     environment = {**os.environ, "PYTHONPATH": str(hosts.ROOT)}
     done = subprocess.run([sys.executable, *command], capture_output=True, text=True, timeout=60, env=environment)
     assert done.returncode == 2

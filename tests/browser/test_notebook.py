@@ -2,18 +2,11 @@ import onnx
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser import hosts
 from tests.browser.walkthrough import at, button, open_tab, ready, walk_through
 
 pytestmark = pytest.mark.xdist_group("browser")
 
 LOAD = "import explorer\nex = explorer.load(explorer.example('mobile_block'), 'lower')\n"
-
-
-@pytest.fixture(scope="module")
-def lab(browser, tmp_path_factory):
-    with hosts.lab(tmp_path_factory.mktemp("lab")) as started:
-        yield started
 
 
 def output(tab, index):

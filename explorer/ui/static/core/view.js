@@ -23,11 +23,14 @@ export class View {
   #watchers = [];
   #needs = [];
   #commands = [];
+  #settling = null;
+  #onceSettled = null;
   #frames = new Map();
   #stride = 1;
   #painting = null;
   #target = null;
   #goal = null;
+  #isMovePlayed = false;
   #isStale = true;
   #isRunning = false;
   #isClosed = false;
@@ -95,14 +98,44 @@ export class View {
 
   // Resolves to the answer, or to nothing after showing the error.
   command(question) {
+    if (this.#settling) return this.#settling.then(() => this.command(question));
     return new Promise((resolve) => {
       this.#commands.push(async () => resolve(await this.#ask(question)));
       this.#run();
     });
   }
 
+  // For a question about the graph that the user means: `question()` is asked once the moves and commands so far have
+  // taken effect, and later ones wait for the answer.
+  settledCommand(question) {
+    if (this.#settling) return this.#settling.then(() => this.settledCommand(question));
+    this.pause();
+    this.#settling = new Promise((resolve) => {
+      this.#onceSettled = async () => {
+        const answer = await this.#ask(question());
+        this.#settling = this.#onceSettled = null;
+        resolve(answer);
+      };
+    });
+    this.#run();
+    return this.#settling;
+  }
+
+  // Stops Play at the step that is shown, even if the next has been asked for.
+  pause() {
+    const isUnderWay = this.#isMovePlayed && this.isMoving;
+    this.set({ playing: false });
+    if (isUnderWay) this.move(() => this.frame.position);
+  }
+
   // `goal(outline, from)` gives a position, or undefined while too little of the timeline is known to tell.
-  move(goal) {
+  move(goal, { isPlayed = false } = {}) {
+    this.#isMovePlayed = isPlayed;
+    if (this.#settling) this.#settling.then(() => this.move(goal));
+    else this.#pursue(goal);
+  }
+
+  #pursue(goal) {
     if (!this.outline) return;
     this.#lastMove = performance.now();
     const from = this.#target ?? this.frame.position;
@@ -199,8 +232,9 @@ export class View {
     if (this.#isStale || this.#target !== null) return () => this.#fetchFrame();
     if (this.#commands.length) return this.#commands.shift();
     const { outline, frame } = this;
+    if (outline && this.#goal) return () => this.#workAhead(true);
+    if (this.#onceSettled) return this.#onceSettled;
     if (!outline) return null;
-    if (this.#goal) return () => this.#workAhead(true);
     const now = performance.now();
     const quietAt = this.#lastMove + QUIET_MS;
     const dueAt = (need) => Math.max(need.notBefore, need.canWait ? quietAt + 2 * need.cost : 0);
@@ -249,7 +283,7 @@ export class View {
 
   async #workAhead(isAwaited) {
     this.#adopt((await this.#ask({ ask: "work", isAwaited })) ?? { ...this.outline, isFinal: true });
-    if (this.#goal) this.move(this.#goal);
+    if (this.#goal) this.#pursue(this.#goal);
     this.#draw();
   }
 

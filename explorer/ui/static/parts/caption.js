@@ -82,10 +82,12 @@ function ringsButton(view) {
 function exportButton(view) {
   const save = async (form) => {
     const { verdict: which, rings } = view.state;
-    const file = await view.command({ ask: "export", form, which, rings, position: view.frame.position });
+    const question = () => ({ ask: "export", form, which, rings, position: view.frame.position });
+    const file = await view.settledCommand(question);
     if (file) download(file.name, [file.text ?? fromBase64(file.base64)]);
   };
   const onclick = () => {
+    view.pause();
     const choice = ([form, label]) => h("button", { onclick: () => (close(), save(form)) }, label);
     const forms = Object.entries(FORMS).filter(([form]) => view.isLive || form !== "png");
     const close = showDialog(view, "Export the diagram", h("div.buttons.even", forms.map(choice)));

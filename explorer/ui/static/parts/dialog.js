@@ -16,7 +16,10 @@ export function showDialog(view, title, ...content) {
   };
   const head = h("div.dialog-title", h("h2", title), iconButton("close", "Close", close, "Escape"));
   const dialog = h("div.dialog", { role: "dialog", "aria-label": title, tabindex: -1 }, head, content);
-  const veil = h("div.veil", { onkeydown, onclick: ({ target }) => target === veil && close() }, dialog);
+  // The second half of a double click on the opener lands on the veil. It neither closes it nor takes the focus.
+  const onmousedown = (event) => event.target === veil && event.preventDefault();
+  const onclick = ({ target, detail }) => target === veil && detail < 2 && close();
+  const veil = h("div.veil", { onkeydown, onmousedown, onclick }, dialog);
   view.root.append(veil);
   behind.inert = true;
   (dialog.querySelector("input") ?? dialog).focus();

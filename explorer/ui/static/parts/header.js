@@ -5,7 +5,7 @@ import * as moves from "../core/moves.js";
 import { showKeys } from "./keys.js";
 import { playButton } from "./player.js";
 import { showOmissions } from "./omissions.js";
-import { downloadModel, saveModel } from "./saving.js";
+import { modelDownloader, saveModel } from "./saving.js";
 
 export function header(view) {
   return h("header", h("div.identity", title(view), pipelines(view)), transport(view), actions(view));
@@ -79,7 +79,7 @@ function actions(view) {
     notebook: () => labelled("Save", "Save the model at the cursor", () => saveModel(view), icon("download")),
     app: () => [
       labelled("Open", "Open another model", () => view.set({ isOpening: true })),
-      labelled("Download", "Download the model at the cursor", () => downloadModel(view), icon("download")),
+      labelled("Download", "Download the model at the cursor", modelDownloader(view), icon("download")),
     ],
     report: () => labelled("What is left out", "About this report", () => showOmissions(view)),
   };

@@ -13,7 +13,7 @@ export function playButton(view) {
     const goal = nextMatch(state.filter);
     const { position } = view.frame;
     if (!view.root.isConnected || goal(view.outline, position) === position) view.set({ playing: false });
-    else if (!view.isMoving) view.move(goal);
+    else if (!view.isMoving) view.move(goal, { isPlayed: true });
   };
   view.watch(
     () => [state.playing],

@@ -1,38 +1,65 @@
 // The model at the cursor: a notebook saves it where the kernel runs, and the app hands it to the browser.
-import { download, fill, fromBase64, h } from "../core/dom.js";
+import { download, fill, fromBase64, h, number } from "../core/dom.js";
 import { showDialog } from "./dialog.js";
+
+const described = (position) => (position ? `after step ${number(position)}` : "before the first step");
+
+// Calls that come while one is under way are dropped.
+function oneAtATime(action) {
+  let isBusy = false;
+  return async (...given) => {
+    if (isBusy) return;
+    isBusy = true;
+    try {
+      await action(...given);
+    } finally {
+      isBusy = false;
+    }
+  };
+}
 
 export function saveModel(view) {
   const path = h("input", { type: "text", value: view.outline.saveAs, "aria-label": "File name", spellcheck: "false" });
-  const warning = h("p.warning", { role: "alert" });
-  const submit = h("button.primary", "Save");
-  let mayReplace = false;
-  const warn = (text, replaces) => {
-    mayReplace = replaces;
-    fill(warning, text);
-    fill(submit, replaces ? "Replace" : "Save");
-  };
-  const onsubmit = async (event) => {
+  const about = h("p.note", "Going to the step that you asked for…");
+  const warning = h("div.objection", { role: "alert" });
+  const pinning = view.settledCommand(() => ({ ask: "pin" }));
+  pinning.then((pinned) => {
+    if (pinned) fill(about, `The model ${described(pinned.position)}. The path starts at the kernel's folder.`);
+    else close();
+  });
+  const save = oneAtATime(async (name, mayReplace) => {
+    const pinned = await pinning;
+    const outcome = pinned && (await view.command({ ask: "save", path: name, mayReplace, pin: pinned.pin }));
+    if (!outcome) return;
+    if (outcome.saved) {
+      if (form.isConnected) close();
+      view.notify(outcome.saved);
+    } else if (!form.isConnected || name !== path.value) view.notify(`Not saved. ${outcome.problem}`, "bad");
+    else {
+      // Replace is a button of its own, so that neither a double click nor a held Enter can answer for the user.
+      const replace = h("button", { type: "button", onclick: () => save(name, true) }, "Replace");
+      if (warning.childElementCount) path.focus();
+      fill(warning, h("p.warning", outcome.problem), outcome.exists && replace);
+    }
+  });
+  const onsubmit = (event) => {
     event.preventDefault();
-    const outcome = await view.command({ ask: "save", path: path.value, mayReplace });
-    if (!outcome?.saved) return warn(outcome?.problem, Boolean(outcome?.exists));
-    close();
-    view.notify(outcome.saved);
+    save(path.value, false);
   };
-  path.addEventListener("input", () => warn("", false));
-  const about = h(
-    "p.note",
-    `The model as it is after step ${view.frame.position}. The path starts at the kernel's folder.`,
-  );
-  const close = showDialog(
-    view,
-    "Save the model",
-    h("form", { onsubmit }, about, h("div.buttons", path, submit), warning),
-  );
+  path.addEventListener("input", () => fill(warning));
+  const form = h("form", { onsubmit }, about, h("div.buttons", path, h("button.primary", "Save")), warning);
+  const close = showDialog(view, "Save the model", form);
 }
 
-export async function downloadModel(view) {
-  const file = await view.command({ ask: "pack" });
+// Gives the button's click handler. Python holds one packed file, so two downloads would take each other's pieces.
+export function modelDownloader(view) {
+  const start = oneAtATime(() => downloadModel(view));
+  return ({ detail }) => detail < 2 && start();
+}
+
+async function downloadModel(view) {
+  view.notify("Preparing the download…");
+  const file = await view.settledCommand(() => ({ ask: "pack" }));
   if (!file) return;
   const parts = [];
   for (let size = 0; size < file.size; size += parts.at(-1).length) {
@@ -42,5 +69,5 @@ export async function downloadModel(view) {
     parts.push(fromBase64(piece));
   }
   download(file.name, parts);
-  view.notify(`Downloaded ${file.name}.`);
+  view.notify(`Downloaded ${file.name}, the model ${described(file.position)}.`);
 }
