@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from explorer.ir import Graph, Node, Tensor, Value, ValueType
+from explorer.ir import Graph, Node, Patch, Tensor, Value, ValueType
 from explorer.ops import families
 from explorer.ops.windows import Padding
 
@@ -73,6 +73,9 @@ class Dialect(ABC):
     @abstractmethod
     def is_pure(self, node: Node) -> bool:
         """Whether a node is known to do nothing but give its outputs, so that it can go when nobody reads them."""
+
+    def require_runnable(self, patch: Patch) -> None:  # noqa: B027
+        """Decline a patch that is right in itself, if the format's runtimes would get the model wrong afterwards."""
 
     def is_random(self, node: Node) -> bool:
         inner = (each for body in node.bodies for each in body.nodes)

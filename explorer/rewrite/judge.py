@@ -130,6 +130,7 @@ class Judge:
         if not definition.keeps_activation and (activation := self._dialect.activation(m.root)):
             results[0] = self._dialect.activate(out, results[0], activation)
         patch = Assembly(m, out).patch(results, self.name)
+        self._dialect.require_runnable(patch)
         return Ruling(self, m.nodes, seen, patch, definition.describe(m), definition.is_routine(m))
 
     def _examine(self, m: Match, moment: Moment) -> Verdict:

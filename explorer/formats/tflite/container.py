@@ -11,6 +11,8 @@ from typing import BinaryIO, NamedTuple
 import numpy as np
 
 from explorer.errors import ModelError
+from explorer.formats.tflite import bytecode, metadata
+from explorer.formats.tflite.bytecode import BYTECODE
 from explorer.formats.tflite.flatbuffer import ALIGNMENT, Decoder, encode
 from explorer.formats.tflite.schema import Schema, Table
 
@@ -37,36 +39,48 @@ class Appendix(NamedTuple):
 def unpack(data: memoryview, schema: Schema) -> tuple[Table, Appendix]:
     """Bytes that lie outside the flatbuffer are put where the others are, and their offset stays as a mark."""
     decoder = Decoder(data, schema)
-    model = decoder.model()
+    model = decoder.root("Model")
     for table in _holders(model):
         content, offset, size = _OUTSIDE[table.layout.name]
         if table[offset] >= _PLACED:
             table.fields[content] = decoder.numbers(table[offset], table[size], "uint8", "data behind the flatbuffer")
+    bytecode.attach(model, decoder)
+    metadata.mark_compressed(model)
     return model, _read_appendix(bytes(data[decoder.end :]))
 
 
 def pack(model: Table, schema: Schema, file: BinaryIO, appendix: Appendix | None = None) -> None:
     outside = {table: 0 for table in _holders(model) if table[_OUTSIDE[table.layout.name][1]] >= _PLACED}
+    programs = {code.place: code for table in _holders(model) if (code := table.fields.get(BYTECODE))}
+    program_starts = dict.fromkeys(programs, 0)
     if sum(len(buffer["data"]) for buffer in model["buffers"] if buffer not in outside) > _MOST_BYTES_INSIDE:
         outside |= {buffer: 0 for buffer in model["buffers"] if len(buffer["data"])}
 
     def placed(table: Table) -> Table:
+        if code := table.fields.get(BYTECODE):
+            return bytecode.pointing_at(table, program_starts[code.place])
         if table not in outside:
             return table
         content, offset, size = _OUTSIDE[table.layout.name]
         return table.changed(**{content: None, offset: outside[table], size: len(table[content])})
 
     head = encode(_with_holders(model, placed), schema)
-    if outside:  # Offsets have a fixed width, so filling them in leaves the flatbuffer as long as it is.
-        end = len(head)
-        for table in outside:
-            outside[table] = end + -end % ALIGNMENT
-            end = outside[table] + len(_bytes_of(table))
+    behind: list[tuple[int, np.ndarray]] = []
+    end = len(head)
+    for place, code in programs.items():
+        program_starts[place] = end + -end % code.alignment
+        behind.append((program_starts[place], code.data))
+        end = program_starts[place] + len(code.data)
+    for table in outside:
+        outside[table] = end + -end % ALIGNMENT
+        behind.append((outside[table], _bytes_of(table)))
+        end = outside[table] + len(_bytes_of(table))
+    if behind:  # Offsets have a fixed width, so filling them in leaves the flatbuffer as long as it is.
         head = encode(_with_holders(model, placed), schema)
     file.write(head)
-    for table, start in outside.items():
+    for start, data in behind:
         file.write(bytes(start - file.tell()))
-        file.write(_bytes_of(table).data)
+        file.write(data.data)
     if appendix:
         _write_appendix(appendix, file)
 

@@ -38,8 +38,8 @@ class Decoder:
         self._budget = _MOST_SHARING * len(data) + 2**16
         self._vtables: dict[tuple[int, Layout], tuple[int, list[tuple[Field, int]]]] = {}
 
-    def model(self) -> Table:
-        return self._table(self._follow(0), self._schema.layout("Model"))
+    def root(self, layout: str) -> Table:
+        return self._table(self._follow(0), self._schema.layout(layout))
 
     def numbers(self, start: int, count: int, dtype: str, what: str) -> np.ndarray:
         self._claim(start, count * np.dtype(dtype).itemsize, what)
@@ -118,12 +118,12 @@ class Decoder:
         return [self._table(self._follow(at + 4 + 4 * index), layout) for index in range(count)]
 
 
-def encode(model: Table, schema: Schema) -> memoryview:
+def encode(root: Table, schema: Schema) -> memoryview:
     """Tables and union members are matched by name, so those of one schema can be written in the other."""
-    weights = sum(len(buffer["data"]) + 4 * ALIGNMENT for buffer in model["buffers"])
+    weights = sum(len(buffer["data"]) + 4 * ALIGNMENT for buffer in root.fields.get("buffers", ()))
     builder = flatbuffers.Builder(weights + weights // 16 + 2**16)
     builder.ForceDefaults(True)
-    builder.Finish(_write_table(builder, model, schema), IDENTIFIERS[schema.format])
+    builder.Finish(_write_table(builder, root, schema), IDENTIFIERS[schema.format])
     return memoryview(builder.Bytes)[builder.Head() :]
 
 

@@ -110,6 +110,8 @@ _ENUMS = {
 _NEXT_FIELD = 127
 """The first field for an op's number is one byte. This value there points to the second."""
 _MOST_CUSTOM_OPTIONS = 64
+NESTED = "…"
+"""Stands for a list or a map among a custom op's options."""
 
 
 def op_type_of(code: Table) -> tuple[str, str]:
@@ -193,7 +195,7 @@ def custom_options(operator: Table) -> dict[str, Any] | None:
 
 
 def _plain(entry: flexbuffers.Ref) -> Any:
-    return entry.Value if entry.IsBool or entry.IsInt or entry.IsFloat or entry.IsString else "…"
+    return entry.Value if entry.IsBool or entry.IsInt or entry.IsFloat or entry.IsString else NESTED
 
 
 def called_subgraphs(attributes: Mapping[str, Any]) -> list[int]:

@@ -81,6 +81,7 @@ class _Reader:
         self._model = model
         self._buffers = model["buffers"] or [model.layout.schema.table("Buffer")]
         self._op_types = [operators.op_type_of(code) for code in model["operator_codes"]]
+        self._marks_ranks = tensors.marks_ranks(model)
         self._names = UniqueNames(
             tensors.tensor_name(tensor) for table in model["subgraphs"] for tensor in table["tensors"]
         )
@@ -93,7 +94,8 @@ class _Reader:
         is_entry = not number or any(each["subgraph_index"] == number for each in self._model["signature_defs"])
         for index in dict.fromkeys(_indices(table["inputs"])):
             value = _pick(values, index, f"{title}'s list of inputs", "tensor")
-            if value.shape is None and is_entry:
+            is_unranked = self._marks_ranks or len(value.source["shape_signature"])
+            if value.shape is None and is_entry and not is_unranked:
                 value.type = value.type._replace(shape=())
             _add(Node("Input", INPUT, value.name, (), (value,), scope, 0, source=value.source, verbatim=True))
 
@@ -104,10 +106,11 @@ class _Reader:
         results = tuple(_pick(values, index, f"{title}'s list of outputs", "tensor") for index in sinks)
         read = {value for op in ops for value in op.inputs}.union(results)
         made = {value for op in ops for value in op.outputs}
+        seen_by_builtins = {value for op in ops if not op.domain for value in op.inputs}.union(results)
         aside = {index for tensor in table["tensors"] for index in tensors.scale_tensors(tensor).values()}
         for index, value in enumerate(values):
             if value not in made and not hasattr(value, "producer") and (value in read or index not in aside):
-                self._read_stored(value, scope, is_read=value in read)
+                self._read_stored(value, scope, is_read=value in read, is_scratch=value not in seen_by_builtins)
         for op in ops:
             _add(op)
             _see_through_half_precision(op)
@@ -131,15 +134,23 @@ class _Reader:
         value.type = tensors.read_type(tensor).with_symbols(value.serial)
         return value
 
-    def _read_stored(self, value: Value, scope: Scope, *, is_read: bool) -> None:
-        """Add the node of a tensor that no op makes. One that is neither read nor filled stays out of the graph."""
+    def _read_stored(self, value: Value, scope: Scope, *, is_read: bool, is_scratch: bool) -> None:
+        """Add the node of a tensor that no op makes. One that is neither read nor filled stays out of the graph.
+
+        A custom op may take a tensor without data as room to work in, as those for the Ethos-U do.
+        """
         table = value.source
         buffer, tensor = self._buffers[table["buffer"]], None
         is_filled = len(buffer["data"]) or table["sparsity"] or table.fields.get("external_buffer")
         if not is_filled and not is_read:
             return
         is_variable = table["is_variable"] or tensors.type_name(table) in ("RESOURCE", "VARIANT")
-        if not (is_filled or is_variable or 0 in table["shape"]):
+        is_undefined = not (is_filled or is_variable or 0 in table["shape"])
+        if is_undefined and is_scratch:
+            form = {"form": "scratch memory"}
+            _add(Node(VARIABLE, CONSTANT, value.name, (), (value,), scope, 0, form, "", None, (), table, True))
+            return
+        if is_undefined:
             raise ModelError(f"The tensor {value} is undefined: no input or operator gives it, and it has no data.")
         if not is_variable and tensors.is_plain(table):
             tensor = tensors.read_tensor(table, buffer)

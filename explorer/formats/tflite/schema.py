@@ -46,6 +46,20 @@ _RETIRED = {
 }
 """Deprecated fields, which older files still fill and for which flatc generates nothing."""
 
+_COMPRESSION = {
+    "CompressionMetadata": [
+        Field("schema_version", 0, "scalar", "Uint32", 1),
+        Field("subgraphs", 1, "tables", "CompressedSubgraph", ()),
+    ],
+    "CompressedSubgraph": [Field("lut_tensors", 0, "tables", "LutTensor", ())],
+    "LutTensor": [
+        Field("tensor", 0, "scalar", "Int32", 0),
+        Field("value_buffer", 1, "scalar", "Uint32", 0),
+        Field("index_bitwidth", 2, "scalar", "Uint8", 0),
+    ],
+}
+"""The tables of TFLite Micro's COMPRESSION_METADATA, for which no installed package has code."""
+
 
 class Layout:
     """The fields of one kind of table. A union's member that the schema lacks has its number for a name."""
@@ -79,7 +93,7 @@ class Schema:
         self.format = format
         self.package = _PACKAGES[format]
         self._module = importlib.import_module(_MODULES[format])
-        self._layouts: dict[str, Layout] = {}
+        self._layouts = {name: Layout(self, name, fields) for name, fields in _COMPRESSION.items()}
         self._enums: dict[str, dict[int, str]] = {}
         self._numbers: dict[str, dict[str, int]] = {}
 

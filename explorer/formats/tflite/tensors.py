@@ -8,6 +8,7 @@ import ml_dtypes
 import numpy as np
 
 from explorer.errors import ModelError
+from explorer.formats.tflite.metadata import LOOKUP
 from explorer.formats.tflite.schema import Schema, Table
 from explorer.ir import Quantization, Shape, Tensor, ValueType, is_float, shape_text
 from explorer.ir.types import ANY_LENGTH
@@ -21,7 +22,7 @@ DTYPES |= {
     name: np.dtype(getattr(ml_dtypes, name.lower()))
     for name in ("BFLOAT16", "FLOAT8_E4M3FN", "FLOAT8_E5M2", *_PACKED_BITS)
 }
-_TYPE_NAMES = {dtype: name for name, dtype in DTYPES.items()}
+TYPE_NAMES: dict[np.dtype | None, str] = {dtype: name for name, dtype in DTYPES.items()}
 _MAX_RANK = 32
 _SCALE_TENSOR_FIELDS = ("scales", "zero_points")
 
@@ -36,7 +37,7 @@ def tensor_name(tensor: Table) -> str:
 
 def is_storable(dtype: np.dtype | None, schema: Schema) -> bool:
     """Whether a new constant of this type can be written."""
-    name = _TYPE_NAMES.get(dtype) if dtype is not None else None
+    name = TYPE_NAMES.get(dtype)
     return name in schema.numbers("TensorType") and name != "STRING" and name not in _PACKED_BITS
 
 
@@ -47,6 +48,11 @@ def declared_shape(tensor: Table) -> Shape | None:
         return None
     marks = signature if len(signature) == len(lengths) else lengths
     return tuple(ANY_LENGTH if min(length, mark) < 0 else length for length, mark in zip(lengths, marks, strict=True))
+
+
+def marks_ranks(model: Table) -> bool:
+    """Whether the file's writer knew of `has_rank`, so that an empty shape without it is an unknown rank."""
+    return any(tensor["has_rank"] for graph in model["subgraphs"] for tensor in graph["tensors"])
 
 
 def read_type(tensor: Table) -> ValueType:
@@ -80,9 +86,13 @@ def scale_tensors(tensor: Table) -> dict[str, int]:
 
 def is_plain(tensor: Table) -> bool:
     """Whether its buffer holds one number for each element, in order, which stands for itself or has a plain scale."""
-    is_encoded = tensor["sparsity"] or tensor.fields.get("compression_type") or tensor.fields.get("external_buffer")
+    is_encoded = tensor["sparsity"] or _is_compressed(tensor) or tensor.fields.get("external_buffer")
     has_details = tensor["quantization"] and tensor["quantization"]["details"]
     return not is_encoded and not has_details and type_name(tensor) in DTYPES and type_name(tensor) != "STRING"
+
+
+def _is_compressed(tensor: Table) -> bool:
+    return bool(tensor.fields.get("compression_type")) or LOOKUP in tensor.fields
 
 
 def storage_text(tensor: Table) -> str:
@@ -91,7 +101,7 @@ def storage_text(tensor: Table) -> str:
         return "stored sparse"
     if tensor.fields.get("external_buffer"):
         return "stored in another file"
-    if tensor.fields.get("compression_type"):
+    if _is_compressed(tensor):
         return "stored compressed"
     has_details = tensor["quantization"] and tensor["quantization"]["details"]
     return "quantised in blocks or by a custom scheme" if has_details else f"of type {type_name(tensor)}"
@@ -128,7 +138,7 @@ def shape_fields(shape: Shape | None) -> dict[str, object]:
 
 
 def new_tensor(name: str, kind: ValueType, schema: Schema) -> Table:
-    if kind.dtype is None or _TYPE_NAMES.get(kind.dtype) not in schema.numbers("TensorType"):
+    if kind.dtype is None or TYPE_NAMES.get(kind.dtype) not in schema.numbers("TensorType"):
         raise ModelError(f"The new tensor {name} is {kind}, which a {schema.format} file cannot hold.")
     quantization = None
     if kind.quantization:
@@ -136,7 +146,7 @@ def new_tensor(name: str, kind: ValueType, schema: Schema) -> Table:
         quantization = schema.table(
             "QuantizationParameters", scale=np.array(scale), zero_point=np.array(zero_point), quantized_dimension=axis
         )
-    number = schema.numbers("TensorType")[_TYPE_NAMES[kind.dtype]]
+    number = schema.numbers("TensorType")[TYPE_NAMES[kind.dtype]]
     return schema.table(
         "Tensor", name=name.encode(), type=number, quantization=quantization, **shape_fields(kind.shape)
     )

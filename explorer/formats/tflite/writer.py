@@ -3,29 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Sequence
+from typing import Any
 
 import numpy as np
 
-from explorer.formats.tflite import operators, tensors
+from explorer.formats.tflite import metadata, operators, tensors
 from explorer.formats.tflite.reader import LiteSource, Subgraph
 from explorer.formats.tflite.schema import Table
-from explorer.formats.tflite.versions import needed_version
+from explorer.formats.tflite.versions import OpSignature, needed_version
 from explorer.ir import ABSENT, INPUT, Graph, Node, Scope, Value, in_order
-
-_POSITIONAL_METADATA = frozenset(
-    {b"OfflineMemoryAllocation", b"model_control_dependencies", b"ONE_op_table", b"ONE_execution_plan_table"}
-)
-"""These list ops or tensors by position. After a rewrite they would mislead, and runtimes do without them."""
 
 
 def model_table(graph: Graph) -> Table:
     assembler, model = Assembler(graph), graph.source.model
     parts = [assembler.whole(scope) for scope in graph.scopes]
-    metadata = [
-        entry for entry in model["metadata"] if not graph.patches_applied or entry["name"] not in _POSITIONAL_METADATA
-    ]
+    entries = metadata.still_true(model) if graph.patches_applied else model["metadata"]
     old_buffers = assembler.buffers
-    described = [*(entry["buffer"] for entry in metadata), *model["metadata_buffer"].tolist()]
+    described = [*(entry["buffer"] for entry in entries), *model["metadata_buffer"].tolist()]
+    described += metadata.lookup_buffers(model)
     freed_buffers = {tensor["buffer"] for table in model["subgraphs"] for tensor in table["tensors"]}
     freed_buffers |= {entry["buffer"] for entry in model["metadata"]}
     freed_codes = {op["opcode_index"] for table in model["subgraphs"] for op in table["operators"]}
@@ -43,13 +38,17 @@ def model_table(graph: Graph) -> Table:
         }
         return _updated(signature, **sides)
 
-    return _updated(
+    new_index = {index: buffer_numbers[old_buffers[index]] for index in described}
+    written = _updated(
         model,
         **result,
-        metadata=[entry.changed(buffer=buffer_numbers[old_buffers[entry["buffer"]]]) for entry in metadata],
-        metadata_buffer=[buffer_numbers[old_buffers[index]] for index in model["metadata_buffer"]],
+        metadata=[entry.changed(buffer=new_index[entry["buffer"]]) for entry in entries],
+        metadata_buffer=[new_index[index] for index in model["metadata_buffer"]],
         signature_defs=[renumbered(signature) for signature in model["signature_defs"]],
     )
+    if not graph.patches_applied:
+        return written
+    return metadata.refreshed(written, [moved for _, moved in parts], new_index, list(assembler.chosen_codes))
 
 
 def _without(tables: Sequence[Table], indices: set[int]) -> list[Table]:
@@ -70,6 +69,9 @@ class Assembler:
         self._codes: Sequence[Table] = source.model["operator_codes"]
         self._code_for = {(operators.op_type_of(code), code["version"]): code for code in self._codes}
         self.buffers: Sequence[Table] = source.model["buffers"] or [self._schema.table("Buffer")]
+        self.chosen_codes: dict[Table, None] = {}
+        """Those of the ops that are new, or need a higher version than they had."""
+        self._marks_ranks = tensors.marks_ranks(source.model)
         self._is_resized = any(_is_resized(value) for value in graph.main.inputs)
 
     def whole(self, scope: Scope) -> tuple[Table, dict[int, int]]:
@@ -78,6 +80,8 @@ class Assembler:
         values = [value for node in scope.nodes for value in node.outputs if value is not ABSENT]
         ops = [node for node in in_order(scope.nodes) if node.is_op]
         unmodelled = set(range(len(old.table["tensors"]))).difference(old.places.values())
+        # The metadata lists compressed tensors, so they stay even where nothing reads them any more.
+        unmodelled |= {index for index, tensor in enumerate(old.table["tensors"]) if metadata.LOOKUP in tensor.fields}
         table, moved, numbers = self._subgraph(scope, ops, values, (), unmodelled)
         outputs = [numbers[value] for value in scope.outputs]
         inputs = [moved[index] for index in old.table["inputs"]]
@@ -132,6 +136,8 @@ class Assembler:
             tensor = None if value in computed else value.producer.tensor
             buffer = tensors.buffer_of(tensor, self._schema) if tensor else self._schema.table("Buffer")
             listed.append(tensors.new_tensor(value.name, value.type, self._schema).changed(buffer=buffer))
+        if not self._marks_ranks:  # One mark would turn the file's scalar inputs into ones of unknown rank.
+            listed = [table.changed(has_rank=None) if table["has_rank"] else table for table in listed]
         table = _updated(old.table, tensors=listed, operators=[self._operator(op, numbers, moved) for op in ops])
         return table, moved, numbers
 
@@ -150,11 +156,13 @@ class Assembler:
         table = old or self._schema.table("Operator")
         code = self._codes[old["opcode_index"]] if old else None
         if not node.verbatim and not node.domain:
-            is_altered = not old or node.attributes != operators.read_attributes(old, node.op_type, "")
-            if is_altered:
-                table = table.changed(**operators.options_fields(node.op_type, node.attributes, old, self._schema))
-            if code is None or needed_version(node) > code["version"]:
-                code = self._code(node.op_type, needed_version(node))
+            attributes, before = _true_attributes(node), old and _signature_as_read(node)
+            if not before or attributes != before.attributes:
+                table = table.changed(**operators.options_fields(node.op_type, attributes, old, self._schema))
+            version = needed_version(_signature(node))
+            # What the file declared goes on serving for all that the op could do before.
+            if not code or not before or version > max(code["version"], needed_version(before)):
+                code = self._code(node.op_type, version)
         inputs = [numbers[value] for value in node.inputs]
         inputs += [-1] * _trailing_gaps(table["inputs"], len(inputs))
         outputs = [numbers[value] for value in node.outputs] if not old or len(old["outputs"]) else []
@@ -165,7 +173,34 @@ class Assembler:
         key = (op_type, ""), version
         if key not in self._code_for:
             self._code_for[key] = operators.new_code(op_type, version, self._schema)
+        self.chosen_codes[self._code_for[key]] = None
         return self._code_for[key]
+
+
+def _signature(node: Node) -> OpSignature:
+    inputs, outputs = ([value.type for value in side if value is not ABSENT] for side in (node.inputs, node.outputs))
+    return OpSignature(node.op_type, inputs, outputs, node.attributes)
+
+
+def _signature_as_read(node: Node) -> OpSignature:
+    tables = node.scope.source.table["tensors"]
+    inputs, outputs = (
+        [tensors.read_type(tables[index]) for index in node.source[side] if index >= 0]
+        for side in ("inputs", "outputs")
+    )
+    return OpSignature(node.op_type, inputs, outputs, operators.read_attributes(node.source, node.op_type, ""))
+
+
+def _true_attributes(node: Node) -> dict[str, Any]:
+    """Some options repeat what the operands say. LiteRT ignores them, and other readers of the file do not."""
+    attributes = dict(node.attributes)
+    if node.op_type == "CAST" and "in_data_type" in attributes and node.input(0):
+        for name, value in (("in_data_type", node.inputs[0]), ("out_data_type", node.output)):
+            attributes[name] = tensors.TYPE_NAMES.get(value.dtype, attributes[name])
+    target = node.input(1)
+    if "new_shape" in attributes and target and target.is_constant and (target.dtype, target.rank) == (np.int32, 1):
+        attributes["new_shape"] = tuple(target.array.tolist())
+    return attributes
 
 
 def _numbering(originals: Sequence[Table], used: list[Table]) -> dict[Table, int]:

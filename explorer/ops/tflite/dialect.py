@@ -10,15 +10,15 @@ import numpy as np
 
 from explorer.errors import Decline, NotConstant
 from explorer.formats.dispatch import FORMAT_TITLES
-from explorer.formats.tflite import tensors
+from explorer.formats.tflite import metadata, tensors
 from explorer.formats.tflite.reader import VARIABLE, widened
-from explorer.ir import ABSENT, INPUT, Graph, Node, Tensor, Value, ValueType
+from explorer.ir import ABSENT, INPUT, Graph, Node, Patch, Tensor, Value, ValueType
 from explorer.limits import MAX_DENSE_BYTES
 from explorer.ops.builder import Builder
 from explorer.ops.dialect import Dialect
 from explorer.ops.layer import Layer
 from explorer.ops.onnx.runtime import RuntimeRefusal
-from explorer.ops.tflite import kernels, operands, spelling, validity
+from explorer.ops.tflite import in_place, kernels, operands, spelling, validity
 from explorer.ops.tflite.activations import ACTIVATION, APPLIES_ACTIVATION, CLAMPS
 from explorer.ops.tflite.inference import MISFITS, Inference
 from explorer.ops.tflite.layers import LAYERS
@@ -38,6 +38,7 @@ class LiteDialect(Dialect):
     def __init__(self, graph: Graph) -> None:
         super().__init__(graph)
         self._inference = Inference(graph)
+        self._is_planned = metadata.has_binding_memory_plan(graph.source.model)
 
     def infer(self, node: Node) -> Sequence[ValueType]:
         return self._inference.types(node)
@@ -109,6 +110,15 @@ class LiteDialect(Dialect):
 
     def is_pure(self, node: Node) -> bool:
         return not validity.has_effects(node) if node.is_op else node.kind != INPUT and node.op_type != VARIABLE
+
+    def require_runnable(self, patch: Patch) -> None:
+        if self._is_planned:
+            raise Decline(
+                "Vela compiled this model for an Ethos-U and fixed the address of every tensor. With other ops or "
+                "tensors, some that are needed at the same time could overlap.",
+                remedy="Rewrite the model first, and compile it afterwards.",
+            )
+        in_place.require_no_overwrite(self.graph, patch)
 
     def activation(self, node: Node) -> str | None:
         is_of_result = node.op_type in APPLIES_ACTIVATION or node.op_type in ("CONCATENATION", "L2_NORMALIZATION")

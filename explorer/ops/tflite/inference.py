@@ -23,12 +23,14 @@ _SIZED_BY_OPERANDS = frozenset(
     {"FILL", "RESHAPE", "SLICE", "STRIDED_SLICE", "BROADCAST_TO", "TILE", "PAD", "PADV2", "MIRROR_PAD", "TOPK_V2"}
     | {"SPLIT_V", "TRANSPOSE_CONV", "RESIZE_BILINEAR", "RESIZE_NEAREST_NEIGHBOR"}
 )
+_OF_FIXED_RANK = families.CONVOLUTIONS | families.POOLS | {"TRANSPOSE_CONV", "Transpose", "Pad", "Reshape", "Shape"}
 
 
 class Inference:
     """A file must declare some length even where it is open. Only newer converters also mark it as open."""
 
     def __init__(self, graph: Graph) -> None:
+        self._marks_ranks = tensors.marks_ranks(graph.source.model)
         self._marks_open_lengths = any(
             -1 in value.source["shape_signature"]
             for node in graph.ops.values()
@@ -51,6 +53,8 @@ class Inference:
         declared = tensors.read_type(value.source)
         # The result of an op that a pass copied has the old one's element type, and perhaps another shape.
         shape = declared.shape if value in node.scope.source.places else None
+        if self._marks_ranks and node.kind in RULES and node.kind not in _OF_FIXED_RANK and _reads_unknown_rank(node):
+            shape = None  # LiteRT takes the rank from the input, so what is declared is only an example.
         if shape and not self._marks_open_lengths and _may_vary(node):
             shape = (ANY_LENGTH,) * len(shape)
         if derived is not None:
@@ -60,8 +64,12 @@ class Inference:
         return declared._replace(shape=shape)
 
 
+def _reads_unknown_rank(node: Node) -> bool:
+    return any(value.shape is None for value in node.inputs if value is not ABSENT)
+
+
 def _may_vary(node: Node) -> bool:
-    if any(isinstance(dim, str) for value in node.inputs for dim in value.shape or ()):
+    if _reads_unknown_rank(node) or any(isinstance(dim, str) for value in node.inputs for dim in value.shape or ()):
         return True
     computed = [value for value in node.inputs if value is not ABSENT and not value.is_constant]
     if node.op_type in _SIZED_BY_OPERANDS:

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from explorer.errors import Decline, ModelError
-from explorer.formats.tflite import container, operators, tensors
+from explorer.formats.tflite import container, metadata, operators, tensors
 from explorer.formats.tflite.schema import SCHEMA_VERSION, Table, schema_of
 from explorer.formats.tflite.writer import Assembler, model_table
 from explorer.ir import ABSENT, INPUT, Graph, Node, Value, in_order
@@ -142,6 +142,8 @@ def _for_litert(tensor: Table) -> Table:
     numbers, name = schema_of("tflite").numbers("TensorType"), tensors.type_name(tensor)
     if name not in numbers:
         raise ModelError(f"LiteRT has no tensors of {name}.")
+    if metadata.LOOKUP in tensor.fields:
+        raise ModelError(f"Only TFLite Micro reads compressed tensors such as {tensors.tensor_name(tensor)}.")
     return tensor.changed(type=numbers[name], name=tensors.tensor_name(tensor).encode())
 
 

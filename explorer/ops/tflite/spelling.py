@@ -30,6 +30,8 @@ def spell(out: Builder, kind: str, inputs: list[Value], attributes: dict[str, An
             return _copy(out, data, name)
         case "Clip":
             op_type, rest = _clamp(*rest), []
+        case "Transpose" if "perm" not in attributes and data.rank is None:
+            raise Decline(f"The rank of {data} is unknown.", blame=data)
         case "Transpose":
             rest = [_indices(out, attributes.pop("perm", range(data.rank or 0)[::-1]), "perm")]
         case "Reshape":
