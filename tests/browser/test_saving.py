@@ -13,6 +13,11 @@ LAYERS = 12
 # In one turn of the page's loop, so that Python can answer nothing in between.
 CLICK_AT_ONCE = """(view, names) => names.forEach((name) =>
     [...view.querySelectorAll("button")].find((each) => (each.ariaLabel ?? each.textContent) === name).click())"""
+BEFORE_THE_END_IS_KNOWN = f"""(view, names) => new MutationObserver((_, observer) => {{
+    if (!view.querySelector(".counter").textContent.endsWith("+")) return;
+    observer.disconnect();
+    ({CLICK_AT_ONCE})(view, names);
+}}).observe(view, {{ childList: true, subtree: true }})"""
 
 
 def steps_taken(path, layers=LAYERS):
@@ -50,9 +55,10 @@ def test_a_download_follows_the_moves_before_it_and_none_after(app_url, tab, tmp
     ready(view)
     assert steps_taken(downloaded(view, "Next match", "Download", "Next match")) == 1
     at(view, 2)
-    view.get_by_label("Pipeline").select_option("simplify")
-    expect(view.locator(".counter")).to_contain_text("+")  # The end has to be worked out again.
-    assert steps_taken(downloaded(view, "Play", "End", "Download")) == LAYERS
+    with tab.page.expect_download() as download:
+        view.evaluate(BEFORE_THE_END_IS_KNOWN, ["Play", "End", "Download"])
+        view.get_by_label("Pipeline").select_option("simplify")
+    assert steps_taken(download.value.path()) == LAYERS
     expect(view.get_by_role("status")).to_contain_text(f"after step {LAYERS}")
 
 

@@ -104,6 +104,16 @@ def test_a_copy_of_an_earlier_result_keeps_its_data():
     assert_works("kept.onnx", 2)
 
 
+def test_a_model_is_never_taken_for_old_data_nor_old_data_for_a_model():
+    ex = explorer.load(external()).run()
+    onnx.save(MODEL, "a.onnx.data")
+    Path("b.onnx.data").write_bytes(MODEL.SerializeToString()[:99])
+    assert_works(ex.save("a.onnx"), 1)
+    assert_works("a.onnx.data", 2)
+    assert_works(ex.save("b.onnx"), 1)
+    assert not Path("b.onnx.2.data").exists()
+
+
 def test_a_link_follows_the_model_and_saving_to_a_link_leaves_the_model():
     Path("latest.onnx").symlink_to(external())
     explorer.load("latest.onnx").run().save("m.onnx")

@@ -72,6 +72,16 @@ def test_the_widget_asks_before_it_replaces_a_file(tmp_path, taken):
     assert "no folder" in widget.save(str(tmp_path / "nowhere" / "out.onnx"))["problem"]
 
 
+def test_the_widget_saves_a_pinned_step_even_after_it_was_skipped(tmp_path):
+    ex = explorer.load(scaled_layers(3)).goto(2)
+    widget, expected = ex.widget(), ex.save(tmp_path / "expected.onnx").read_bytes()
+    pin = widget._session.pin()["pin"]
+    nodes = list(ex.skip(ex.steps[0]).run().nodes)
+    assert widget.save(str(tmp_path / "out.onnx"), pin=pin)["saved"]
+    assert ((tmp_path / "out.onnx").read_bytes(), list(ex.nodes)) == (expected, nodes)
+    assert "no longer kept" in widget.save(str(tmp_path / "other.onnx"), pin=-1)["problem"]
+
+
 def test_an_uploaded_model_reads_no_file(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     outcome = uploaded(Desk(None, {}), with_external_data(tmp_path).read_bytes())

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from onnx import TensorProto
+from onnx import ModelProto, TensorProto
 
 from explorer.errors import ModelError
 from explorer.formats.onnx.external import DataFolder, open_files_at, stored_tensors
@@ -19,7 +19,8 @@ from explorer.formats.paths import is_locked, is_same_file, replaces
 from explorer.limits import MAX_MESSAGE_BYTES
 
 # Every exporter writes the IR version first, in text too.
-_MODEL_START = re.compile(rb"\x08.[\x12\x1a\x22\x28\x32\x3a\x42]|.{0,200}ir_?[vV]ersion", re.DOTALL)
+_MODEL_START = re.compile(rb"\x08.[\x12\x1a\x22\x28\x32\x3a\x42]|.*ir_?[vV]ersion", re.DOTALL)
+_HEAD_BYTES = 4096
 _NEVER_WEIGHTS = (".onnx", ".tflite", ".circle")
 """Saving over such a file, as is usual, reads no other model."""
 
@@ -41,7 +42,7 @@ def data_path_for(model_path: Path, source: DataFolder | None) -> Path:
 
 
 def _is_spare(data_path: Path, model_path: Path, source: DataFolder | None) -> bool:
-    if not os.path.isfile(data_path) or _starts_like_a_model(data_path):
+    if not os.path.isfile(data_path) or _model_in(data_path) is not None:
         return False
     open_files = open_files_at(data_path)
     readers = itertools.chain((file.model_path for file in open_files), _models_reading(data_path, source))
@@ -66,26 +67,23 @@ def _models_reading(data_path: Path, source: DataFolder | None) -> Iterator[Path
 
 def data_files_of(model_path: Path) -> list[Path]:
     """The files that a model on disk names as its external data. Anything but an ONNX model names none."""
-    try:
-        if not (_starts_like_a_model(model_path) and _mentions_a_location(model_path)):
-            return []
-        model = parse_file(model_path)
-    except (OSError, ModelError):
+    model = _model_in(model_path, mentioning=b"location")
+    if model is None:
         return []
     external = (tensor for tensor in stored_tensors(model) if tensor.data_location == TensorProto.EXTERNAL)
     locations = {entry.value for tensor in external for entry in tensor.external_data if entry.key == "location"}
     return sorted(model_path.parent / os.fsdecode(location) for location in locations)
 
 
-def _starts_like_a_model(path: Path) -> bool:
-    with suppress(OSError):
-        if path.is_file() and path.stat().st_size <= MAX_MESSAGE_BYTES:
-            with path.open("rb") as file:
-                return bool(_MODEL_START.match(file.read(256)))
-    return False
-
-
-def _mentions_a_location(path: Path) -> bool:
-    """Far cheaper than parsing a model that holds its own weights."""
-    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as contents:
-        return contents.find(b"location") >= 0
+def _model_in(path: Path, mentioning: bytes = b"") -> ModelProto | None:
+    """A search for a word is far cheaper than parsing a model that holds its own weights."""
+    with suppress(OSError, ModelError):
+        if not path.is_file() or path.stat().st_size > MAX_MESSAGE_BYTES:
+            return None
+        with path.open("rb") as file:
+            if not _MODEL_START.match(file.read(_HEAD_BYTES)):
+                return None
+            with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as contents:
+                if contents.find(mentioning) >= 0:
+                    return parse_file(path)
+    return None
