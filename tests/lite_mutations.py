@@ -10,7 +10,7 @@ import numpy as np
 import explorer
 from explorer.errors import ModelError
 from tests import lite_models, lite_support
-from tests.lite_random_graphs import RandomNet
+from tests.lite_random_nets import RandomNet
 
 _TELLING_NUMBERS = (0, 1, 2, 3, 4, 5, 32, 127, -1, -2, 2**15, 2**31 - 1, -(2**31))
 

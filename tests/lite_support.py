@@ -132,10 +132,10 @@ def plain(table):
     return {name: plain(each) for name, each in vars(table).items()} if hasattr(table, "__dict__") else table
 
 
-def interpreter(data, inputs=()):
+def interpreter(data, inputs=(), preserves=False):
     kernels = OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
     loaded = Interpreter(
-        model_content=data, experimental_op_resolver_type=kernels, experimental_preserve_all_tensors=True
+        model_content=data, experimental_op_resolver_type=kernels, experimental_preserve_all_tensors=preserves
     )
     for detail, array in zip(loaded.get_input_details(), inputs, strict=False):
         loaded.resize_tensor_input(detail["index"], np.array(array.shape, np.int32))
@@ -143,22 +143,26 @@ def interpreter(data, inputs=()):
     return loaded
 
 
-def run(data, inputs):
-    loaded = interpreter(data, inputs)
+def run(data, inputs, preserves=False):
+    """As users run it, unless every tensor is to keep memory of its own."""
+    loaded = interpreter(data, inputs, preserves)
     for detail, array in zip(loaded.get_input_details(), inputs, strict=True):
         loaded.set_tensor(detail["index"], array)
     loaded.invoke()
     return [np.asarray(loaded.get_tensor(detail["index"])) for detail in loaded.get_output_details()]
 
 
-def seeded_inputs(data, open_length=5):
+def dtype_of(tensor):
+    return np.dtype(next(name for name, number in vars(schema.TensorType).items() if number == tensor.type).lower())
+
+
+def seeded_inputs(data, open_length=5, shape=None):
     random, main, arrays = np.random.default_rng(0), parsed(data).subgraphs[0], []
-    names = {number: name for name, number in vars(schema.TensorType).items()}
     for tensor in (main.tensors[index] for index in main.inputs):
         lengths = tensor.shape if tensor.shapeSignature is None else tensor.shapeSignature
-        shape, dtype = [open_length if n < 0 else n for n in lengths], np.dtype(names[tensor.type].lower())
-        numbers = random.normal(0, 2, shape) if dtype.kind == "f" else random.integers(-100, 100, shape)
-        arrays.append(np.asarray(numbers).astype(dtype))
+        size, dtype = [open_length if n < 0 else n for n in lengths] if shape is None else shape, dtype_of(tensor)
+        numbers = random.normal(0, 2, size) if dtype.kind == "f" else random.integers(-100, 100, size)
+        arrays.append(np.asarray(numbers > 0 if dtype.kind == "b" else numbers).astype(dtype))
     return arrays
 
 

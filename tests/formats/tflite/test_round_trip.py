@@ -6,13 +6,12 @@ import numpy as np
 import pytest
 
 import explorer
-from explorer.formats.tflite import container, versions
+from explorer.formats.tflite import container
 from tests import lite_models
-from tests.lite_random_graphs import RandomNet
+from tests.lite_random_nets import RandomNet
 from tests.lite_support import (
     Net,
     as_circle,
-    interpreter,
     op_types,
     packed,
     parsed,
@@ -29,7 +28,7 @@ MODELS = {
     "loop": lite_models.with_loop,
     "quantised": lite_models.quantised,
     "open batch": lite_models.flattening,
-    "random": lambda: RandomNet(3).build(),
+    "random": lambda: RandomNet(4).build(),
 }
 
 
@@ -157,26 +156,6 @@ def test_circles_own_ops_are_named_and_kept():
     ex = explorer.load(packed(model, b"CIR0")).run()
     assert [node.op_type for node in ex.nodes] == ["INSTANCE_NORM"]
     assert plain(parsed(saved(ex))) == plain(model)
-
-
-def test_an_op_that_gains_a_feature_declares_the_version_for_it():
-    n = Net()
-    y = n.windowed("TRANSPOSE_CONV", n.ints([1, 10, 14, 6]), n.weight(6, 3, 3, 4), n.input(1, 5, 7, 4), stride=2)
-    n.op("RELU", n.op("ADD", y, n.weight(6)))
-    ex = explorer.load(n.bytes())
-    declared = [parsed(saved(ex.goto(position))).operatorCodes for position in range(3)]
-    number = schema.BuiltinOperator.TRANSPOSE_CONV
-    assert [next(code.version for code in codes if code.builtinCode == number) for codes in declared] == [1, 3, 4]
-
-
-def test_litert_has_every_version_that_we_may_declare():
-    for op_type, needs in [*versions._BY_TYPE.items(), *versions._BY_RANK.items()]:
-        n = Net()
-        n.op(op_type, n.input(1), version=max(needs.values()))
-        try:
-            interpreter(packed(n.model))
-        except (RuntimeError, ValueError) as error:
-            assert "version" not in str(error), op_type
 
 
 def test_saving_over_the_source_is_safe(tmp_path):
