@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -23,10 +23,11 @@ _SIGNS = {"Add": "+", "Sub": "−", "Mul": "×", "Div": "/"}
 class Builder:
     """Collects the nodes of one rewrite. New names derive from the matched node's, and shapes are inferred."""
 
-    def __init__(self, dialect: Dialect, root: Node) -> None:
+    def __init__(self, dialect: Dialect, root: Node, names: set[str] | None = None) -> None:
+        """Builders whose nodes go into one patch share the set of `names` that they have given out."""
         self._dialect = dialect
         self._root = root
-        self._names: set[str] = set()
+        self._names = set() if names is None else names
         self._nodes: list[Node] = []
         self._replacements: dict[Node, Sequence[Value | None]] = {}
         self._updated: dict[Node, Node] = {}
@@ -50,7 +51,7 @@ class Builder:
             value if value is ABSENT else Value(self._fused_name(value.name), source=value.source)
             for value in node.outputs
         )
-        values = _without_trailing_gaps([each or ABSENT for each in inputs]) or node.inputs
+        values = without_trailing_gaps([each or ABSENT for each in inputs]) or node.inputs
         copy = Node(
             *(node.op_type, node.kind, node.name, values, outputs, self._root.scope, self._root.order, merged),
             *(node.domain, None, node.bodies, node.source),
@@ -148,7 +149,7 @@ class Builder:
         name = self._name(f"{root.name}_{suffix}")
         stem = f"{root.output.name}_{suffix}"
         result = Value(name if root.name == root.output.name else self._name(stem))
-        values = _without_trailing_gaps(inputs)
+        values = without_trailing_gaps(inputs)
         return self._add(Node(op_type, kind, name, values, (result,), root.scope, root.order, attributes, domain))
 
     def _add(self, node: Node, types: Sequence[ValueType] = ()) -> Node:
@@ -157,6 +158,15 @@ class Builder:
                 value.producer, value.type = node, inferred.with_symbols(value.serial)
         self._nodes.append(node)
         return node
+
+    def _needed_for(self, results: Iterable[Value]) -> list[Node]:
+        """The nodes built here that these values come from, in the order that they run."""
+        wanted, needed = set(results) - {ABSENT}, []
+        for node in reversed(self._nodes):
+            if not wanted.isdisjoint(node.outputs):
+                needed.append(node)
+                wanted.update(value for value in node.inputs if value is not ABSENT)
+        return needed[::-1]
 
     def _operand(self, operand: Value | npt.ArrayLike | None) -> Value:
         if isinstance(operand, Value):
@@ -180,7 +190,7 @@ class Builder:
         return name
 
 
-def _without_trailing_gaps(values: Sequence[Value]) -> tuple[Value, ...]:
+def without_trailing_gaps(values: Sequence[Value]) -> tuple[Value, ...]:
     while values and values[-1] is ABSENT:
         values = values[:-1]
     return tuple(values)

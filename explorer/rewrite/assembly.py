@@ -188,16 +188,12 @@ class Assembly:
             raise BrokenPatch(f"The rewrite uses {value}, which belongs to another subgraph")
 
     def _needed(self) -> list[Node]:
-        wanted = {new for new, _ in self._results}
-        needed = []
-        for node in reversed(self._out._nodes):
-            if not wanted.isdisjoint(node.outputs):
-                needed.append(node)
-                wanted.update(value for value in node.inputs if value is not ABSENT)
-                for value in node.inputs:
-                    if not self._is_new(value):
-                        self._require_readable(value, node)
-        return needed[::-1]
+        needed = self._out._needed_for(new for new, _ in self._results)
+        for node in needed:
+            for value in node.inputs:
+                if not self._is_new(value):
+                    self._require_readable(value, node)
+        return needed
 
     def _rewired(self) -> dict[Node, Node]:
         affected = dict(self._out._inlined)

@@ -50,8 +50,8 @@ class Timeline:
         self._driver: Driver | None = None
         self._history = History()
         self._routine_steps: Counter[str] = Counter()
-        for _, plan in options.conversions():
-            plan(graph)  # So that a request that cannot be met fails now, and not at some later step.
+        # Planned at once, so that a request that cannot be met fails now, and not at some later step.
+        self._first_plans = {name: plan(graph) for name, plan in options.conversions()}
 
     @property
     def position(self) -> int:
@@ -134,7 +134,9 @@ class Timeline:
     def _convert(self) -> Step | None:
         done = {step.pass_name for step in self.steps if not step._rulings}
         for name, plan in self.options.conversions():
-            if name not in done and (name, "") not in self.skipped and (planned := plan(self.graph)):
+            if name in done or (name, "") in self.skipped:
+                continue
+            if planned := plan(self.graph) if self.state else self._first_plans[name]:
                 return self._record(name, planned[1], planned[0], None)
         return None
 

@@ -143,7 +143,7 @@ def test_conversions_are_steps_like_any_other():
 
 
 def test_a_conversion_that_changes_an_ops_meaning_is_caught(monkeypatch):
-    monkeypatch.setattr("explorer.ops.onnx.opset._Converter.respelled", lambda self, node: [])
+    monkeypatch.setattr("explorer.ops.onnx.opset._Conversion._respelled", lambda self, node: [])
     g = Sketch(opset=11)
     ex = explorer.load(g.model(g.Softmax(g.Relu(g.input(2, 3, 4)), axis=1)), opset=13).run()
     assert ex.verify().step.pass_name == "convert_opset"

@@ -9,7 +9,7 @@ from explorer.analysis.verification.excerpt import excerpt, is_stored, upstream
 from explorer.analysis.verification.obstacles import first_random
 from explorer.ir import ABSENT, INPUT, Graph, Node, Patch, Value
 from explorer.ops import Dialect, families
-from explorer.ops.onnx.dialect import find_schema
+from explorer.ops.onnx.schemas import find_schema
 
 _PASSING_ON = families.RESHAPES | {"Transpose", "Slice", "Split", "Gather", "Identity"}
 _LIMITING = (families.UNARY | families.POOLS | families.MOVEMENT | {"Softmax", "Max", "Min", "Pow"}) - _PASSING_ON
@@ -61,7 +61,8 @@ def _of_conversion(dialect: Dialect, patch: Patch) -> Iterator[Claim]:
             if not old or is_stable or sort in sorts or node.bodies or dialect.is_random(node):
                 continue
             sorts.add(sort)
-        pairs = [(value, value) for value in node.outputs if value is not ABSENT]
+        kept = [value for value in node.outputs if value in made or node not in removed]
+        pairs = [(value, value) for value in kept if value is not ABSENT]
         own = {value: made[value] for value in _behind(node.outputs, made)}
         yield _claim(dialect, pairs, {node}, own, patch)._replace(is_incidental=node not in removed)
 

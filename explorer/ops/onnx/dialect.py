@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import onnx
 
-from explorer.errors import Decline, ExplorerError, unknown_name
+from explorer.errors import Decline, unknown_name
 from explorer.formats.onnx.lowered import LOWERED_POOL_KIND
 from explorer.formats.onnx.tensors import TYPE_CODES
 from explorer.ir import ABSENT, INPUT, Graph, Node, Value, ValueType
@@ -23,20 +23,10 @@ from explorer.ops.onnx import operands
 from explorer.ops.onnx.evaluation import evaluate
 from explorer.ops.onnx.inference import Inference
 from explorer.ops.onnx.layers import LAYERS
-from explorer.ops.onnx.signature import fault, typed
+from explorer.ops.onnx.schemas import NEWEST_OPSET, OLDEST_OPSET, find_schema
+from explorer.ops.onnx.signature import fault
 from explorer.ops.onnx.spelling import SPELLED_WITH, spell
 from explorer.ops.windows import Padding
-
-OLDEST_OPSET = 7
-"""Before this, broadcasting followed other rules."""
-NEWEST_OPSET = onnx.defs.onnx_opset_version()
-
-
-@cache
-def find_schema(op_type: str, domain: str, opset: int | None) -> onnx.defs.OpSchema | None:
-    if opset is None or not 0 < opset <= NEWEST_OPSET or not onnx.defs.has(op_type, opset, domain):
-        return None
-    return onnx.defs.get_schema(op_type, opset, domain)
 
 
 @cache
@@ -124,11 +114,7 @@ class OnnxDialect(Dialect):
 
     def emit(self, out: Builder, kind: str, inputs: list[Value], attributes: dict[str, Any], name: str) -> Value:
         self.require_op(kind, inputs[kind == "Where"].dtype if inputs else None)
-        schema = find_schema(kind, "", self.opset)
-        result = spell(out, kind, inputs, typed(attributes, schema) if schema else attributes, name, self.opset)
-        if schema and (flaw := fault(result.producer, schema)):
-            raise ExplorerError(f"At opset {self.opset}, {kind} {flaw}.")
-        return result
+        return spell(out, kind, inputs, attributes, name, self.opset)
 
     def layer(self, node: Node) -> Layer:
         return LAYERS[node.kind](node)

@@ -15,16 +15,6 @@ from explorer.ops.windows import Padding, Slide
 MAX_CONTENTS = 64
 """Integer tensors up to this size are followed element by element."""
 
-MOVED_TO_INPUTS: dict[str, tuple[int, tuple[str, ...]]] = {
-    "Clip": (11, ("min", "max")),
-    "Pad": (11, ("pads", "value")),
-    "Slice": (10, ("starts", "ends", "axes")),
-    "Squeeze": (13, ("axes",)),
-    "Unsqueeze": (13, ("axes",)),
-    "ReduceMean": (18, ("axes",)),
-}
-"""For each op, the opset that made these attributes its inputs, from the second on."""
-
 
 def contents(value: Value) -> tuple[Dim | None, ...] | None:
     """The elements of a small integer or boolean tensor, each None where nothing is known about it."""

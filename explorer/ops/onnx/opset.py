@@ -2,22 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import copy
+from dataclasses import replace
 
 import onnx
-from onnx import helper, numpy_helper, version_converter
 
-from explorer.errors import ExplorerError, ModelError
-from explorer.formats.onnx.reader import read_model
-from explorer.formats.onnx.tensors import type_message
-from explorer.formats.onnx.writer import node_message
-from explorer.ir import ABSENT, INPUT, OUTPUT, Graph, Node, Patch, Value, in_order
+from explorer.errors import Decline, ExplorerError, ModelError
+from explorer.formats.onnx.reader import standard_domain
+from explorer.formats.onnx.references import nested_nodes
+from explorer.ir import ABSENT, CONSTANT, Graph, Node, Patch, Value, ValueType, in_order
 from explorer.ir.node import Lineage
-from explorer.ops.onnx.dialect import NEWEST_OPSET, OLDEST_OPSET, find_schema
-from explorer.ops.onnx.inference import known_array
-from explorer.wording import counted, first_line
+from explorer.ops.builder import Builder, without_trailing_gaps
+from explorer.ops.onnx.dialect import OnnxDialect
+from explorer.ops.onnx.schemas import NEWEST_OPSET, OLDEST_OPSET, defaults, find_schema, refused_type
+from explorer.ops.onnx.signature import fault
+from explorer.ops.onnx.versions.call import Call
+from explorer.ops.onnx.versions.moves import IMPLIED
+from explorer.ops.onnx.versions.respelling import NEWEST_KNOWN_OPSET, changes, respell
+from explorer.wording import counted
 
-_SAME_WITH_BODIES_SINCE = {"If": 1, "Loop": 1, "Scan": 9, "SequenceMap": 17}
+_MALFORMED = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
 
 
 def convert_opset(graph: Graph, opset: int) -> tuple[Patch, str] | None:
@@ -28,107 +32,129 @@ def convert_opset(graph: Graph, opset: int) -> tuple[Patch, str] | None:
     current = graph.opsets.get("", opset)
     if current == opset:
         return None
-    _require_convertible_functions(graph, current, opset)
-    removed, added = [], []
-    converter = _Converter(graph, current, opset)
-    for node in sorted(graph.ops.values(), key=Node.position):
-        if not node.domain and (nodes := converter.respelled(node)):
-            removed.append(node)
-            added += nodes
-    patch = Patch(tuple(removed), tuple(added), opsets=(graph.opsets, {**graph.opsets, "": opset}))
-    return (
-        patch,
-        f"Converted the model from opset {current} to {opset}, which respells {counted(len(removed), 'node')}.",
-    )
+    if current > NEWEST_OPSET:
+        raise ModelError(f"The model has opset {current}, and the installed onnx package ends at {NEWEST_OPSET}.")
+    _require_unchanged_functions(graph, current, opset)
+    patch = _Conversion(graph, opset).patch()
+    count = counted(sum(node.is_op for node in patch.removed), "node")
+    return patch, f"Converted the model from opset {current} to {opset}, which respells {count}."
 
 
-def _has_changed(op_type: str, current: int, opset: int) -> bool:
-    old, new = (find_schema(op_type, "", version) for version in (current, opset))
-    return old is None or new is None or old.since_version != new.since_version
-
-
-def _require_convertible_functions(graph: Graph, current: int, opset: int) -> None:
+def _require_unchanged_functions(graph: Graph, current: int, opset: int) -> None:
+    """The types inside a function are unknown, so its ops may only gain types and attributes."""
     for function in graph.source.model.functions:
-        for node in function.node:
-            if not node.domain and _has_changed(node.op_type, current, opset):
+        for kind in sorted({node.op_type for node in nested_nodes(function.node) if not standard_domain(node.domain)}):
+            old, new = (find_schema(kind, "", version) for version in (current, opset))
+            is_same = old and new and old.since_version == new.since_version
+            if not is_same and not (old and current < opset and _only_grows(kind, current, opset)):
                 raise ModelError(
                     f"The model cannot be converted to opset {opset}: its function {function.name} uses "
-                    f"{node.op_type}, which differs there. Inline its functions first, with onnx.inliner."
+                    f"{kind}, which differs there. Inline its functions first, with onnx.inliner."
                 )
 
 
-class _Converter:
-    """ONNX's own converter, given one node at a time, so that it never sees weights, bodies or custom ops."""
+def _only_grows(kind: str, current: int, opset: int) -> bool:
+    return all(
+        not (change.rule or (kind, change.version) in IMPLIED or change.version > NEWEST_KNOWN_OPSET)
+        and change.after
+        and defaults(change.before).items() <= defaults(change.after).items()
+        for change in changes(kind, current, opset)
+    )
 
-    def __init__(self, graph: Graph, current: int, opset: int) -> None:
+
+class _Conversion:
+    def __init__(self, graph: Graph, opset: int) -> None:
         self._graph = graph
-        self._current = current
+        self._current = graph.opsets[""]
         self._opset = opset
+        converted = copy.copy(graph)
+        converted.opsets = {**graph.opsets, "": opset}
+        self._dialect = OnnxDialect(converted)
         self._names: set[str] = set()
+        self._old_types: dict[Value, ValueType] = {}
 
-    def respelled(self, node: Node) -> list[Node]:
-        """The nodes that take the place of `node`, or none if it can stay."""
-        if not _has_changed(node.op_type, self._current, self._opset):
-            return []
-        if node.bodies and min(self._current, self._opset) >= _SAME_WITH_BODIES_SINCE.get(node.kind, NEWEST_OPSET):
-            return []
-        if node.bodies:
-            raise ModelError(f"{node} cannot be converted from opset {self._current} to {self._opset}: it has a body.")
-        original = self._alone(node)
+    def patch(self) -> Patch:
+        removed, added = [], []
         try:
-            converted = version_converter.convert_version(original, self._opset)
-        except (RuntimeError, version_converter.ConvertError, onnx.shape_inference.InferenceError) as error:
-            cause = first_line(error).rpartition("failed: ")[2]
-            raise ModelError(
-                f"{node} cannot be converted from opset {self._current} to {self._opset}: {cause}"
-            ) from None
-        if [_spelling(each) for each in converted.graph.node] == [_spelling(original.graph.node[0])]:
+            for node in in_order([*self._graph.ops.values(), *self._graph.by_kind[CONSTANT]]):
+                nodes = self._respelled(node)
+                if nodes:
+                    removed.append(node)
+                    added += nodes
+                if self._current < OLDEST_OPSET and node.is_op:
+                    self._learn_types(nodes[-1] if nodes else node)
+            retyped = tuple((value, old, value.type) for value, old in self._old_types.items())
+        finally:
+            for value, old in self._old_types.items():
+                value.type = old
+        opsets = (self._graph.opsets, self._dialect.graph.opsets)
+        return Patch(tuple(removed), tuple(added), retyped=retyped, opsets=opsets)
+
+    def _learn_types(self, node: Node) -> None:
+        """Nothing was inferred at so old an opset, and later nodes need their ranks."""
+        for value, inferred in zip(node.outputs, self._dialect.infer(node), strict=True):
+            if value is not ABSENT:
+                self._old_types[value], value.type = value.type, inferred.with_symbols(value.serial)
+
+    def _respelled(self, node: Node) -> list[Node]:
+        """The nodes that take the place of `node`, or none if it can stay."""
+        if node.domain:
             return []
-        return list(self._adopted(node, read_model(converted, "", None)))
+        try:
+            return self._op(node) if node.is_op else self._constant(node)
+        except Decline as decline:
+            cause = decline.reason
+        except (*_MALFORMED, ExplorerError):
+            cause = "It is malformed."
+        raise ModelError(f"{node} cannot be converted from opset {self._current} to {self._opset}. {cause}")
 
-    def _alone(self, node: Node) -> onnx.ModelProto:
-        graph = onnx.GraphProto(name="node", node=[node_message(node)])
-        for value in dict.fromkeys(value for value in node.inputs if value is not ABSENT):
-            if (array := known_array(value, node.kind)) is not None:
-                graph.initializer.append(numpy_helper.from_array(array, value.name))
-            graph.input.append(_described(value))
-        graph.output.extend(_described(value) for value in node.outputs if value is not ABSENT)
-        return helper.make_model(graph, opset_imports=[helper.make_opsetid("", self._current)], ir_version=7)
+    def _constant(self, node: Node) -> list[Node]:
+        """An initializer holds what the Constant of an older opset cannot."""
+        schema, source = find_schema("Constant", "", self._opset), node.source
+        if self._opset > self._current or not isinstance(source, onnx.NodeProto) or schema is None:
+            return []
+        if source.attribute[0].name in defaults(schema) and not refused_type(schema, [], [node.output.type]):
+            return []
+        if node.tensor is None:
+            raise Decline(f"At opset {self._opset}, Constant has no attribute {source.attribute[0].name}.")
+        return [replace(node, source=None, verbatim=False)]
 
-    def _adopted(self, node: Node, converted: Graph) -> Iterator[Node]:
-        values = {value.name: value for value in (*node.inputs, *node.outputs, ABSENT)}
+    def _op(self, node: Node) -> list[Node]:
+        old, new = (find_schema(node.op_type, "", opset) for opset in (self._current, self._opset))
+        if old is None:
+            raise Decline(f"Opset {self._current} has no such op, so what it does is not known.")
+        if new and new.since_version == old.since_version:
+            return []
+        if not changes(node.kind, self._current, self._opset):
+            self._require_valid(node)
+            return []
+
+        out = Builder(self._dialect, node, self._names)
+        call = Call(node.kind, list(node.inputs), dict(node.attributes), node.outputs, self._current, self._opset, out)
         lineage = Lineage("convert_opset", (node,), 0)
-        parts = [n for n in in_order(converted.main.nodes) if n.kind not in (INPUT, OUTPUT)]
-        main = next((n for n in parts if n.kind == node.kind), parts[-1])
-        for part in parts:
-            for value in part.outputs:
-                if value.name not in values:
-                    values[value.name] = Value(self._name(f"{node.name}_{part.op_type.lower()}"), value.type)
-            inputs, outputs = (tuple(values[v.name] for v in side) for side in (part.inputs, part.outputs))
-            name = (
-                node.name
-                if part is main
-                else self._name(f"{node.name}_{part.op_type}")
-                if part.is_op
-                else outputs[0].name
-            )
-            yield Node(
-                *(part.op_type, part.kind, name, inputs, outputs, node.scope, node.order, part.attributes),
-                tensor=part.tensor,
-                lineage=lineage,
-            )
+        if result := respell(call):
+            *parts, last = out._needed_for([result])
+            last = replace(last, name=node.name, outputs=node.outputs[:1])
+        else:
+            inputs = without_trailing_gaps(call.inputs)
+            spelling = (call.kind, inputs, call.outputs, call.attributes)
+            if spelling == (node.kind, without_trailing_gaps(node.inputs), node.outputs, node.attributes):
+                self._require_valid(node)
+                return []
+            parts, last = out._needed_for(inputs), node.rewired(inputs, call.outputs)
+            last.op_type, last.kind, last.attributes = call.kind, call.kind, call.attributes
+            self._require_valid(last)
+        for part in (*parts, last):
+            part.lineage = lineage
+        return [*parts, last]
 
-    def _name(self, stem: str) -> str:
-        while stem in self._names or self._graph.is_name_taken(stem):
-            stem += "_"
-        self._names.add(stem)
-        return stem
-
-
-def _described(value: Value) -> onnx.ValueInfoProto:
-    return helper.make_value_info(value.name, type_message(value.dtype, value.shape, value.type.opaque))
-
-
-def _spelling(message: onnx.NodeProto) -> tuple[object, ...]:
-    attributes = {each.name: helper.get_attribute_value(each) for each in message.attribute}
-    return message.op_type, list(message.input), list(message.output), attributes
+    def _require_valid(self, node: Node) -> None:
+        schema = find_schema(node.op_type, "", self._opset)
+        assert schema is not None
+        flaw = fault(node, schema)
+        if not flaw and len(node.outputs) > schema.max_output:
+            flaw = f"gives at most {counted(schema.max_output, 'output')}"
+        if not flaw and (name := refused_type(schema, [v.type for v in node.inputs], [v.type for v in node.outputs])):
+            flaw = f"does not work with {name}"
+        if flaw:
+            raise Decline(f"At opset {self._opset}, {node.op_type} {flaw}.")

@@ -5,12 +5,16 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
+from onnx.defs import OpSchema
 
-from explorer.errors import Decline
+from explorer.errors import Decline, ExplorerError
 from explorer.formats.onnx.lowered import LOWERED_POOL, LOWERED_POOL_KIND
-from explorer.ir import ABSENT, Value
+from explorer.ir import Value
 from explorer.ops.builder import Builder
-from explorer.ops.onnx.operands import MOVED_TO_INPUTS
+from explorer.ops.onnx.schemas import defaults, find_schema, history, refused_type
+from explorer.ops.onnx.signature import fault, typed
+from explorer.ops.onnx.versions.call import Call
+from explorer.ops.onnx.versions.respelling import respell
 from explorer.ops.windows import Slide
 
 SPELLED_WITH = {"Relu6": "Clip", "BatchMatMul": "MatMul", "AVERAGE_POOL_2D": "AveragePool"}
@@ -32,20 +36,43 @@ def spell(out: Builder, kind: str, inputs: list[Value], attributes: dict[str, An
     if kind == "AVERAGE_POOL_2D":
         attributes = {**attributes, "fused_activation_function": "NONE", **_same_padding(inputs[0], attributes)}
         return out._node(kind, LOWERED_POOL_KIND, inputs, attributes, name, LOWERED_POOL[0]).output
+    return _respelled(out, kind, inputs, attributes, name, opset)
 
-    if kind == "Gemm" and len(inputs) < 3 and opset < 11:
-        raise Decline(
-            f"Gemm without a bias needs opset 11 and this model has {opset}.", remedy="Load it with opset=11."
-        )
 
-    first_opset, moved = MOVED_TO_INPUTS.get(kind, (0, ()))
-    if opset < first_opset:
-        given = {
-            key: value.array.tolist() for key, value in zip(moved, inputs[1:], strict=False) if value is not ABSENT
-        }
-        inputs, attributes = inputs[:1], {**attributes, **given}
-    plain = {key: tuple(value) if isinstance(value, list | range) else value for key, value in attributes.items()}
-    return out._node(kind, kind, inputs, plain, name).output
+def _respelled(out: Builder, kind: str, inputs: list[Value], given: dict[str, Any], name: str, opset: int) -> Value:
+    written_for = _newest_fitting_opset(kind, inputs, given, opset)
+    plain = {key: tuple(value) if isinstance(value, list | range) else value for key, value in given.items()}
+    call = Call(kind, list(inputs), typed(plain, _schema(kind, written_for)), (), written_for, opset, out)
+    try:
+        if result := respell(call):
+            return result
+    except Decline as decline:
+        raise Decline(decline.reason, remedy=f"Load it with opset={call.opset + 1}.") from None
+    node, schema = out._node(kind, kind, call.inputs, call.attributes, name), _schema(kind, opset)
+    if flaw := fault(node, schema):
+        if opset < written_for and not fault(node, _schema(kind, written_for)):
+            raise call.refusal(flaw)
+        raise ExplorerError(f"At opset {opset}, {kind} {flaw}.")
+    if dtype := refused_type(schema, [value.type for value in node.inputs], [node.output.type]):
+        raise call.refusal(f"does not work with {dtype}")
+    return node.output
+
+
+def _newest_fitting_opset(kind: str, inputs: list[Value], attributes: dict[str, Any], opset: int) -> int:
+    """Today's, unless the op is written in a way that ONNX has since given up, such as with `axes=`."""
+    if kind == "Resize" and len(inputs) == 2 and opset == 10:  # The second input has not been the scales since.
+        return opset
+    for schema in history(kind):
+        fits = attributes.keys() <= defaults(schema).keys() and schema.min_input <= len(inputs) <= schema.max_input
+        if schema.since_version > opset and fits and not schema.deprecated:
+            return schema.since_version
+    return opset
+
+
+def _schema(kind: str, opset: int) -> OpSchema:
+    schema = find_schema(kind, "", opset)
+    assert schema is not None
+    return schema
 
 
 def _swap_last_axes(out: Builder, value: Value, name: str) -> Value:
