@@ -28,7 +28,7 @@ def write_quantization_annotations(graph: Graph, scope: Scope, message: onnx.Gra
     """Those of the values that remain. No op need read a scale or a zero point, so one that went is stored again."""
     source: onnx.GraphProto = scope.source
     stored = {tensor.name: tensor for tensor in source.initializer} if source.quantization_annotation else {}
-    restored = {}
+    restored: dict[str, onnx.TensorProto] = {}
 
     def remains(name: str) -> bool:
         return name in graph.values and graph.values[name].producer.scope in scope.enclosing()

@@ -9,6 +9,7 @@ import onnx
 from google.protobuf.message import Message
 from onnx import AttributeProto, NodeProto, SparseTensorProto, TensorProto, helper
 
+from explorer.formats.onnx import references
 from explorer.formats.onnx.attributes import attribute_message, still_describes
 from explorer.formats.onnx.lowered import FIRST_IR_WITH_FUNCTIONS, LOWERED_POOL, LOWERED_POOL_KIND, pool_function
 from explorer.formats.onnx.pieces import Piece, model_pieces
@@ -19,7 +20,15 @@ from explorer.limits import MAX_MESSAGE_BYTES
 
 _SMALLEST_EXTERNAL_BYTES = 1024
 _MOST_INLINE_BYTES = MAX_MESSAGE_BYTES - 128 * 2**20
-_REBUILT_FIELDS = {"node", "initializer", "sparse_initializer", "input", "output", "value_info"}
+_REBUILT_FIELDS = {
+    "node",
+    "initializer",
+    "sparse_initializer",
+    "input",
+    "output",
+    "value_info",
+    "quantization_annotation",
+}
 _FIRST_OPSET_WITH_ANY_CONSTANT = 9
 
 
@@ -47,6 +56,7 @@ class ModelWriter:
         _copy_fields(original, model, skip={"graph"})
         self.write_scope(self._graph.main, model.graph)
         self.write_header(model)
+        references.drop_stale_training_info(self._graph, original, model)
         return model
 
     def pieces(self) -> list[Piece]:
@@ -93,6 +103,8 @@ class ModelWriter:
             kept = self._graph.values.get(declared.name)
             if kept and kept.producer.scope is scope and not kept.type.contradicts(read_type(declared.type)):
                 message.value_info.append(declared)
+        references.separate_node_names(message, source)
+        references.write_quantization_annotations(self._graph, scope, message)
 
     def _write_input(self, node: Node, message: onnx.GraphProto) -> None:
         declared = message.input.add()
@@ -157,9 +169,12 @@ def fill_node(node: Node, message: NodeProto) -> None:
             message.domain = node.domain
     else:
         _copy_fields(node.source, message, skip={"input", "output", "attribute"})
+        message.op_type = node.op_type
         known = {attribute.name: attribute for attribute in node.source.attribute}
     message.input.extend([value.name for value in node.inputs])
     message.output.extend([value.name for value in node.outputs])
+    if node.source is not None and node.source.device_configurations:
+        references.update_sharding(message, node.source, is_same_op=node.lineage is None)
     for name, value in node.attributes.items():
         original = known.get(name)
         if original is not None and original.type in (AttributeProto.GRAPH, AttributeProto.GRAPHS):
@@ -181,6 +196,7 @@ def _write_stored(node: Node, message: onnx.GraphProto) -> None:
     if isinstance(source, NodeProto):
         message.node.append(source)
         message.node[-1].output[0] = name
+        references.update_sharding(message.node[-1], source, is_same_op=True)
     elif isinstance(source, SparseTensorProto):
         message.sparse_initializer.append(source)
         message.sparse_initializer[-1].values.name = name
