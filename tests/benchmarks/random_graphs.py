@@ -1,26 +1,54 @@
-"""Many random graphs through both pipelines, against onnxruntime. Arguments: how many, and the first seed."""
+"""Many random ONNX graphs against onnxruntime, and what `verify` says of those that are right."""
 
+import argparse
 import sys
 import warnings
 from collections import Counter
 
 import explorer
-from tests.passes.test_random_graphs import check_graph
+from tests.random_graphs import random_case
+from tests.random_graphs.trial import Mismatch, checked_run, passes_for_onnx
+
+FAILURES = ("mismatch", "crash", "false alarm")
 
 
-def main(count=10_000, first=0):
+def outcome(seed, fired, verifies):
+    """A word for what happened, and the details."""
+    case = random_case(seed)
+    try:
+        ex = checked_run(case)
+        if ex is None:
+            return "opset refused", ""
+        fired.update(step.pass_name for step in ex.steps)
+        result = ex.verify() if verifies else None
+    except Mismatch as error:
+        return "mismatch", str(error)
+    except Exception as error:
+        return "crash", f"{type(error).__name__}: {error}"
+    if result is None or result.ok:
+        return "same", ""
+    return "false alarm" if result.status == "differs" else "not checked", result.summary
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("count", type=int, nargs="?", default=10_000)
+    parser.add_argument("first", type=int, nargs="?", default=0, help="the first seed")
+    parser.add_argument("--no-verify", action="store_true", help="judge by onnxruntime alone, which is quicker")
+    arguments = parser.parse_args()
     warnings.simplefilter("error", explorer.BrokenPassWarning)
-    fired, failures = Counter(), 0
-    for seed in range(first, first + count):
-        try:
-            fired.update(check_graph(seed))
-        except Exception as error:
-            failures += 1
-            print(f"seed {seed}: {type(error).__name__}: {' '.join(str(error).split())[:300]}", flush=True)
-    print(f"{count:,} graphs, {fired.total():,} steps, {failures} failures")
-    print(", ".join(f"{each.name} {fired[each.name]}" for each in explorer.catalogue()))
-    return failures > 0
+    fired, outcomes = Counter(), Counter()
+    for seed in range(arguments.first, arguments.first + arguments.count):
+        word, details = outcome(seed, fired, not arguments.no_verify)
+        outcomes[word] += 1
+        if details:
+            print(f"seed {seed}: {word}: {' '.join(details.split())[:300]}", flush=True)
+    print(f"{arguments.count:,} graphs, {fired.total():,} steps")
+    print(", ".join(f"{word} {outcomes[word]:,}" for word in ("same", *FAILURES, "not checked", "opset refused")))
+    print(", ".join(f"{name} {count:,}" for name, count in fired.most_common()))
+    print("Passes not reached:", ", ".join(sorted(passes_for_onnx() - set(fired))) or "none")
+    return any(outcomes[word] for word in FAILURES)
 
 
 if __name__ == "__main__":
-    sys.exit(main(*map(int, sys.argv[1:])))
+    sys.exit(main())
