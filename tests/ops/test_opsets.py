@@ -54,6 +54,10 @@ def group_norm(count):
     return lambda g: g.declare(one("GroupNormalization", weight(count), weight(count), num_groups=2)(g), *IMAGE)
 
 
+def on_integers(kind):
+    return lambda g: g.op(kind, g.Mul(g.input(8, dtype="int64"), [-9, 9] * 4), -3, 2)
+
+
 def resize(*inputs, **attributes):
     return lambda g: g.declare(one("Resize", *inputs, **attributes)(g), *"abcd")
 
@@ -88,6 +92,9 @@ CONVERSIONS = [
     (13, one("Gemm", weight(3, 4), shape=(2, 3)), (7,)),
     (13, one("Sum", weight(6), weight(5, 1)), (7,)),
     (13, lambda g: g.Less(g.input(8, dtype="int32"), np.int32(1)), (8,)),
+    *[(13, on_integers(kind), (9,)) for kind in ("Max", "Min", "Clip")],
+    (14, one("Reshape", [2, 0, 3], allowzero=1, shape=(3, 4, 0)), (13,)),
+    (14, lambda g: g.declare(one("Reshape", at_run_time([20, 30]), allowzero=1)(g), *"ab"), (8,)),
     (13, one("Pow", 2), (7,)),
     (7, one("Dropout", ratio=0.3), (10, 13)),
     (13, one("Dropout", 0.3, False, seed=1), (7,)),
@@ -176,7 +183,6 @@ def read_mask(g):
         (19, one("Pad", [0] * 8, mode="wrap"), 18, "no mode=wrap"),
         (13, one("Pad", [0] * 8, at_run_time(1.0)), 10, "constant float32"),
         (12, one("MaxPool", kernel_shape=[2, 2], ceil_mode=1), 9, "no attribute ceil_mode"),
-        (14, one("Reshape", [0, 3], allowzero=1, shape=(3, 0)), 13, "length of 0"),
         (13, one("Dropout", 0.5, True), 11, "no training mode"),
         (9, read_mask, 13, "further output"),
         (13, one("Max", 0.0), 7, "does not broadcast"),
@@ -208,9 +214,24 @@ def test_opset_6_lines_operands_up_in_its_own_way(kind, attributes, expected):
         assert_close(run(converted(model, target), inputs), [expected(-inputs["x"], c)])
 
 
-def test_a_raised_softmax_takes_empty_inputs():
-    result = converted(sketched(one("Softmax", axis=2, shape=("a", "b", "c", "d")), opset=11), 14)
-    assert run(result, {"x": np.zeros((2, 0, 3, 4), np.float32)})[0].shape == (2, 0, 3, 4)
+@pytest.mark.parametrize("opset", [13, 14])
+@pytest.mark.parametrize("shape", [(2, 0, 3, 4), (2, 3, 4, 0), (0, 1, 0, 2)])
+def test_a_raised_softmax_takes_empty_inputs(opset, shape):
+    ex = explorer.load(sketched(one("Softmax", axis=2, shape=("a", "b", "c", "d")), opset=11), opset=opset).run()
+    assert run(saved(ex), {"x": np.zeros(shape, np.float32)})[0].shape == shape
+
+
+def test_allowzero_goes_without_a_trace_where_no_zero_could_be_misread():
+    def build(g):
+        x = g.input("n", 4, 6)
+        return g.Reshape(x, g.Concat(g.Gather(g.Shape(x), [0]), [24], axis=0), allowzero=1)
+
+    assert op_counts(explorer.load(sketched(build), [], opset=13).run()).keys() == {
+        "Shape",
+        "Gather",
+        "Concat",
+        "Reshape",
+    }
 
 
 def test_ops_in_a_body_are_converted_and_the_step_can_be_undone():

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import numpy.typing as npt
+from onnx import TensorProto
 
 from explorer.errors import Decline
 from explorer.ir import ABSENT, Value
@@ -99,5 +100,13 @@ def reshaped_like(call: Call, value: Value, like: Value) -> Value:
     out, shape = call.out, like.type.static_shape
     if shape and all(shape):
         return out.op("Reshape", value, out.constant(np.array(shape, np.int64), name="shape"))
-    keeps_empty_axes = {"allowzero": 1} if call.target >= 14 else {}
-    return out.op("Reshape", value, out.op("Shape", like), name="reshape", **keeps_empty_axes)
+    return reshaped_exactly(call, value, out.op("Shape", like))
+
+
+def reshaped_exactly(call: Call, value: Value, shape: Value) -> Value:
+    """A 0 in `shape` is a length of 0. Without allowzero it copies the input's length, so that is made 0 first."""
+    out = call.out
+    if call.target >= 14:
+        return out.op("Reshape", value, shape, allowzero=1)
+    zeros_and_ones = out.op("Cast", out.op("Cast", shape, to=TensorProto.BOOL), to=TensorProto.INT64)
+    return out.op("Reshape", out.op("Expand", out.op("Reshape", value, [-1], name="flat"), zeros_and_ones), shape)

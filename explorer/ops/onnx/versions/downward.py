@@ -6,12 +6,13 @@ import math
 from functools import reduce
 
 import numpy as np
+from onnx import TensorProto
 
 from explorer.errors import Decline
-from explorer.formats.onnx.tensors import TYPE_CODES
 from explorer.ir import Value, is_float
+from explorer.ops.onnx.operands import contents
 from explorer.ops.onnx.versions import expansions, resizing
-from explorer.ops.onnx.versions.call import Call, Rule, is_last_in_effect, known_elements, rules
+from explorer.ops.onnx.versions.call import Call, Rule, is_last_in_effect, known_elements, reshaped_exactly, rules
 from explorer.ops.onnx.versions.moves import LATE_REDUCTIONS, PLAIN_REDUCTIONS, SOFTMAXES, to_attributes
 from explorer.ops.onnx.versions.upward import refuse_scan
 from explorer.ops.windows import Slide
@@ -37,7 +38,7 @@ def _compare_as_floats(call: Call) -> None:
     """A float64 holds every integer of up to 32 bits."""
     dtype = call.data.dtype
     if dtype is not None and dtype.kind in "iu" and dtype.itemsize <= 4:
-        call.inputs = [call.out.op("Cast", value, to=TYPE_CODES[np.dtype(np.float64)]) for value in call.inputs]
+        call.inputs = [call.out.op("Cast", value, to=TensorProto.DOUBLE) for value in call.inputs]
 
 
 def _no_dilations(call: Call) -> None:
@@ -175,9 +176,19 @@ def _softmax(call: Call) -> Value | None:
     return out.op("Transpose", result, perm=swap, name="from_last")
 
 
-def _reshape(call: Call) -> None:
-    if call.attributes.pop("allowzero", 0) and 0 in call.constant(1, "shape, with allowzero,"):
+def _reshape(call: Call) -> Value | None:
+    """Without allowzero a 0 copies the input's length, which is harmless where that is the length asked for."""
+    if not call.attributes.pop("allowzero", 0):
+        return None
+    lengths, own = contents(call.inputs[1]), dict(enumerate(call.data.shape or ()))
+    if lengths is not None and all(
+        (isinstance(length, int) and length != 0) or (axis in own and length == own[axis])
+        for axis, length in enumerate(lengths)
+    ):
+        return None
+    if not call.outputs:  # A pass would make the model larger.
         raise call.refusal("reads a length of 0 as the length that the input has")
+    return reshaped_exactly(call, *call.inputs)
 
 
 def _shape(call: Call) -> Value | None:
@@ -243,7 +254,7 @@ def _wide_indices(call: Call) -> None:
     if call.attributes.get("reduction") == "mean":
         raise call.refusal("has no reduction=mean")
     if call.inputs[1].dtype == np.int32:
-        call.inputs[1] = call.out.op("Cast", call.inputs[1], to=TYPE_CODES[np.dtype(np.int64)])
+        call.inputs[1] = call.out.op("Cast", call.inputs[1], to=TensorProto.INT64)
 
 
 def _attention(call: Call) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 
 import numpy as np
+from onnx import TensorProto
 
 from explorer.formats.onnx.tensors import TYPE_CODES
 from explorer.ir import Value
@@ -34,6 +35,18 @@ def _thresholded_relu(call: Call) -> Value:
 def _or_equal(call: Call) -> Value:
     out, inputs = call.out, call.inputs
     return out.op("Or", out.op(call.kind.removesuffix("OrEqual"), *inputs), out.op("Equal", *inputs))
+
+
+def _integer_extreme(call: Call) -> Value | None:
+    """Max, Min and Clip took only floats, when the comparisons took integers already."""
+    if call.data.dtype is None or call.data.dtype.kind not in "iu" or not call.outputs:
+        return None
+    out, result = call.out, call.data
+    for slot, other in enumerate(call.inputs[1:], start=1):
+        if call.input(slot):
+            is_floor = call.kind == "Max" or (call.kind == "Clip" and slot == 1)
+            result = out.op("Where", out.op("Less" if is_floor else "Greater", result, other), other, result)
+    return out.op("Identity", result) if result is call.data else result
 
 
 def _celu(call: Call) -> Value:
@@ -73,7 +86,7 @@ def _swish(call: Call) -> Value:
 
 def _widened(call: Call, x: Value) -> Value:
     """The statistics of a narrow type are taken in float32, where its squares fit."""
-    return call.out.op("Cast", x, to=TYPE_CODES[np.dtype(np.float32)]) if call.dtype().itemsize < 4 else x
+    return call.out.op("Cast", x, to=TensorProto.FLOAT) if call.dtype().itemsize < 4 else x
 
 
 def _narrowed(call: Call, y: Value) -> Value:
@@ -127,6 +140,7 @@ EXPANSIONS = rules(
     ("ConstantOfShape", 9, _constant_of_shape),
     ("ThresholdedRelu", 10, _thresholded_relu),
     ("GreaterOrEqual LessOrEqual", 12, _or_equal),
+    ("Max Min Clip", 12, _integer_extreme),
     ("Celu", 12, _celu),
     ("HardSwish", 14, _hard_swish),
     ("CastLike", 15, _cast_like),
