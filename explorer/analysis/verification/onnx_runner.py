@@ -119,6 +119,7 @@ class _Writer(ModelWriter):
         if changes:
             node = replace(node, attributes={**node.attributes, **changes}, verbatim=False)
         super().write_op(node, message)
+        message.name = node.name  # The file's may be that of another node, once a branch is inlined.
         if node.kind in families.CUSTOM_BATCH_MATMULS:
             message.op_type = _product_name(self._graph, node)
             del message.attribute[:]

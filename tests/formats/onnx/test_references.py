@@ -24,7 +24,9 @@ def test_a_node_out_of_a_branch_yields_its_name():
     model = sketched(build)
     for attribute in model.graph.node[0].attribute:
         attribute.g.node[0].name = "twice"
-    nodes = saved(rewritten(model)).graph.node
+    ex = rewritten(model)
+    assert ex.verify().status == "same"
+    nodes = saved(ex).graph.node
     assert [(node.op_type, node.name) for node in nodes] == [("Exp", "twice_1"), ("Relu", "twice")]
 
 

@@ -12,8 +12,9 @@ from explorer.errors import Decline
 from explorer.ir import Value, is_float
 from explorer.ops.onnx.operands import contents
 from explorer.ops.onnx.versions import expansions, resizing
-from explorer.ops.onnx.versions.call import Call, Rule, is_last_in_effect, known_elements, reshaped_exactly, rules
+from explorer.ops.onnx.versions.call import Call, Rule, is_last_in_effect, reshaped_exactly, rules
 from explorer.ops.onnx.versions.moves import LATE_REDUCTIONS, PLAIN_REDUCTIONS, SOFTMAXES, to_attributes
+from explorer.ops.onnx.versions.negative_axes import NEGATIVE_AXES
 from explorer.ops.onnx.versions.upward import refuse_scan
 from explorer.ops.windows import Slide
 
@@ -60,33 +61,6 @@ def _slice(call: Call) -> None:
 def _top_k(call: Call) -> None:
     (call.attributes["k"],) = call.constant(1, "k")
     del call.inputs[1:]
-
-
-def _axes_from_the_front(call: Call) -> None:
-    attributes = call.attributes
-    if attributes.get("axis", 0) < 0:
-        attributes["axis"] += call.rank()
-    if min(attributes.get("axes") or (0,)) < 0:
-        rank = call.rank() + (len(attributes["axes"]) if call.kind == "Unsqueeze" else 0)
-        attributes["axes"] = tuple(axis % rank for axis in attributes["axes"])
-
-
-def _slice_axes_from_the_front(call: Call) -> None:
-    axes = known_elements(call.inputs[3]) if call.input(3) else None
-    if axes and min(axes) < 0:
-        call.give(3, np.mod(axes, call.rank()), call.dtype(3), "axes")
-
-
-def _indices_from_the_front(call: Call) -> None:
-    indices, shape = call.inputs[1], call.data.shape
-    length = shape[call.attributes.get("axis", 0)] if shape else None
-    if indices.is_constant and isinstance(length, int) and (indices.array < 0).any():
-        call.give(1, np.where(indices.array < 0, indices.array + length, indices.array), call.dtype(1), "indices")
-
-
-def _scan_axes(call: Call) -> None:
-    if any(axis < 0 for name in ("scan_input_axes", "scan_output_axes") for axis in call.attributes.get(name, ())):
-        raise call.refusal("has no negative axes")
 
 
 def _as_float_attribute(value: Value) -> float | None:
@@ -273,57 +247,50 @@ def _gemm_of_matrices(call: Call) -> None:
         raise call.refusal(f"takes matrices, and {call.data} is {call.data.type}")
 
 
-DOWNWARD = (
-    rules(
-        ("Sum Mean Max Min", 8, _same_shapes),
-        ("MaxPool", 8, _no_indices),
-        ("Greater Less", 9, _compare_as_floats),
-        ("Scan", 9, refuse_scan),
-        ("Upsample", 9, resizing.scales_to_attribute),
-        ("Dropout", 10, Call.drop_unread_outputs),
-        ("MaxPool", 10, _no_dilations),
-        ("Resize", 10, resizing.resize_to_upsample),
-        ("Slice", 10, _slice),
-        ("TopK", 10, _top_k),
-        (f"ArgMax ArgMin Compress Concat Flatten Split Squeeze Unsqueeze {SOFTMAXES}", 11, _axes_from_the_front),
-        (f"ReduceSum {LATE_REDUCTIONS}", 11, _axes_from_the_front),
-        ("Clip", 11, _clip),
-        ("Gather", 11, _indices_from_the_front),
-        ("Gemm", 11, _gemm_bias),
-        ("Pad", 11, _pad),
-        ("Resize", 11, resizing.imply_the_rounding),
-        ("Scan", 11, _scan_axes),
-        ("ScatterElements", 11, expansions.scatter),
-        ("Slice", 11, _slice_axes_from_the_front),
-        ("Dropout", 12, _dropout),
-        ("Pow", 12, _exponent_of_the_same_type),
-        ("QuantizeLinear DequantizeLinear", 13, _per_tensor),
-        ("ReduceSum", 13, _reduction),
-        ("Resize", 13, resizing.fill_left_out_inputs),
-        ("Squeeze Unsqueeze Split", 13, to_attributes),
-        (SOFTMAXES, 13, _softmax),
-        ("Reshape", 14, _reshape),
-        ("Shape", 15, _shape),
-        (LATE_REDUCTIONS, 18, _reduction),
-        ("LpPool", 18, _no_dilations),
-        ("Pad", 18, _pad_all_axes),
-        ("Resize", 18, resizing.spread_over_all_axes),
-        ("ScatterElements ScatterND", 18, _without("reduction", "max", "min")),
-        ("Split", 18, _split),
-        ("AveragePool", 19, _no_dilations),
-        ("Pad", 19, _without("mode", "wrap")),
-        ("Resize", 19, _without("coordinate_transformation_mode", "half_pixel_symmetric")),
-        ("DFT", 20, _dft),
-        ("GridSample", 20, _grid_sample),
-        ("GroupNormalization", 21, expansions.group_norm),
-        ("QuantizeLinear", 21, _type_from_zero_point),
-        ("AveragePool MaxPool LpPool", 22, _no_window_in_padding),
-        ("Attention", 24, _attention),
-        ("Mod", 28, _mod),
-        ("MeanVarianceNormalization", 29, expansions.mean_variance_norm),
-        ("GatherND ScatterND", 29, _wide_indices),
-        ("ScatterElements", 29, _without("reduction", "mean")),
-        ("Gemm", 29, _gemm_of_matrices),
-    )
-    | expansions.EXPANSIONS
+_EDITS = rules(
+    ("Sum Mean Max Min", 8, _same_shapes),
+    ("MaxPool", 8, _no_indices),
+    ("Greater Less", 9, _compare_as_floats),
+    ("Scan", 9, refuse_scan),
+    ("Upsample", 9, resizing.scales_to_attribute),
+    ("Dropout", 10, Call.drop_unread_outputs),
+    ("MaxPool", 10, _no_dilations),
+    ("Resize", 10, resizing.resize_to_upsample),
+    ("Slice", 10, _slice),
+    ("TopK", 10, _top_k),
+    ("Clip", 11, _clip),
+    ("Gemm", 11, _gemm_bias),
+    ("Pad", 11, _pad),
+    ("Resize", 11, resizing.imply_the_rounding),
+    ("ScatterElements", 11, expansions.scatter),
+    ("Dropout", 12, _dropout),
+    ("Pow", 12, _exponent_of_the_same_type),
+    ("QuantizeLinear DequantizeLinear", 13, _per_tensor),
+    ("ReduceSum", 13, _reduction),
+    ("Resize", 13, resizing.fill_left_out_inputs),
+    ("Squeeze Unsqueeze Split", 13, to_attributes),
+    (SOFTMAXES, 13, _softmax),
+    ("Reshape", 14, _reshape),
+    ("Shape", 15, _shape),
+    (LATE_REDUCTIONS, 18, _reduction),
+    ("LpPool", 18, _no_dilations),
+    ("Pad", 18, _pad_all_axes),
+    ("Resize", 18, resizing.spread_over_all_axes),
+    ("ScatterElements ScatterND", 18, _without("reduction", "max", "min")),
+    ("Split", 18, _split),
+    ("AveragePool", 19, _no_dilations),
+    ("Pad", 19, _without("mode", "wrap")),
+    ("Resize", 19, _without("coordinate_transformation_mode", "half_pixel_symmetric")),
+    ("DFT", 20, _dft),
+    ("GridSample", 20, _grid_sample),
+    ("GroupNormalization", 21, expansions.group_norm),
+    ("QuantizeLinear", 21, _type_from_zero_point),
+    ("AveragePool MaxPool LpPool", 22, _no_window_in_padding),
+    ("Attention", 24, _attention),
+    ("Mod", 28, _mod),
+    ("MeanVarianceNormalization", 29, expansions.mean_variance_norm),
+    ("GatherND ScatterND", 29, _wide_indices),
+    ("ScatterElements", 29, _without("reduction", "mean")),
+    ("Gemm", 29, _gemm_of_matrices),
 )
+DOWNWARD = _EDITS | NEGATIVE_AXES | expansions.EXPANSIONS
