@@ -70,9 +70,13 @@ class Builder:
             dtype = self._dialect.stored_dtype(like)
             exact, data = data, rounding.rounded(data, dtype) if is_float(dtype) else data.astype(dtype)
             if is_float(dtype):
-                rounding.require_fit(data, exact.astype(np.float64), "The new constant", like, is_factor=False)
+                rounding.require_fit(data, exact.astype(np.float64), "The new constant", like)
         tensor = Tensor.of(data, Derivation(formula, before) if formula or before else None)
         return self._store(tensor, like, name)
+
+    def stored_dtype(self, like: Value) -> np.dtype:
+        """The type in which a constant made `like` this one is stored."""
+        return self._dialect.stored_dtype(like)
 
     def folded(self, node: Node, results: Sequence[np.ndarray | None]) -> list[Value | None]:
         """Add the `results` of a node whose inputs are constant, shown with those inputs as their operands."""
@@ -113,10 +117,9 @@ class Builder:
             return rounding.scaled(before.array, scale, shift, dtype)
 
         result = compute()
-        if dtype.itemsize < 4 or not rounding.is_finite(result):
+        if not rounding.is_finite(result):
             exact = rounding.scaled(before.array, scale, shift, np.dtype(np.float64))
-            what = f"The fused {name or like}"
-            rounding.require_fit(result, exact, what, like, is_factor=shift is None and before.size > 0)
+            rounding.require_fit(result, exact, f"The fused {name or like}", like)
         return self._store(Tensor.derived(result, compute, derivation), like, name)
 
     def _store(self, tensor: Tensor, like: Value | None, suffix: str) -> Value:

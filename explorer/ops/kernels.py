@@ -39,6 +39,8 @@ def require_safe_division(a: np.ndarray, b: np.ndarray) -> None:
 def cast(x: np.ndarray, dtype: np.dtype) -> Any:
     if x.dtype == dtype:
         return x
+    if _only_stores(dtype):
+        return _cast_exactly(x, dtype)
     if x.dtype.kind not in "biuf" or dtype.kind not in "biuf" or not (x.dtype.isbuiltin == dtype.isbuiltin == 1):
         return NotImplemented
     if x.dtype.kind == "f" and dtype.kind in "iu" and x.size:
@@ -46,6 +48,20 @@ def cast(x: np.ndarray, dtype: np.dtype) -> Any:
         if not limits.min - 1 < float(x.min()) <= float(x.max()) < limits.max + 1:
             raise Decline(f"It casts numbers that {dtype} cannot hold, and each processor does that its own way.")
     return x.astype(dtype)
+
+
+def _only_stores(dtype: np.dtype) -> bool:
+    """The 8-bit floats, and all types of fewer bits."""
+    return dtype.itemsize == 1 and dtype.isbuiltin != 1
+
+
+def _cast_exactly(x: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    if x.dtype.kind != "O":
+        wide = x.astype(np.float64)
+        result = wide.astype(dtype)
+        if np.isfinite(wide).all() and np.array_equal(result.astype(np.float64), wide):
+            return result
+    raise Decline(f"It casts numbers that {dtype} cannot hold exactly, and runtimes round or wrap those differently.")
 
 
 def _reshape(attributes: Attributes, x: np.ndarray, shape: np.ndarray) -> np.ndarray:

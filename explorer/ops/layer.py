@@ -8,6 +8,7 @@ import numpy as np
 
 from explorer.errors import Decline
 from explorer.ir import Derivation, Node, Tensor, Value, shape_text
+from explorer.ops import cancellation, rounding
 from explorer.ops.affine import Affine, Channels
 from explorer.ops.builder import Builder
 
@@ -96,7 +97,46 @@ class Layer(ABC):
             self.axes,
             channel_axis,
         )
-        return out._rescaled(self.weight, derivation)
+        fused = out._rescaled(self.weight, derivation)
+        self._require_digits(scale, out.stored_dtype(self.weight))
+        return fused
+
+    def _require_digits(self, scale: np.ndarray, dtype: np.dtype) -> None:
+        """In float16 no channel, in or out, may underflow.
+
+        Wider types are judged as a whole. What underflows there is below 1e-38, as in a trained model's dead channels.
+        """
+        weights, what = self.weight.array, f"The fused {self.weight}"
+        if dtype == np.float16:
+            indices = [self.output_index(), *([self.input_index()] if "i" in self.axes else [])]
+            exact = weights.astype(np.float64) * scale
+            for index in indices:
+                summed = tuple(axis for axis, length in enumerate(index.shape) if length == 1)
+                rounding.require_digits(exact, dtype, what, self.weight, summed)
+        elif (largest := rounding.peak(scale)) < 1:
+            rounding.require_digits(np.array(rounding.peak(weights) * largest), dtype, what, self.weight)
+
+    def require_later_shift_kept(self, affine: Affine, result: Value, dtype: np.dtype) -> None:
+        """For `followed_by`, whose shift joins the bias."""
+        if self.bias and affine.shift is not None and self._has_fitting_bias():
+            with np.errstate(all="ignore"):
+                bias = self._added_bias() * (1 if affine.scale is None else affine.scale)
+            _require_kept(bias, affine.shift, dtype, f"The shift after {self}", result)
+
+    def require_earlier_shift_kept(self, shift: np.ndarray, dtype: np.dtype) -> None:
+        """For `preceded_by`, which weights the shift apart from the data and adds it to the bias."""
+        cancellation.require_small_shift(shift, f"The shift before {self}", self.node)
+        terms = self.gain * self._weighted(shift)
+        cancellation.require_small_shift(terms, f"The shift before {self}, times its weights,", self.node)
+        if self.bias and self._has_fitting_bias():
+            _require_kept(self._response_to(shift), self._added_bias(), dtype, str(self.bias), self.node.output)
+
+    def _added_bias(self) -> np.ndarray:
+        assert self.bias
+        return self.bias.array.astype(np.float64) * self.bias_gain
+
+    def _has_fitting_bias(self) -> bool:
+        return not self.bias or self.bias.tensor.shape[-1:] in ((), (1,), (self.output_channels.count,))
 
     def _new_bias(
         self, scale: np.ndarray | None, shift: np.ndarray | None, terms: str, affine: Affine, out: Builder
@@ -107,7 +147,7 @@ class Layer(ABC):
             terms = f"{self.bias_gain:g} × {terms}"
         like = self.bias or self.weight
         before = self.bias.tensor if self.bias else Tensor.of(np.zeros(count, self.weight.tensor.dtype))
-        if before.shape[-1:] not in ((), (1,), (count,)):
+        if not self._has_fitting_bias():
             raise Decline(f"The bias {like} has shape {shape_text(before.shape)}, for {count} channels.", blame=like)
         axes = "o" if len(before.shape) <= 1 else ""
         operands = {label: tensor for label, tensor in affine.operands().items() if f"{label}[" in terms}
@@ -115,13 +155,17 @@ class Layer(ABC):
         derivation = Derivation(formula, before, operands, scale, shift, axes, 0 if axes else None)
         return out._rescaled(like, derivation, "" if self.bias else "bias")
 
-    def _response_to(self, shift: np.ndarray) -> np.ndarray:
-        """What each output channel gains when every input channel rises by `shift`."""
+    def _weighted(self, shift: np.ndarray) -> np.ndarray:
+        """What each output channel gains from each input channel, when that rises by `shift`."""
         weights, inputs, outputs = self.weight.array, self.input_index(), self.output_index()
         window = tuple(axis for axis in range(weights.ndim) if inputs.shape[axis] == outputs.shape[axis] == 1)
         with np.errstate(all="ignore"):
-            terms = weights.sum(window, np.float64, keepdims=True) * (shift if shift.size == 1 else shift[inputs])
-        channel = np.broadcast_to(outputs, terms.shape)
+            return weights.sum(window, np.float64, keepdims=True) * (shift if shift.size == 1 else shift[inputs])
+
+    def _response_to(self, shift: np.ndarray) -> np.ndarray:
+        """What each output channel gains when every input channel rises by `shift`."""
+        terms = self._weighted(shift)
+        channel = np.broadcast_to(self.output_index(), terms.shape)
         return self.gain * np.bincount(channel.ravel(), terms.ravel(), self.output_channels.count)
 
     def _along(self, letter: str) -> np.ndarray:
@@ -137,6 +181,12 @@ class Layer(ABC):
 
     def __str__(self) -> str:
         return str(self.node)
+
+
+def _require_kept(earlier: np.ndarray, later: np.ndarray, dtype: np.dtype, what: str, result: Value) -> None:
+    """Trained biases have tiny elements by chance, and a layer's own sum rounds as much. Only a guard must survive."""
+    most_lost = cancellation.half_the_digits(dtype) if cancellation.must_avoid_zero(result) else np.inf
+    cancellation.require_kept(earlier, later, dtype, what, result.producer, most_lost=most_lost)
 
 
 def _with_legend(formula: str, affine: Affine) -> str:

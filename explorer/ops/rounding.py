@@ -33,22 +33,56 @@ def is_finite(array: np.ndarray) -> bool:
     return bool(np.isfinite(array).all())
 
 
-def require_fit(result: np.ndarray, exact: np.ndarray, what: str, blame: object, *, is_factor: bool) -> None:
-    """Decline if rounding `exact` to `result` overflowed, or lost a factor among the numbers too small to hold."""
-    info = ml_dtypes.finfo(result.dtype)
-    remedy = _WIDEN if result.dtype.itemsize < 4 else ""
+def peak(array: np.ndarray) -> float:
+    """The largest magnitude, or NaN if there is one."""
+    return float(np.maximum(array.max(initial=0), -array.min(initial=0)))
+
+
+def epsilon(dtype: np.dtype) -> float:
+    return float(ml_dtypes.finfo(dtype).eps)
+
+
+def _remedy(dtype: np.dtype) -> str:
+    return _WIDEN if dtype.itemsize < 4 else ""
+
+
+def require_fit(result: np.ndarray, exact: np.ndarray, what: str, blame: object) -> None:
+    """Decline if rounding `exact` to `result` overflowed."""
     if not is_finite(exact):
         raise Decline(f"{what} would hold NaN or infinity, and every number must stay finite.", blame=blame)
-    peak = float(np.abs(exact).max(initial=0))
     if not is_finite(result):
-        reason = f"{what} would reach {peak:.4g} and overflow {result.dtype}, which ends at {float(info.max):.5g}."
-        raise Decline(reason, blame=blame, remedy=remedy)
-    if is_factor and np.abs(result.astype(np.float64) - exact).max(initial=0) > 2 * float(info.eps) * peak:
-        reason = f"{what} would be at most {peak:.3g} and underflow {result.dtype}, losing most of its digits."
-        raise Decline(reason, blame=blame, remedy=remedy)
+        end = float(ml_dtypes.finfo(result.dtype).max)
+        reason = f"{what} would reach {peak(exact):.4g} and overflow {result.dtype}, which ends at {end:.5g}."
+        raise Decline(reason, blame=blame, remedy=_remedy(result.dtype))
+
+
+def require_digits(exact: np.ndarray, dtype: np.dtype, what: str, blame: object, summed: tuple[int, ...] = ()) -> None:
+    """Decline if a factor is among the numbers too small for `dtype` to hold.
+
+    Each is judged alone, or against the largest along the `summed` axes, beside which a tiny one does not count.
+    """
+    with np.errstate(all="ignore"):
+        error = np.asarray(np.abs(rounded(exact, dtype).astype(np.float64) - exact).max(summed, initial=0))
+    size = np.asarray(np.abs(exact).max(summed, initial=0))
+    is_lost = np.isfinite(error) & (error > 2 * epsilon(dtype) * size)
+    if is_lost.any():
+        reason = f"{what} would fall to {size[is_lost][0]:.3g} and underflow {dtype}, losing its digits."
+        raise Decline(reason, blame=blame, remedy=_remedy(dtype))
+
+
+def require_range(factor: float, dtype: np.dtype | None, what: str, blame: object) -> None:
+    """Decline if activations that become `factor` times as large might leave the range of their type.
+
+    Nothing is known of their size, and float16 has no room to spare. It may shrink as far as attention's 1/√d asks.
+    """
+    least, most = (2**-4, 1.0) if dtype == np.float16 else (2**-32, 2.0**32)
+    if factor and not least <= abs(factor) <= most:
+        fate = "overflow" if abs(factor) > most else "underflow"
+        reason = f"{what} would become {abs(factor):.4g} times as large, and might then {fate} {dtype}."
+        raise Decline(reason, blame=blame, remedy=_WIDEN if dtype == np.float16 else "")
 
 
 def is_close(number: float, wanted: float, dtype: np.dtype | None) -> bool:
     """Whether a stored number is `wanted`, give or take the rounding of its type or of six printed digits."""
-    epsilon = float(ml_dtypes.finfo(dtype if is_float(dtype) else np.float32).eps)
-    return abs(number - wanted) <= max(epsilon, 3e-6) * abs(wanted)
+    unit = epsilon(np.dtype(dtype if is_float(dtype) else np.float32))
+    return abs(number - wanted) <= max(unit, 3e-6) * abs(wanted)

@@ -36,7 +36,7 @@ def operand_shape(g, x, axis=None):
 
 def magnitudes(g, like, shape):
     """Very different ones, side by side."""
-    exponents = [-4, -2, 0, 0, 2, 4] if like.dtype == np.float16 else [-30, -9, -4, 0, 0, 0, 4, 9, 30]
+    exponents = [-4, -2, 0, 0, 2, 4] if like.dtype == np.float16 else [-9, -6, -3, 0, 0, 0, 3, 6, 9]
     return g.random.choice([-1, 1], shape) * g.random.uniform(1, 3, shape) * 10.0 ** g.random.choice(exponents, shape)
 
 

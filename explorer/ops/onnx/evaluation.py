@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import ml_dtypes
@@ -19,13 +20,14 @@ from explorer.errors import Decline
 from explorer.formats.onnx.tensors import DTYPES
 from explorer.formats.onnx.writer import node_message
 from explorer.ir import ABSENT, Node, is_float
-from explorer.ops import kernels
+from explorer.ops import families, kernels
 from explorer.ops.onnx.runtime import RuntimeRefusal, run_model
 from explorer.wording import first_line
 
 _MOST_ELEMENTS_FOR_REFERENCE = 100_000
 """The reference evaluator loops in Python, so larger inputs go without its second opinion."""
 _MORE_EXACT_IN_REFERENCE = frozenset({"DFT", "STFT", "Attention"})
+_SUMMING = families.LINEAR | {"Einsum", "DFT", "STFT", "ReduceSum", "ReduceMean"}
 
 
 def evaluate(node: Node, inputs: Sequence[np.ndarray | None], since_opset: int) -> list[np.ndarray | None]:
@@ -44,6 +46,8 @@ def _own_result(node: Node, inputs: Sequence[np.ndarray | None], since_opset: in
     first = inputs[0] if inputs else None
     if node.kind == "Cast" and first is not None:
         return kernels.cast(first, DTYPES[node.attributes["to"]])
+    if node.kind == "CastLike" and first is not None and inputs[1] is not None:
+        return kernels.cast(first, inputs[1].dtype)
     if node.kind == "LogSoftmax" and first is not None and first.size and since_opset >= 13:
         return _log_softmax(first, node.attributes.get("axis", -1))
     if node.kind == "Mod" and first is not None and inputs[1] is not None and first.dtype.kind in "iu":
@@ -79,7 +83,7 @@ def _agreed_results(node: Node, model: onnx.ModelProto, inputs: Sequence[np.ndar
         return _tensors_only(node, reference)
     results = _tensors_only(node, results)
     reference = None if is_large or _misleads_reference(node) else _reference_results(model)
-    if reference is not None and not all(map(_agree, results, reference)):
+    if reference is not None and not all(map(partial(_agree, node), results, reference)):
         raise Decline(f"onnxruntime and ONNX's reference evaluator disagree on the result of {node}.", blame=node)
     if reference is not None and node.kind in _MORE_EXACT_IN_REFERENCE:
         return [np.asarray(exact, each.dtype) for each, exact in zip(results, reference, strict=True)]
@@ -108,13 +112,17 @@ def _tensors_only(node: Node, results: Sequence[object]) -> list[np.ndarray]:
     return [array.astype(object) if array.dtype.kind == "U" else array for array in arrays]
 
 
-def _agree(ours: np.ndarray, theirs: np.ndarray) -> bool:
+def _agree(node: Node, ours: np.ndarray, theirs: np.ndarray) -> bool:
     theirs = np.asarray(theirs)
     if ours.shape != theirs.shape:
         return False
     if ours.dtype.kind in "biuO":
-        return bool(np.array_equal(ours, theirs))
+        return bool(ours.tolist() == theirs.tolist())  # numpy would compare mixed types as floats.
     a, b = ours.astype(np.complex128), theirs.astype(np.complex128)
     tolerance = max(4 * float(ml_dtypes.finfo(ours.dtype).eps), 1e-4) if is_float(ours.dtype) else 0
-    size = float(np.abs(a[np.isfinite(a)]).max(initial=0))
-    return bool(np.allclose(a, b, rtol=tolerance, atol=tolerance * size / 10, equal_nan=True))
+    sizes = np.abs(a[np.isfinite(a)])
+    # An element near zero is the difference of larger terms. A mask of −1e9 elsewhere says nothing about their size.
+    floor = min(float(sizes.max(initial=0)), 1.0)
+    if node.kind in _SUMMING and sizes.size:
+        floor = max(floor, float(np.quantile(sizes, 0.25)))
+    return bool(np.allclose(a, b, rtol=tolerance, atol=tolerance * floor / 10, equal_nan=True))

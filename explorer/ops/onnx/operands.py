@@ -53,7 +53,7 @@ def number(node: Node, slot: int, attribute: str, default: float) -> float:
         return default
     if not value.is_constant or value.tensor.size != 1 or value.tensor.dtype.kind in "Oc":
         raise Decline(f"{node} takes its {attribute} from {value}, which is not one constant number.", blame=value)
-    return float(value.array.reshape(()))
+    return value.array.item()  # An integer stays one: a float cannot tell those above 2⁵³ apart.
 
 
 def padding(pad: Node) -> Padding:

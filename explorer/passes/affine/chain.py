@@ -7,15 +7,11 @@ import math
 import numpy as np
 
 from explorer.ir import shape_text
-from explorer.ops import rounding
+from explorer.ops import cancellation, rounding
 from explorer.ops.affine import Affine, constant_operand, elementwise_affine
 from explorer.passes.growth import require_small_growth
 from explorer.rewrite import Builder, Decline, Match, Pass, Value, check
 from explorer.wording import listed
-
-_ROUNDING_SHIFT = 512
-"""Adding and then subtracting a number this large is a way to round, not a slip."""
-_MOST_LOST = 2**-6
 
 
 def links(m: Match) -> list[tuple[Affine, Value]]:
@@ -58,19 +54,22 @@ class Chain(Pass):
         scale, shift, _ = m.once(merged)
         like = m.once(links)[0][1]
         dtype = m.dialect.stored_dtype(like)
+        for part, what in ((scale, "The merged scale"), (shift, "The merged shift")):
+            if part is not None:
+                rounding.require_fit(rounding.rounded(part, dtype), part, what, like)
         if scale is not None:
-            rounding.require_fit(rounding.rounded(scale, dtype), scale, "The merged scale", like, is_factor=True)
-        shifts = [(_peak(affine.shift), constant) for affine, constant in m.once(links) if affine.shift is not None]
-        if shift is None or len(shifts) < 2:
-            return
-        rounding.require_fit(rounding.rounded(shift, dtype), shift, "The merged shift", like, is_factor=False)
-        (first, large), (last, small) = shifts[0], shifts[-1]
-        if first >= _ROUNDING_SHIFT and _peak(shift) < first / 2:
-            reason = f"Adding {large} ({first:g}) and taking it away again rounds {m.x}, which may be the purpose."
-            raise Decline(reason, blame=large)
-        if last and _peak(rounding.rounded(shift, dtype).astype(np.float64) - shift) > _MOST_LOST * last:
-            reason = f"{small} ({last:g}) would be lost beside {large} in {dtype}, and it may guard against a zero."
-            raise Decline(reason, blame=small)
+            rounding.require_digits(scale, dtype, "The merged scale", like)
+        so_far, first = None, like
+        for affine, constant in m.once(links):
+            if so_far is None:
+                so_far, first = affine.shift, constant
+            elif affine.shift is None:
+                so_far = so_far * affine.scale
+                cancellation.require_small_shift(so_far, f"The shift {first}, scaled by {constant},", first)
+            else:
+                so_far = so_far if affine.scale is None else so_far * affine.scale
+                _require_both_shifts(m, so_far, affine.shift, first, constant)
+                so_far = so_far + affine.shift
 
     def constant(self, m: Match, out: Builder, array: np.ndarray | None, formula: str, kinds: str) -> Value:
         """The merged constant, shown as a change to that of the first op of these kinds."""
@@ -79,5 +78,14 @@ class Chain(Pass):
         return out.constant(np.asarray(array), like=like, formula=formula)
 
 
-def _peak(array: np.ndarray) -> float:
-    return float(np.abs(array).max(initial=0))
+def _require_both_shifts(m: Match, earlier: np.ndarray, later: np.ndarray, first: Value, last: Value) -> None:
+    earlier, later = np.broadcast_arrays(earlier, later)
+    is_undone = (np.abs(earlier) >= cancellation.LARGE_SHIFT) & (np.abs(earlier + later) < np.abs(earlier) / 2)
+    if is_undone.any():
+        size = abs(earlier[is_undone][0])
+        reason = f"Adding {first} ({size:g}) and taking it away again rounds {m.x}, which may be the purpose."
+        raise Decline(reason, blame=first)
+    dtype = m.dialect.stored_dtype(first)
+    is_guard = cancellation.must_avoid_zero(m.root.output)
+    most_lost = cancellation.last_digits(dtype) if is_guard else cancellation.half_the_digits(dtype)
+    cancellation.require_kept(earlier, later, dtype, str(last), last, most_lost=most_lost)

@@ -1,5 +1,6 @@
 import numpy as np
 
+from explorer.ops import cancellation, rounding
 from explorer.ops.affine import Affine, channel_affine
 from explorer.passes.arithmetic import batch_norm, example_batch_norm, scaled, shifted
 from explorer.rewrite import Builder, Match, Pass, Sketch, Value, check
@@ -23,6 +24,19 @@ class FuseAffineNorm(Pass):
     @check("Both ops treat all of a channel alike")
     def is_per_channel(self, m: Match) -> str:
         return m.once(maps)[0].extent
+
+    @check("Rounding keeps the effect of each constant")
+    def loses_nothing(self, m: Match) -> None:
+        (first, second), (gamma, beta) = m.once(maps), m.root.inputs[1:3]
+        if first.scale is not None:
+            rounding.require_digits(gamma.array * first.scale, gamma.tensor.dtype, f"The fused {gamma}", gamma)
+        if first.shift is not None:
+            for shift in (first.shift, first.shift * second.scale):
+                cancellation.require_small_shift(shift, f"The shift of {m.map}", m.map)
+        if cancellation.must_avoid_zero(m.root.output):
+            dtype, own = beta.tensor.dtype, beta.array.astype(np.float64)
+            rest, most_lost = np.asarray(first.then(second).shift) - own, cancellation.half_the_digits(dtype)
+            cancellation.require_kept(rest, own, dtype, str(beta), beta, most_lost=most_lost)
 
     def rewrite(self, m: Match, out: Builder) -> Value:
         (first, second), (gamma, beta, mean, variance) = m.once(maps), m.root.inputs[1:]

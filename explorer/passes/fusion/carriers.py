@@ -2,13 +2,21 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from explorer.ops import families
 from explorer.ops.affine import Affine, constant_operand, elementwise_affine
 from explorer.ops.shapes import require_no_widening
 from explorer.rewrite import Builder, Const, Node, Value, op
 from explorer.rewrite.pattern import Pattern
 
-_CARRIERS = families.RESHAPES | {"Transpose", "GlobalAveragePool", "AveragePool", "AVERAGE_POOL_2D", "MEAN"}
+_MOVERS = families.RESHAPES | {"Transpose"}
+_CARRIERS = _MOVERS | {"GlobalAveragePool", "AveragePool", "AVERAGE_POOL_2D", "MEAN"}
+
+
+def only_move(nodes: Iterable[Node]) -> bool:
+    """Whether the ops compute no number of their own, whose range a moved factor would change."""
+    return all(node.kind in _MOVERS for node in nodes)
 
 
 def carried(data: Pattern) -> Pattern:

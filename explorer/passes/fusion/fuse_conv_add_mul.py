@@ -1,4 +1,5 @@
 from explorer.ops.affine import Affine, channel_affine
+from explorer.ops.cancellation import require_small_shift
 from explorer.passes.arithmetic import scaled
 from explorer.passes.fusion.into_layer import IntoLayer
 from explorer.rewrite import Builder, Const, Linear, Match, Sketch, Value, check, op
@@ -20,6 +21,10 @@ class FuseConvAddMul(IntoLayer):
     @check("Both ops treat all of an output channel alike")
     def is_per_channel(self, m: Match) -> str:
         return m.once(scale).extent
+
+    @check("The scaled bias stays small")
+    def has_small_bias(self, m: Match) -> None:
+        require_small_shift(m.once(scale).scale * m.bias.array, f"The bias {m.bias}, scaled,", m.bias)
 
     def rewrite(self, m: Match, out: Builder) -> Value:
         affine = m.once(scale)

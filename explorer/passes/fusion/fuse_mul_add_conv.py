@@ -1,5 +1,7 @@
+import ml_dtypes
 import numpy as np
 
+from explorer.ops import cancellation, rounding
 from explorer.ops.affine import channel_affine
 from explorer.passes.arithmetic import scaled
 from explorer.passes.fusion.into_layer import BeforeLayer, input_map
@@ -28,6 +30,15 @@ class FuseMulAddConv(BeforeLayer):
     @check("The shift can go before the scale")
     def can_change_places(self, m: Match) -> None:
         m.once(early_shift)
+
+    @check("The moved shift stays in range")
+    def stays_in_range(self, m: Match) -> None:
+        shift, dtype, what = m.once(early_shift), m.dialect.stored_dtype(m.shift), f"{m.shift}, moved before the scale,"
+        rounding.require_digits(shift, dtype, what, m.shift)
+        cancellation.require_small_shift(m.shift.array, f"The shift {m.shift}", m.shift)
+        if (size := rounding.peak(shift)) > float(ml_dtypes.finfo(dtype).max) ** 0.5:
+            reason = f"{what} would reach {size:.4g}, so that the sum might overflow {dtype} or the weights underflow."
+            raise Decline(reason, blame=m.shift)
 
     def rewrite(self, m: Match, out: Builder) -> Value:
         shift = out.constant(m.once(early_shift), like=m.shift, formula="t′ = t / s")

@@ -2,14 +2,19 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
+from explorer.ir import is_float
 from explorer.ops import families
 from explorer.ops.windows import Padding
 from explorer.rewrite import Builder, Decline, Match, Pass, Sketch, Value, check, op
 
-_NEVER_NEGATIVE = frozenset({"Relu", "Relu6", "Sigmoid", "HardSigmoid", "Abs"})
+_NEVER_NEGATIVE = frozenset({"Relu", "Relu6", "Sigmoid", "HardSigmoid"})
 
 
 def _is_never_negative(m: Match) -> bool:
+    if m.x.producer.kind == "Abs":
+        return is_float(m.x.dtype)  # The smallest integer has no positive counterpart, and stays as it is.
+    if m.x.dtype is not None and m.x.dtype.kind == "u" and not m.x.type.quantization:
+        return True
     return m.x.producer.kind in _NEVER_NEGATIVE or m.dialect.activation(m.x.producer) in ("RELU", "RELU6")
 
 

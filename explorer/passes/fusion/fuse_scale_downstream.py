@@ -1,5 +1,8 @@
+import numpy as np
+
 from explorer.ops.affine import Affine
-from explorer.passes.fusion.carriers import carried, factor, reattached, scaled_by_one_number
+from explorer.ops.rounding import require_range
+from explorer.passes.fusion.carriers import carried, factor, only_move, reattached, scaled_by_one_number
 from explorer.passes.fusion.into_layer import IntoLayer
 from explorer.rewrite import Builder, Linear, Match, Sketch, Value, check
 from explorer.wording import listed
@@ -23,6 +26,13 @@ class FuseScaleDownstream(IntoLayer):
     @check("The factor is one float, and leaves the shape alone")
     def has_factor(self, m: Match) -> None:
         m.once(scale)
+
+    @check("The values on the way stay in range")
+    def stays_in_range(self, m: Match) -> None:
+        """An average is no larger than what it reads, so it can only underflow."""
+        size = abs(np.asarray(m.once(scale).scale).item())
+        if size > 1 and not only_move(m.nodes[1:-1]):
+            require_range(1 / size, m.x.dtype, f"The input of {m.layer}", m.map)
 
     def rewrite(self, m: Match, out: Builder) -> Value:
         return m.layer.preceded_by(m.once(scale), reattached(list(m.nodes[-2:0:-1]), m.map.output, m.x, out), out)

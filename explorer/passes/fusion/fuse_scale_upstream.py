@@ -1,5 +1,9 @@
+import numpy as np
+
 from explorer.ops.affine import Affine
-from explorer.passes.fusion.carriers import carried, factor, reattached, scaled_by_one_number
+from explorer.ops.cancellation import require_small_shift
+from explorer.ops.rounding import require_range
+from explorer.passes.fusion.carriers import carried, factor, only_move, reattached, scaled_by_one_number
 from explorer.passes.fusion.into_layer import IntoLayer
 from explorer.rewrite import Builder, Const, Decline, Linear, Match, Sketch, Value, check, op
 from explorer.wording import listed
@@ -28,6 +32,14 @@ class FuseScaleUpstream(IntoLayer):
         for node, source in zip(m.nodes[1:], m.nodes[2:], strict=False):
             if len(source.output.uses) > 1 or node.inputs.count(source.output) > 1:
                 raise Decline(f"The result of {source} is used twice, and would be scaled both times.", blame=source)
+
+    @check("The values on the way stay in range")
+    def stays_in_range(self, m: Match) -> None:
+        number, source = np.asarray(m.once(scale).scale), m.add or m.layer.node
+        if not only_move(m.nodes[1 : m.nodes.index(source)]):
+            require_range(number.item(), m.root.output.dtype, f"The result of {source}", m.root)
+        if m.add:
+            require_small_shift(m.bias.array * number, f"The bias {m.bias}, scaled,", m.bias)
 
     def rewrite(self, m: Match, out: Builder) -> Value:
         affine, source = m.once(scale), m.add or m.layer.node

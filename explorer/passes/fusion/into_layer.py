@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import numpy as np
+
 from explorer.ops.affine import Affine, channel_affine
 from explorer.passes.growth import require_small_growth
 from explorer.rewrite import Builder, Decline, Match, Pass, Value, check
@@ -13,9 +15,7 @@ class IntoLayer(Pass):
 
     @check("The layer's weights are constant")
     def has_constant_weights(self, m: Match) -> str:
-        require_constant(m.layer.weight, "weight")
-        if m.layer.bias:
-            require_constant(m.layer.bias, "bias")
+        _require_constant_weights(m)
         return f"{m.layer.weight} is {m.layer.weight.type}."
 
     @check("Shared weights are small enough to copy")
@@ -24,6 +24,17 @@ class IntoLayer(Pass):
         only_shifts = all(node is m.layer.node or node.kind == "Add" for node in m.nodes)
         size = 0 if only_shifts else weight.tensor.nbytes
         return require_small_growth(m, size, [weight], f"Other nodes read {weight} too, and a scaled copy of it")
+
+
+def _require_constant_weights(m: Match) -> None:
+    require_constant(m.layer.weight, "weight")
+    if m.layer.bias:
+        require_constant(m.layer.bias, "bias")
+
+
+def _bias_dtype(m: Match) -> np.dtype:
+    _require_constant_weights(m)
+    return m.dialect.stored_dtype(m.layer.bias or m.layer.weight)
 
 
 def output_map(m: Match) -> Affine:
@@ -36,6 +47,10 @@ class AfterLayer(IntoLayer):
     @check("The op treats all of an output channel alike")
     def is_per_channel(self, m: Match) -> str:
         return m.once(output_map).extent
+
+    @check("Rounding keeps the effect of the shift")
+    def loses_nothing(self, m: Match) -> None:
+        m.layer.require_later_shift_kept(m.once(output_map), m.root.output, _bias_dtype(m))
 
     def rewrite(self, m: Match, out: Builder) -> Value:
         return m.layer.followed_by(m.once(output_map), out)
@@ -81,3 +96,10 @@ class ShiftBeforeLayer(BeforeLayer):
     @check("The layer can take a bias")
     def has_bias_slot(self, m: Match) -> None:
         m.layer.require_bias_slot()
+
+    @check("Rounding keeps the effect of the shift and the bias")
+    def loses_nothing(self, m: Match) -> None:
+        self.is_per_channel(m)
+        dtype, shift = _bias_dtype(m), m.once(input_map).shift
+        assert shift is not None
+        m.layer.require_earlier_shift_kept(shift, dtype)
