@@ -106,7 +106,7 @@ def resized(g, x):
     """Ops whose result has a length that is easy to get wrong."""
     require(x.rank)
     match g.pick(["Resize", "Tile", "Split", "Compress", "Gather", "Einsum"]):
-        case "Resize" if g.opset >= 10:
+        case "Resize" if g.opset >= 10 and x.has_one_rank and not g.depth:  # At another rank the runtime aborts.
             scales = g.constant([1] * (x.rank - 1) + [g.pick([2, 1.5, 0.7, 5 / 3])], "float32")
             return g.Resize(x, *[g.constant([], "float32")] * (g.opset >= 11), scales)
         case "Tile":
