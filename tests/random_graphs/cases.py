@@ -28,8 +28,9 @@ _TAME_MOVES = [
     *(layout.slices, layout.concats, layout.reduction, control.branch, control.branch, control.loop),
 ]
 _WILD_MOVES = [
-    *[layout.unknown_rank, layout.resized, arithmetic.cancellation, arithmetic.casts] * 2,
+    *[layout.unknown_rank, layout.resized, layout.second_input, arithmetic.cancellation, arithmetic.casts] * 2,
     *(arithmetic.huge_integers, arithmetic.stored_narrow, layers.smallest_integer, control.scan),
+    *(layers.masked_layer, layers.half_precision_attention),
 ]
 _LOWERED_MOVES = [layers.pool, layers.custom_product, lambda g, x: g.HardSwish(x)] * 10
 

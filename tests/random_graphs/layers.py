@@ -139,6 +139,28 @@ def smallest_integer(g, x):
     return g.cast(g.MaxPool(y, kernel_shape=[2] * (x.rank - 2)), x.dtype)
 
 
+def masked_layer(g, x):
+    """A mask cancels a shift on either side of a layer, and a small constant is all that is left."""
+    require(x.is_float)
+    mask = g.input([(g.random.random((1, 2)) < 0.7).astype(x.dtype) for _ in x.arrays], [1, 2])
+    size, small = g.pick([(1, 1e-4), (1e4, 0.3)] + [(1, 1e-9), (1e9, 0.3)] * (x.dtype != np.float16))
+    one, weight, bias = (g.constant(each, x.dtype) for each in (1, np.eye(2) * size, [-size] * 2))
+    g.exact |= {mask.name, one.name, weight.name, bias.name}
+    left = g.constant([small, g.pick([small, size])], x.dtype)
+    y = g.Gemm(g.Sub(one, mask), weight, left) if g.chance(0.5) else g.Sub(left, g.Gemm(mask, weight, bias))
+    return g.Add(x, g.ReduceSum(g.Log(y) if size == 1 else g.Tanh(y), keepdims=0))
+
+
+def half_precision_attention(g, x):
+    """Every activation fits in float16, and one would not if the factor came first."""
+    require(x.is_float and x.rank > 1)
+    size = g.pick([1e4, 1e-3])
+    rows = g.MatMul(g.cast(g.Tanh(x), "float16"), g.constant(g.random.normal(0, size, (x.length(-1), 2)), "float16"))
+    keys = g.input([g.random.normal(0, 1 / size, (2, 2)).astype("float16") for _ in x.arrays], [2, 2])
+    scores = g.MatMul(g.Reshape(rows, [-1, 2]), keys)
+    return g.cast(g.Mul(scores, g.pick([32.0, 0.125, 1e-3])), x.dtype)
+
+
 def recurrent(g, x):
     require(x.rank == 3 and all(array.size for array in x.arrays))
     kind, gates = g.pick([("RNN", 1), ("GRU", 3), ("LSTM", 4)])

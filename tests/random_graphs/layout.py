@@ -97,6 +97,17 @@ def concats(g, x):
     return g.Concat(inner, inner, axis=g.axis(x))
 
 
+def second_input(g, x):
+    """One axis has a length of its own, under a name that `x` may use too: a cache that starts empty, or a mask."""
+    require(x.has_one_rank)
+    axis, is_cache = g.axis(x) % x.rank, g.chance(0.5)
+    shapes = np.array([array.shape for array in x.arrays])
+    shapes[:, axis] = g.random.permutation([0, 1, 2, 5]) if is_cache else np.where([1, 0, 0, 1], shapes[:, axis], 1)
+    declared = ["n" if each == axis else length for each, length in enumerate(x.shape)]
+    other = g.input([g.random.normal(0, 2, shape).astype(x.dtype) for shape in shapes], declared)
+    return g.Concat(other, x, axis=axis) if is_cache else g.op(g.pick(["Add", "Mul"]), other, x)
+
+
 def reduction(g, x):
     kind = g.pick(["ReduceMean", "ReduceSum", "ReduceMax"])
     return g.listing(kind, x, 13 if kind == "ReduceSum" else 18, {"keepdims": g.pick([0, 1])}, axes=[g.axis(x)])

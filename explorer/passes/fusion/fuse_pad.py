@@ -11,10 +11,10 @@ _NEVER_NEGATIVE = frozenset({"Relu", "Relu6", "Sigmoid", "HardSigmoid"})
 
 
 def _is_never_negative(m: Match) -> bool:
-    if m.x.producer.kind == "Abs":
-        return is_float(m.x.dtype)  # The smallest integer has no positive counterpart, and stays as it is.
     if m.x.dtype is not None and m.x.dtype.kind == "u" and not m.x.type.quantization:
         return True
+    if m.x.producer.kind == "Abs":
+        return is_float(m.x.dtype)  # The smallest integer has no positive counterpart, and stays as it is.
     return m.x.producer.kind in _NEVER_NEGATIVE or m.dialect.activation(m.x.producer) in ("RELU", "RELU6")
 
 
