@@ -75,10 +75,13 @@ class Assembly:
             raise BrokenPatch(f"`out.replace` takes a node, such as `value.producer`, and not {type(node).__name__}")
         if node.kind == OUTPUT or (node.kind == INPUT and node.scope.owner):
             raise BrokenPatch(f"The rewrite replaces {node}, which is part of the signature of its graph")
-        if any(scope.owner is node for scope in self._scope.enclosing()):
+        if self._holds_match(node):
             raise BrokenPatch(f"The rewrite replaces {node}, whose body holds the match")
         if node in self._out._inlined:
             raise BrokenPatch(f"The rewrite both inlines and replaces {node}")
+
+    def _holds_match(self, node: Node) -> bool:
+        return bool(node.bodies) and any(scope.owner is node for scope in self._scope.enclosing())
 
     def _remove(self, node: Node) -> None:
         if node not in self._graph:
@@ -126,8 +129,8 @@ class Assembly:
         if not self._is_new(new) or new in self._renamed:
             if new not in self._renamed:
                 self._require_readable(new, old.producer)
-            elif self._is_new(new):
-                self._require_visible(new, old.producer)
+            else:
+                self._require_visible(self._final(new), old.producer)
             given, new = new, self._final(new)
             if old.type.quantization != new.type.quantization:
                 raise Decline(
@@ -228,7 +231,7 @@ class Assembly:
                 if value is ABSENT or lost[value] < len(value.uses) or producer in self._removed:
                     continue
                 is_unread = all(each not in kept and lost[each] == len(each.uses) for each in producer.outputs)
-                if is_unread and self._match.dialect.is_pure(producer):
+                if is_unread and self._match.dialect.is_pure(producer) and not self._holds_match(producer):
                     count = len(self._removed)
                     self._remove(producer)
                     going += list(self._removed)[count:] if producer.bodies else [producer]

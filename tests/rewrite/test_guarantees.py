@@ -1,6 +1,9 @@
 """Whatever a pass builds, the graph stays whole: the rewrite is either right or refused."""
 
+import random
+
 import numpy as np
+import onnx
 import pytest
 
 import explorer
@@ -102,6 +105,45 @@ def replacing_the_owner(m, out):
 )
 def test_bodies_and_signatures_stay_whole(pattern, rewrite, words):
     assert words in refusal(sketched(branching), pass_of(pattern, rewrite))
+
+
+def tangle(g, choose):
+    values = [g.input(2)]
+    flag = g.input(dtype=bool)
+    for _ in range(7):
+        if choose(range(4)):
+            values.append(g.Add(choose(values), choose(values)))
+        else:
+            branch = lambda: g.body(lambda: g.Sin(g.Add(choose(values), choose(values))))  # noqa: E731
+            values.append(g.If(flag, then_branch=branch(), else_branch=branch()))
+    return values[-1], values[-3]
+
+
+@pytest.mark.filterwarnings("ignore::explorer.errors.BrokenPassWarning")
+def test_rewrites_at_random_leave_a_valid_model():
+    applied = 0
+    for seed in range(200):
+        choose = random.Random(seed).choice
+        model = sketched(lambda g, choose=choose: tangle(g, choose))
+
+        def rewrite(m, out, choose=choose):
+            if m.dialect.graph.patches_applied > 3:
+                raise Decline("Enough.")
+            ops = list(m.dialect.graph.ops.values())
+            values = [m.dialect.graph.values["x"], *(node.output for node in ops)]
+            for _ in range(2):
+                node = choose(ops)
+                values.append(out.inline(node.bodies[0])[0] if node.bodies and not choose(range(4)) else values[0])
+                values.append(out.update(node) if choose(range(2)) else out.op("Abs", choose(values)))
+            for _ in range(choose(range(3))):
+                out.replace(choose(ops), choose(values))
+            return choose(values)
+
+        ex = explorer.load(model, pass_of(op(None), rewrite)).run()
+        applied += len(ex.steps)
+        onnx.checker.check_model(saved(ex))
+        assert saved(ex.goto(0)) == model
+    assert applied > 200
 
 
 def test_an_unused_copy_of_an_if_keeps_no_branch_alive():

@@ -18,6 +18,10 @@ def _keeps_order(node: Node, dialect: Dialect) -> bool:
     return moved == sorted(moved)
 
 
+def _other_readers(node: Node) -> list[Node]:
+    return [use for use in node.output.uses if use.kind not in families.RESHAPES]
+
+
 class MergeReshapes(Pass):
     """Reshape, Squeeze, Unsqueeze and Flatten never move a number, so of two in a row only the last shape matters.
 
@@ -33,9 +37,7 @@ class MergeReshapes(Pass):
 
     @check("An op is saved")
     def saves_an_op(self, m: Match) -> None:
-        other = next(
-            (use for use in m.first.output.uses if use.kind not in families.RESHAPES and use is not m.root), None
-        )
+        other = next((use for use in m.dialect.graph.once(_other_readers, m.first) if use is not m.root), None)
         if other and (m.x.shape is None or m.x.shape != m.root.output.shape):
             need = f"is also read by {other}" if other.is_op else "is also a graph output"
             raise Decline(

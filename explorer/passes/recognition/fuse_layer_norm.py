@@ -14,8 +14,8 @@ def _is_learned(node: Node, _: object = None) -> bool:
 
 
 def _ends_before(kind: str, node: Node) -> bool:
-    reader, *others = node.output.uses or [node]
-    return bool(others) or reader.kind != kind or reader is node or not _is_learned(reader)
+    reader = next(iter(node.output.uses), node)
+    return len(node.output.uses) > 1 or reader.kind != kind or reader is node or not _is_learned(reader)
 
 
 _CENTRED = op.Sub("x", op.ReduceMean("x", name="mean"), name="centred")
