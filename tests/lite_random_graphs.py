@@ -6,16 +6,18 @@ import explorer
 from explorer.ops.onnx.runtime import RuntimeRefusal
 from explorer.ops.tflite.runtime import Session
 from tests import lite_support
-from tests.lite_random_nets import RandomNet, SharingNet, TypedNet
+from tests.lite_random_nets import RandomNet, SharingNet, TypedNet, UnrankedNet
 
 
 def check(seed):
-    """Both pipelines keep the numbers, and declare what LiteRT finds. Returns the passes that fired."""
-    maker, fired = (RandomNet, TypedNet, SharingNet, RandomNet)[seed % 4](seed), set()
+    """Three pipelines keep the numbers, and declare what LiteRT finds. Returns the passes that fired."""
+    maker, fired = (RandomNet, TypedNet, SharingNet, UnrankedNet, RandomNet)[seed % 5](seed), set()
     data = maker.build()
     usual, *others = [lite_support.seeded_inputs(data, shape=shape) for shape in maker.input_shapes]
     trials = [usual, *(inputs for inputs in others if _takes(data, inputs))]
-    for passes in ("simplify", "lower"):
+    names = [each.name for each in explorer.load(data, "simplify").passes]
+    some = maker.random.permutation(names)[: len(names) // 2].tolist()  # What one pass leaves, the next often hides.
+    for passes in ("simplify", "lower", some):
         ex = explorer.load(data, passes).run()
         assert all(verdict.status == "declined" for verdict in ex.declined())
         result = lite_support.saved(ex)

@@ -47,11 +47,14 @@ class RandomNet:
                 self.values.append(self.settled(y))
         extra = [self.pick(*self.values[1:])] if len(self.values) > 2 and self.random.random() < 0.2 else []
         self.net.bytes(*dict.fromkeys([self.values[-1], *extra]))
-        self.pick(*[lambda: None] * 3, self.open_a_length, self.open_a_length, self.open_the_rank)()
+        self.leave_open()
         return lite_support.packed(self.net.model)
 
     def attempt(self, maker, x):
         return maker(x)
+
+    def leave_open(self):
+        self.pick(*[lambda: None] * 5, *[self.open_a_length] * 3, self.open_the_rank)()
 
     def open_a_length(self):
         shape = self.shape(0)
@@ -65,7 +68,7 @@ class RandomNet:
         self.net.weight()
         for tensor in self.net.graph.tensors:
             tensor.hasRank, tensor.shape = bool(tensor.buffer), tensor.shape if tensor.buffer else []
-        self.input_shapes += [(), shape[1:], (1, *shape), (*shape[:-1], 1)]
+        self.input_shapes += [(), shape[1:], (1, *shape), (2, *shape), (*shape[:-1], 1)]
 
     def op(self, name, *inputs, **options):
         return self.settled(self.net.op(name, *inputs, **options))
@@ -88,10 +91,11 @@ class RandomNet:
             y = self.settled(maker(y))
         if self.shape(y) != self.shape(x):
             y = self.op("RESHAPE", y, self.net.ints(self.shape(x)))
-        return self.op("MAXIMUM", y, x) if self.pick(True, False) else self.op("SUB", y, x, **self.options("SUB", x))
+        name = self.pick("SUB", "SUB", "MUL", "MAXIMUM")
+        return self.op(name, y, x, **self.options(name, x))
 
     def options(self, name, x):
-        return {"act": self.act()}
+        return {} if name in ("MAXIMUM", "MINIMUM") else {"act": self.act()}
 
     def settled(self, value):
         self.net.bytes()
@@ -179,7 +183,8 @@ class RandomNet:
                 return self.op("SQUEEZE", x, squeezeDims=[shape.index(1, 1)])
             case 2:
                 return self.op("RESHAPE", x, newShape=[shape[0], math.prod(shape[1:])])
-        return self.op("RESHAPE", x, net.ints(self.pick(shape, (-1, shape[-1]), (shape[0], 1, -1, shape[-1]))))
+        lifted = (shape[0] if len(shape) > 1 else 1, 1, -1, shape[-1])
+        return self.op("RESHAPE", x, net.ints(self.pick(shape, (-1,), (-1, shape[-1]), lifted)))
 
     def mean(self, x):
         return self.net.op("MEAN", x, self.net.ints([-1]), keepDims=len(self.shape(x)) < 3 or self.pick(True, False))
@@ -210,7 +215,8 @@ class TypedNet(RandomNet):
 
     def makers(self):
         return [self.cast, self.arithmetic, self.reshape] * 3 + [
-            *(self.unary, self.transpose, self.round_trip, self.join, self.pad, self.twin, self.fork, self.folded)
+            *(self.unary, self.transpose, self.round_trip, self.join, self.pad, self.twin, self.fork, self.folded),
+            *[lambda x: self.cast(self.cast(x))] * 2,
         ]
 
     def attempt(self, maker, x):
@@ -257,10 +263,8 @@ class TypedNet(RandomNet):
         return self.op(name, *operands, **self.options(name, x))
 
     def options(self, name, x):
-        if name in ("MAXIMUM", "MINIMUM"):
-            return {}
-        is_int16_sum = self.kind(x)["dtype"] == np.int16 and name != "MUL"
-        return {"act": self.act()} | ({"potScaleInt16": False} if is_int16_sum else {})
+        is_int16_sum = self.kind(x)["dtype"] == np.int16 and name in ("ADD", "SUB")
+        return super().options(name, x) | ({"potScaleInt16": False} if is_int16_sum else {})
 
     def unary(self, x):
         return self.op(self.pick("RELU", "RELU", "RELU6", "RELU_N1_TO_1", "NEG", "ABS", "LOGICAL_NOT"), x)
@@ -279,8 +283,22 @@ class TypedNet(RandomNet):
         return self.op(name, x, self.pick(*alike), **options)
 
 
+class UnrankedNet(RandomNet):
+    """Ops that take any rank, on an input that has none. Its constants may widen a small one."""
+
+    def first_input(self):
+        return self.net.input(*self.pick((1,), (3,), (2, 3), (2, 1, 3), (1, 2, 4, 3)))
+
+    def makers(self):
+        return [self.arithmetic] * 4 + [self.reshape] * 2 + [self.unary, self.layer, self.join, self.mean, self.twin]
+
+    def leave_open(self):
+        self.open_the_rank()
+
+
 class SharingNet(RandomNet):
     """Reshapes and the ops that work in place, on tensors of one size that have few readers or many."""
 
     def makers(self):
-        return [self.reshape, self.arithmetic] * 3 + [self.twin, self.fork] * 2 + [self.unary, self.hard_swish]
+        forks = [lambda x: self.fork(self.reshape(x)), lambda x: self.fork(self.settled(self.arithmetic(x)))]
+        return [*forks, self.reshape, self.arithmetic, self.unary] * 2 + [self.twin, self.fork, self.hard_swish]

@@ -8,6 +8,8 @@ It misses those of the tensors in between, which then get the ADD's result.
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from explorer.errors import Decline
@@ -46,7 +48,6 @@ class _MemoryPlan:
         self._patch = patch
         self._leaving = {*patch.removed, *(before for before, _ in patch.rewired)}
         self._producers = {value: node for node in coming for value in node.outputs}
-        self._known_uses: dict[Value, list[Node]] = {}
         self._new_uses: dict[Value, dict[Node, None]] = {}
         for node in coming:
             for value in node.inputs:
@@ -57,22 +58,18 @@ class _MemoryPlan:
         queue = [(self._base(value), True) for value in self._patch.touched() if self._is_in_arena(value)]
         seen = set()
         for base, is_touched in queue:
-            if (base, is_touched) in seen:
+            if (base, is_touched) in seen or not self._seems_unshared(base):
                 continue
             seen.add((base, is_touched))
             views = self._views(base)
             writers = [writer for view in views if (writer := self._writer(view))]
-            if found := self._overwrite(base, views, writers):
+            if len(views) > 1 and writers and (found := self._overwrite(views, writers)):
                 return found
-            if is_touched:
-                queue += [(use.output, False) for view in views for use in self._uses(view) if use.op_type in WRITERS]
-            elif len(self._uses(base)) > 1:
+            if is_touched or not self._only_use(base):  # Otherwise the patch cannot have changed what they share.
                 queue += [(writer.output, False) for writer in writers]
         return None
 
-    def _overwrite(self, base: Value, views: list[Value], writers: list[Node]) -> _Overwrite | None:
-        if len(views) == 1 or not writers or not self._seems_unshared(base):
-            return None
+    def _overwrite(self, views: list[Value], writers: list[Node]) -> _Overwrite | None:
         writer = min(writers, key=Node.position)
         for value in views:
             for reader in self._uses(value):
@@ -86,7 +83,7 @@ class _MemoryPlan:
         stack, seen = [base], {base}
         while stack:
             value = stack.pop()
-            if self._references(value) == 1:
+            if self._only_use(value):
                 return True
             producer = self._producer(value)
             earlier = {self._base(each) for each in producer.inputs if self._writer(each) is producer} - seen
@@ -96,10 +93,10 @@ class _MemoryPlan:
 
     def _writer(self, value: Value) -> Node | None:
         """The only reader of a value, if that may put its result in the value's place."""
-        if not self._is_in_arena(value) or self._references(value) != 1:
+        node = self._only_use(value) if self._is_in_arena(value) else None
+        if not node or node.domain or value not in node.inputs[: WRITERS.get(node.op_type, 0)]:
             return None
-        (node,) = self._uses(value)
-        if node.domain or value not in node.inputs[: WRITERS.get(node.op_type, 0)] or self._is_output(node.output):
+        if self._is_output(node.output):
             return None
         before, after = _bytes(value), _bytes(node.output)
         return node if before is None or after is None or before == after > _SCALAR_BYTES else None
@@ -125,19 +122,20 @@ class _MemoryPlan:
         return value is not ABSENT and producer.kind != INPUT and producer.tensor is None
 
     def _is_output(self, value: Value) -> bool:
-        return any(use.kind == OUTPUT for use in self._uses(value))
+        stays = any(sink in value.uses and sink not in self._leaving for sink in value.producer.scope.sinks)
+        return stays or any(use.kind == OUTPUT for use in self._new_uses.get(value, ()))
 
-    def _references(self, value: Value) -> int:
-        return sum(use.inputs.count(value) for use in self._uses(value))
+    def _only_use(self, value: Value) -> Node | None:
+        """The node that reads a value, if there is just one and it does so once."""
+        uses = list(islice(self._uses(value), 2))
+        return uses[0] if len(uses) == 1 and uses[0].inputs.count(value) == 1 else None
 
     def _producer(self, value: Value) -> Node:
         return self._producers.get(value, value.producer)
 
-    def _uses(self, value: Value) -> list[Node]:
-        if value not in self._known_uses:
-            staying = (use for use in value.uses if use not in self._leaving)
-            self._known_uses[value] = [*staying, *self._new_uses.get(value, ())]
-        return self._known_uses[value]
+    def _uses(self, value: Value) -> Iterator[Node]:
+        yield from (use for use in value.uses if use not in self._leaving)
+        yield from self._new_uses.get(value, ())
 
 
 def _bytes(value: Value) -> int | None:
