@@ -17,12 +17,13 @@ GOOD = {"ids": np.array([[1, 2]]), "x": np.ones((1, 2, 4), np.float32)}
 @pytest.mark.parametrize(
     ("inputs", "message"),
     [
-        ([GOOD["ids"]], "a dict of arrays by name, not list"),
+        ([GOOD["ids"]], "a dict of arrays by name, or paths, not list"),
         ({**GOOD, "id": 1}, "no input named 'id'. Did you mean 'ids'"),
         ({"ids": GOOD["ids"]}, r"also needs x: float32\[batch, tokens, 4\]"),
         ({**GOOD, "x": np.ones((1, 2, 4))}, "the array given is float64"),
         ({**GOOD, "ids": [[1.5, 2]]}, "the array given is float64"),
-        ({**GOOD, "ids": "hello"}, "The input ids is int64"),
+        ({**GOOD, "ids": ["hello"]}, "The input ids is int64"),
+        ({**GOOD, "ids": "hello"}, "hello cannot be read"),
         ({**GOOD, "ids": [[1], [2, 3]]}, "is no array"),
         ({**GOOD, "x": np.ones((2, 4), np.float32)}, r"has shape \[2, 4\]"),
         ({**GOOD, "ids": [[1, 700]]}, "does not run on these inputs. Gather gather"),

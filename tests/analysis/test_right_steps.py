@@ -11,6 +11,7 @@ import explorer
 from explorer import Pass, Sketch, op
 from explorer.analysis.verification import StepChecker, activations, onnx_runner
 from explorer.analysis.verification.activations import Activations
+from explorer.analysis.verification.nudging import NUDGES
 from tests import real_models
 from tests.random_graphs import random_graph
 
@@ -43,14 +44,17 @@ def test_random_graphs(seed):
 def test_tolerances_follow_the_type(dtype, loosest):
     g = Sketch(dtype=dtype)
     model = g.model(g.Mul(g.MatMul(g.input(8, 16), g.weight(16, 4)), g.weight(4, between=(0.5, 1.5))))
-    (step,) = verified(model).steps
+    (step,) = explorer.load(model).run().verify().steps
+    assert step.status == "same"
     assert loosest / 1e4 < step.tolerance < loosest
     assert 0 < step.error <= step.tolerance
 
 
 def test_float32_stands_in_for_a_missing_float64_kernel():
     g = Sketch(dtype="float64")
-    verified(g.model(g.Mul(g.Conv(g.input(1, 3, 6, 6), g.weight(4, 3, 3, 3)), 1.7)))
+    result = explorer.load(g.model(g.Mul(g.Conv(g.input(1, 3, 6, 6), g.weight(4, 3, 3, 3)), 1.7))).run().verify()
+    assert [each.status for each in (*result.steps, *result.outputs)] == ["same", "not checked"]
+    assert "Run a few ops at a time, it gives the same result" in result.summary
 
 
 def test_cancellation_in_the_original_is_rounding():
@@ -73,13 +77,14 @@ def test_so_are_the_digits_lost_to_one_constant_added_and_taken_away():
     assert verified(g.model(g.Neg(g.Sub(g.Add(g.input(8, 8), large), large))), DropsBoth).outputs[0].error > 5e-5
 
 
-def test_a_model_that_amplifies_rounding_is_held_to_its_own_steadiness():
+def test_a_model_that_amplifies_rounding_is_not_called_the_same():
     g = Sketch()
     y = g.Mul(g.MatMul(g.input(8, 16), g.weight(16, 16)), 1.7)
-    result = verified(g.model(g.Sin(g.Mul(g.Tanh(y), 1e7))))
+    result = explorer.load(g.model(g.Sin(g.Mul(g.Tanh(y), 1e7)))).run().verify()
+    assert (result.status, result.steps[0].status) == ("not checked", "same")
     assert result.outputs[0].error > 0.1
     assert "one ulp moves the original by" in result.outputs[0].summary
-    assert "swamped by rounding" in result.summary
+    assert "so an error would not show" in result.summary
 
 
 def test_rounding_that_tips_a_comparison_is_neither_error_nor_proof():
@@ -172,4 +177,4 @@ def test_measuring_drift_leaves_a_mask_exact():
     g = explorer.Sketch()
     mask = g.Cast(g.Cast(g.Sub(1.0, g.Cast(g.input(2, 3, dtype="int64"), to=1)), to=9), to=1)
     graph = explorer.load(g.model(mask))._timeline.graph
-    assert not Activations(graph, {"x": np.ones((2, 3), np.int64)}, nudged=1)[mask].any()
+    assert not Activations(graph, {"x": np.ones((2, 3), np.int64)}, nudge=NUDGES[0])[mask].any()

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from collections import Counter, OrderedDict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from explorer.analysis.verification.excerpt import excerpt, is_stored, upstream
-from explorer.analysis.verification.nudging import nudge_weights, nudged_arrays
+from explorer.analysis.verification.nudging import Nudge
 from explorer.analysis.verification.program import Arrays, CannotRun, Program
-from explorer.ir import ABSENT, INPUT, Graph, Node, Value
+from explorer.ir import ABSENT, INPUT, Graph, Node, Value, is_float
 from explorer.ir.order import reads
 
 MEMORY_BUDGET = 256 * 2**20
@@ -23,20 +23,36 @@ class Activations:
     """The graph must not move meanwhile. It runs a few ops at a time, so one that cannot run stops only its readers.
 
     Values inside a branch are those it would have if taken, and those inside a Loop or Scan are of the first turn.
-    With `nudged`, that attempt moves the inputs and weights by one ulp.
+    A `nudge` moves the inputs and weights. The `widened` types are computed in float64 by every op that can.
     """
 
-    def __init__(self, graph: Graph, feeds: Arrays, *, noise: int = 0, nudged: int = 0) -> None:
+    def __init__(
+        self,
+        graph: Graph,
+        feeds: Arrays,
+        *,
+        noise: int = 0,
+        nudge: Nudge | None = None,
+        widened: Collection[np.dtype] = (),
+    ) -> None:
         self.graph = graph
-        self.feeds = nudged_arrays(feeds, nudged) if nudged else feeds
+        self.feeds = nudge.arrays(feeds) if nudge else feeds
         self._noise = noise
-        self._nudged = nudged
+        self._nudge = nudge
+        self._widened = widened
         self._kept: OrderedDict[Value, Any] = OrderedDict()
         self._bytes = 0
         self._failures: dict[Value, CannotRun] = {}
 
     def __getitem__(self, name: str) -> Any:
         return self.get([name])[name]
+
+    def computed(self, name: str) -> Any:
+        """None if it cannot be."""
+        try:
+            return self[name]
+        except CannotRun:
+            return None
 
     def get(self, names: Iterable[str]) -> dict[str, Any]:
         wanted = [self.graph.values[name] for name in names]
@@ -87,11 +103,12 @@ class Activations:
         if not results:
             return
         part = excerpt(self.graph, results, lambda v: v.producer if v.producer in members or is_stored(v) else None)
-        if self._nudged:
-            nudge_weights(part, self._nudged, spare_lengths=True)
-        program = Program(part, self._noise)
+        if self._nudge:
+            self._nudge.weights(part, spare_lengths=True)
         try:
-            arrays = program.run({value.name: live[self.graph.values[value.name]] for value in program.inputs})
+            arrays = self._results(
+                part, {value.name: live[self.graph.values[value.name]] for value in part.main.inputs}
+            )
         except CannotRun as failure:
             if len(nodes) == 1:
                 blamed = CannotRun(f"{nodes[0]} does not run. {failure}", is_unsupported=failure.is_unsupported)
@@ -105,11 +122,32 @@ class Activations:
             if not is_stored(value):
                 self._keep(value, live[value])
 
+    def _results(self, part: Graph, inputs: Arrays) -> Arrays:
+        try:
+            return Program(part, self._noise, self._widened).run(inputs)
+        except CannotRun:
+            if not self._widened or len(part.ops) > 1:
+                raise
+        return Program(part, self._noise).run(
+            {name: _narrowed(each, part.values[name]) for name, each in inputs.items()}
+        )
+
     def _keep(self, value: Value, array: Any) -> None:
         self._bytes += _size(array) - _size(self._kept.get(value))
         self._kept[value] = array
         while self._bytes > MEMORY_BUDGET and len(self._kept) > 1:
             self._bytes -= _size(self._kept.popitem(last=False)[1])
+
+
+def float_types(graph: Graph) -> frozenset[np.dtype]:
+    return frozenset(
+        value.dtype for value in graph.values.values() if value.dtype is not None and is_float(value.dtype)
+    )
+
+
+def _narrowed(array: Any, value: Value) -> Any:
+    with np.errstate(over="ignore"):
+        return array.astype(value.dtype) if is_float(value.dtype) else array
 
 
 def _size(array: Any) -> int:

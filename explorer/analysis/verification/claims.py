@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from explorer.analysis.verification.excerpt import excerpt, is_stored, upstream
 from explorer.analysis.verification.obstacles import first_random
+from explorer.analysis.verification.traits import Traits
 from explorer.ir import ABSENT, INPUT, Graph, Node, Patch, Value
 from explorer.ops import Dialect, families
 from explorer.ops.onnx.schemas import find_schema
@@ -29,6 +30,7 @@ class Claim(NamedTuple):
     pairs: list[tuple[str, str]]
     inputs: list[Value]
     lead_in: Graph | None
+    traits: Traits
     is_incidental: bool = False
     """Whether the patch leaves these nodes as they are, so that it is no gap if they cannot be run."""
 
@@ -106,7 +108,9 @@ def _claim(
     inputs = {value.name: value for value in (*before.main.inputs, *after.main.inputs)}
     sources = [graph.values[name] for name in inputs]
     lead_in = excerpt(graph, sources, lambda v: v.producer if _is_new(graph, v) else None) if sources else None
-    return Claim(before, after, [(a.name, b.name) for a, b in pairs], list(inputs.values()), lead_in)
+    old_side, new_side = set(upstream(olds, old_producer)[0]), set(upstream(news, new_producer)[0])
+    traits = Traits.of(old_side - new_side or old_side, new_side - old_side)
+    return Claim(before, after, [(a.name, b.name) for a, b in pairs], list(inputs.values()), lead_in, traits)
 
 
 def _is_new(graph: Graph, value: Value) -> bool:

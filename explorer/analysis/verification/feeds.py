@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import onnx
 
+from explorer.analysis.verification.probes import table_rows
 from explorer.analysis.verification.program import Arrays
 from explorer.analysis.verification.seeding import MOST_ELEMENTS, seeded_array
 from explorer.errors import ExplorerError, unknown_name
@@ -22,12 +23,17 @@ from explorer.wording import first_line, listed, printable
 
 
 class _Guess(NamedTuple):
-    """`lengths` go to the open axes of each input in turn. `lone` is for an input's only open axis, if an inner one."""
+    """`lengths` go to the open axes of each input in turn. `lone` is for an input's only open axis, if an inner one.
+
+    With `past`, the model is taken for a decoder: its caches are that long, and the input `mask` covers them too.
+    """
 
     batch: int
     lengths: tuple[int, ...]
     lone: int | None = None
     integer: int | None = None
+    past: int = 0
+    mask: str = ""
 
 
 # Unequal lengths and a batch of two come first, since they expose mistakes that a square or a 1 would hide.
@@ -50,6 +56,8 @@ _MOST_TRIES = 24
 _LARGEST_BATCH = 16
 _NUMBER = re.compile(r"\b[1-9]\d{0,3}\b")
 _SAMPLE_RATE = re.compile(r"(^|_)(sr|rate)($|_)")
+_CACHE = re.compile(r"past|cache")
+_NO_CACHE = re.compile(r"mask|embed|pixel|image")
 _LENGTH = re.compile(r"len(s|gths?)?($|_)")
 
 
@@ -99,14 +107,50 @@ def guessed_feeds(graph: Graph, shapes: Mapping[str, Sequence[int]], complaints:
     tried: set[tuple[object, ...]] = set()
     reads_text = any(value.dtype in (np.int32, np.int64) and value.rank == 2 for value in inputs)
     is_text_only = reads_text and all((value.rank or 0) < 4 for value in inputs)
-    for guess in itertools.chain([_SHORT_TEXT] * is_text_only, _guesses(complaints)):
-        labelled: dict[str, int] = {}
-        sized = {v: tuple(shapes[v.name]) if v.name in shapes else _sized(v.shape, guess, labelled) for v in inputs}
+    texts = [_SHORT_TEXT] if is_text_only else []
+    decoders = list(_decoder_guesses(inputs))
+    first = [*decoders, *texts] if any(_CACHE.search(value.name.lower()) for value in inputs) else [*texts, *decoders]
+    for guess in itertools.chain(first, _guesses(complaints)):
+        labelled = _given_lengths(inputs, shapes)
+        sized = {v: tuple(shapes[v.name]) if v.name in shapes else _sized_input(v, guess, labelled) for v in inputs}
         key = (*sized.values(), has_integers and guess.integer)
         if key not in tried and len(tried) < _MOST_TRIES and sum(map(math.prod, sized.values())) <= MOST_ELEMENTS:
             tried.add(key)
             random = np.random.default_rng(0)
             yield {value.name: _guessed(value, shape, guess, random) for value, shape in sized.items()}
+
+
+def _decoder_guesses(inputs: Sequence[Value]) -> Iterator[_Guess]:
+    """For a model with caches. Any other input with an open last axis may be the mask, and its name says which is."""
+    caches = [value for value in inputs if _is_cache(value)]
+    others = [value for value in inputs if value not in caches and value.shape]
+    has_tokens = any(value.dtype in (np.int32, np.int64) for value in others)
+    if not caches or not (has_tokens or any(_CACHE.search(value.name.lower()) for value in caches)):
+        return
+    masks = [
+        value.name for value in others if value.shape and isinstance(value.shape[-1], str) and len(value.shape) > 1
+    ]
+    named = [name for name in masks if "mask" in name.lower()]
+    for batch, tokens in ((2, 3), (1, 3), (1, 1)):
+        yield from (_Guess(batch, (tokens,), past=5, mask=name) for name in [*(named or masks[::-1])[:2], ""])
+
+
+def _is_cache(value: Value) -> bool:
+    shape = value.shape or ()
+    has_open_length = any(isinstance(dim, str) for dim in shape[1:-1])
+    return is_float(value.dtype) and has_open_length and not _NO_CACHE.search(value.name.lower())
+
+
+def _given_lengths(inputs: Sequence[Value], shapes: Mapping[str, Sequence[int]]) -> dict[str, int]:
+    pairs = (zip(value.shape or (), shapes.get(value.name, ()), strict=False) for value in inputs)
+    return {dim_text(dim): length for each in pairs for dim, length in each if isinstance(dim, str)}
+
+
+def _sized_input(value: Value, guess: _Guess, labelled: dict[str, int]) -> tuple[int, ...]:
+    if guess.past and _is_cache(value):
+        return _sized(value.shape, guess._replace(lengths=(guess.past,)), labelled)
+    shape = _sized(value.shape, guess, labelled)
+    return (*shape[:-1], guess.past + guess.lengths[0]) if value.name == guess.mask else shape
 
 
 def _guesses(complaints: Sequence[str]) -> Iterator[_Guess]:
@@ -153,19 +197,19 @@ def _guessed(value: Value, shape: tuple[int, ...], guess: _Guess, random: np.ran
         return np.full(shape, guess.lengths[0], dtype)
     if guess.integer is not None:
         return np.full(shape, guess.integer, dtype)
-    rows = _table_rows(value)
+    rows = table_rows(value)
     return np.asarray(random.integers(0, rows, shape) if rows else random.integers(1, 4, shape), dtype)
 
 
-def _table_rows(indices: Value, depth: int = 3) -> int | None:
-    """The length of the shortest table that `indices` look things up in, such as a vocabulary."""
-    found = []
-    for use in indices.uses:
-        if use.kind in ("Gather", "GATHER") and use.inputs[1] is indices and use.inputs[0].shape:
-            found.append(use.inputs[0].shape[use.attributes.get("axis", 0)])
-        elif depth and use.kind in ("Reshape", "Cast", "Squeeze", "Unsqueeze", "Identity") and use.inputs[0] is indices:
-            found.append(_table_rows(use.output, depth - 1) or 0)
-    return min((rows for rows in found if isinstance(rows, int) and rows), default=None)
+def opposite(feeds: Arrays) -> Arrays:
+    """Flags and the signs of floats turned round. Small floats are settings, and stay."""
+    arrays = {name: each for name, each in feeds.items() if isinstance(each, np.ndarray)}
+    flags = {name: np.asarray(~each) for name, each in arrays.items() if each.dtype.kind == "b"}
+    return {
+        **feeds,
+        **flags,
+        **{name: -each for name, each in arrays.items() if is_float(each.dtype) and each.ndim > 1},
+    }
 
 
 def _container(message: onnx.TypeProto, guess: _Guess, random: np.random.Generator) -> Any:

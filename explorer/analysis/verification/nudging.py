@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import ml_dtypes
 import numpy as np
@@ -11,38 +11,69 @@ import numpy as np
 from explorer.analysis.verification.program import Arrays
 from explorer.ir import CONSTANT, Graph, Node, Patch, Tensor, Value, is_float
 
-ATTEMPTS = (1, 2, 3)
-"""Each moves the elements in other directions. Tensors near each other go opposite ways in at least one."""
-
 _READS_EXACT_NUMBERS = frozenset({"Resize", "Upsample", "Range", "OneHot", "Pow", "Equal", "Cast"})
 _LARGEST_UNSHARED = 4096
+_SCRAMBLER = 0x9E3779B97F4A7C15
 
 
-def nudged_arrays(arrays: Arrays, attempt: int) -> Arrays:
-    return {name: _nudged(array, attempt, place) for place, (name, array) in enumerate(arrays.items())}
+class Nudge(NamedTuple):
+    """One way to move every number up or down. Tensors near each other go opposite ways in one of attempts 0 to 2.
 
-
-def nudge_weights(part: Graph, attempt: int, *, spare_lengths: bool = False) -> Graph:
-    """Alter the constants of an excerpt, but none that must be exact.
-
-    With `spare_lengths`, none that goes into a scalar or a vector either, since those may end up in a shape, and
-    no small whole number, since `1 - mask` has to be exactly zero.
+    With `keeps_ties`, equal magnitudes move alike and round numbers such as 1 or 255 stay, so that `1 - mask` is
+    still zero and `x >= 6` still a tie.
     """
-    for node in list(part.by_kind[CONSTANT]):
-        if node.tensor and node.tensor.size <= _LARGEST_UNSHARED and is_float(node.tensor.dtype):
-            _unshare(part, node)
-    for place, node in enumerate(part.by_kind[CONSTANT]):
-        readers = node.output.readers
-        is_spared = spare_lengths and any(reader.tensor is None and reader.output.rank in (0, 1) for reader in readers)
-        is_spared = is_spared or (spare_lengths and _is_small_whole_number(node))
-        is_exact = any(reader.kind in _READS_EXACT_NUMBERS for reader in readers)
-        if node.tensor and is_float(node.tensor.dtype) and readers and not is_spared and not is_exact:
-            node.tensor = Tensor.of(_nudged(node.tensor.array, attempt, place))
-    return part
+
+    attempt: int
+    keeps_ties: bool = False
+
+    def arrays(self, arrays: Arrays) -> Arrays:
+        return {name: self._moved(array, place) for place, (name, array) in enumerate(arrays.items())}
+
+    def weights(self, part: Graph, *, spare_lengths: bool = False) -> Graph:
+        """Alter the constants of an excerpt, but none that must be exact.
+
+        With `spare_lengths`, none that goes into a scalar or a vector either, since those may end up in a shape, and
+        no small whole number, since `1 - mask` has to be exactly zero.
+        """
+        for node in list(part.by_kind[CONSTANT]):
+            if node.tensor and node.tensor.size <= _LARGEST_UNSHARED and is_float(node.tensor.dtype):
+                _unshare(part, node)
+        for place, node in enumerate(list(part.by_kind[CONSTANT])):
+            readers = node.output.readers
+            if not (node.tensor and is_float(node.tensor.dtype) and readers):
+                continue
+            may_be_length = any(reader.tensor is None and reader.output.rank in (0, 1) for reader in readers)
+            is_spared = spare_lengths and (may_be_length or _is_small_whole_number(node.tensor))
+            if not is_spared and not any(reader.kind in _READS_EXACT_NUMBERS for reader in readers):
+                moved = replace(node, tensor=Tensor.of(self._moved(node.tensor.array, place)))
+                part.apply(Patch((node,), (moved,)))
+        return part
+
+    def _moved(self, array: Any, place: int) -> Any:
+        """Zero stays zero."""
+        if not isinstance(array, np.ndarray) or not is_float(array.dtype):
+            return array
+        info = ml_dtypes.finfo(array.dtype)
+        if self.keeps_ties:
+            bits = np.asarray(np.abs(array)).view(f"u{array.dtype.itemsize}").astype(np.uint64)
+            scrambled = bits if self.attempt < 2 else np.multiply(bits, np.uint64(_SCRAMBLER)) >> np.uint64(40)
+            upward = scrambled >> np.uint64(self.attempt) & np.uint64(1)
+            moves = bits % np.uint64(2 ** (info.nmant // 2)) != 0
+        else:
+            upward = np.random.default_rng(self.attempt).integers(0, 2, array.shape, bool)
+            upward, moves = upward ^ bool(place >> self.attempt % 3 & 1), True
+        epsilon = array.dtype.type(info.eps)
+        with np.errstate(all="ignore"):
+            moved = array + np.where(upward, epsilon, -epsilon) * array
+            return np.where(np.isfinite(moved) & moves, moved, array).astype(array.dtype)
 
 
-def _is_small_whole_number(constant: Node) -> bool:
-    return bool(constant.tensor and constant.tensor.size == 1 and constant.tensor.array.item() in range(-256, 257))
+NUDGES = tuple(Nudge(attempt) for attempt in range(9))
+TIE_KEEPING_NUDGES = tuple(Nudge(attempt, keeps_ties=True) for attempt in range(12))
+
+
+def _is_small_whole_number(tensor: Tensor) -> bool:
+    return tensor.size == 1 and tensor.array.item() in range(-256, 257)
 
 
 def _unshare(part: Graph, constant: Node) -> None:
@@ -53,14 +84,3 @@ def _unshare(part: Graph, constant: Node) -> None:
         inputs = tuple(own if value is shared else value for value in reader.inputs)
         copy = replace(constant, name=own.name, outputs=(own,), source=None)
         part.apply(Patch(added=(copy,), rewired=((reader, reader.rewired(inputs, reader.outputs)),)))
-
-
-def _nudged(array: Any, attempt: int, place: int) -> Any:
-    """Zero stays zero."""
-    if not isinstance(array, np.ndarray) or not is_float(array.dtype):
-        return array
-    epsilon = array.dtype.type(ml_dtypes.finfo(array.dtype).eps)
-    upward = np.random.default_rng(attempt).integers(0, 2, array.shape, bool) ^ bool(place >> (attempt - 1) & 1)
-    with np.errstate(all="ignore"):
-        moved = array + np.where(upward, epsilon, -epsilon) * array
-        return np.where(np.isfinite(moved), moved, array).astype(array.dtype)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -11,58 +11,93 @@ import ml_dtypes
 import numpy as np
 import onnx
 from onnx import helper
+from onnx.external_data_helper import uses_external_data
 
+from explorer.formats.onnx.lowered import FIRST_IR_WITH_FUNCTIONS
 from explorer.formats.onnx.tensors import DTYPES, TYPE_CODES, type_message
 from explorer.formats.onnx.writer import ModelWriter
 from explorer.ir import CONSTANT, Graph, Node, Tensor, Value, in_order
 from explorer.ops import dialect_of, families
-from explorer.ops.onnx.runtime import RuntimeRefusal, Session
+from explorer.ops.onnx.runtime import RuntimeRefusal, Session, run_model
+
+Casts = Mapping[np.dtype, np.dtype]
 
 _LARGEST_STORED_BYTES = 16 * 2**20
 """A larger weight is fed like an input, so that it is never copied and no model nears protobuf's 2 GiB."""
 _IR_VERSION = 10
+_LARGEST_STORED_IN_A_WHOLE_MODEL = 2**16
 _FLOAT32 = np.dtype(np.float32)
-_OFTEN_WITHOUT_KERNELS = frozenset({np.dtype(ml_dtypes.bfloat16), np.dtype(np.float64)})
+_BFLOAT16 = np.dtype(ml_dtypes.bfloat16)
+_STAND_INS: Casts = {_BFLOAT16: _FLOAT32, np.dtype(np.float64): _FLOAT32}
+"""For the types that often have no kernel."""
 
 
 class Runner:
-    """Where onnxruntime has no kernel for bfloat16 or float64, float32 stands in, and results come as float32."""
+    """The `widened` types are computed in float64. Otherwise float32 stands in where a type has no kernel."""
 
-    def __init__(self, part: Graph, outputs: Sequence[Value], noise: int) -> None:
+    def __init__(self, part: Graph, outputs: Sequence[Value], noise: int, widened: Collection[np.dtype]) -> None:
         self._part = part
         self._outputs = outputs
         self._noise = noise
         self._session: Session | None = None
         self._weights: dict[str, np.ndarray] = {}
-        self._is_recast = False
+        self._casts: Casts = dict.fromkeys(widened, np.dtype(np.float64))
+
+    @property
+    def has_stand_ins(self) -> bool:
+        return self._casts is _STAND_INS
 
     def __call__(self, arrays: Mapping[str, Any]) -> list[Any]:
         try:
             return self._run(arrays)
         except RuntimeRefusal:
             dtypes = {value.dtype for value in self._part.values.values()}
-            lacks_kernel = self._session is None and not dtypes.isdisjoint(_OFTEN_WITHOUT_KERNELS)
-            if self._is_recast or not (lacks_kernel or np.dtype(ml_dtypes.bfloat16) in dtypes):
+            lacks_kernel = self._session is None and not dtypes.isdisjoint(_STAND_INS)
+            if self._casts or not (lacks_kernel or _BFLOAT16 in dtypes):
                 raise
-        self._is_recast, self._session = True, None
+        self._casts, self._session = _STAND_INS, None
         return self._run(arrays)
 
     def _run(self, arrays: Mapping[str, Any]) -> list[Any]:
-        if self._is_recast:
-            arrays = {name: _recast(array) for name, array in arrays.items()}
+        if self._casts:
+            arrays = {name: _cast(array, self._casts) for name, array in arrays.items()}
         if self._session is None:
-            writer = _Writer(self._part, self._noise, is_recast=self._is_recast)
+            writer = _Writer(self._part, _LARGEST_STORED_BYTES, self._noise, self._casts)
             self._session = Session(writer.runnable(arrays, self._outputs))
             self._weights = writer.weights
         return self._session.run({**arrays, **self._weights})
 
 
+def run_as_saved(graph: Graph, feeds: Mapping[str, Any]) -> list[Any]:
+    """External weights are fed like inputs, and BatchMatMul gets a definition. Nothing else differs from the file."""
+    writer = _Writer(graph, _LARGEST_STORED_IN_A_WHOLE_MODEL, 0, {})
+    if writer.needs_external_data or any(graph.by_kind[kind] for kind in families.CUSTOM_BATCH_MATMULS):
+        return run_model(writer.whole(), {**writer.weights, **feeds})
+    return run_model(ModelWriter(graph).model(), feeds)
+
+
 class _Writer(ModelWriter):
-    def __init__(self, part: Graph, noise: int, *, is_recast: bool) -> None:
+    def __init__(self, part: Graph, largest_stored_bytes: int, noise: int, casts: Casts) -> None:
         super().__init__(part)
+        self._largest_stored_bytes = largest_stored_bytes
         self._noise = noise
-        self._is_recast = is_recast
+        self._casts = casts
         self.weights: dict[str, np.ndarray] = {}
+
+    def whole(self) -> onnx.ModelProto:
+        original = self._source.model
+        model = onnx.ModelProto(
+            ir_version=original.ir_version, opset_import=original.opset_import, functions=original.functions
+        )
+        self.write_scope(self._graph.main, model.graph)
+        for name, array in self.weights.items():
+            model.graph.input.add(name=name).type.CopyFrom(type_message(array.dtype, array.shape))
+        for stored in [each for each in model.graph.initializer if uses_external_data(each)]:
+            self.weights[stored.name] = self._graph.values[stored.name].producer.attributes["default"].array
+            model.graph.initializer.remove(stored)
+        self.write_header(model)
+        _define_batch_matmuls(self._graph, model)
+        return model
 
     def runnable(self, arrays: Mapping[str, Any], outputs: Sequence[Value]) -> onnx.ModelProto:
         """No shape is declared, so that the runtime works them out and takes none of ours on trust."""
@@ -100,8 +135,8 @@ class _Writer(ModelWriter):
         if node.tensor is None:
             super().write_constant(node, message)
             return
-        array = _recast(node.tensor.array) if self._is_recast else node.tensor.array
-        if array.nbytes > _LARGEST_STORED_BYTES and array.dtype.kind in "fiub":
+        array = _cast(node.tensor.array, self._casts)
+        if array.nbytes > self._largest_stored_bytes and array.dtype.kind in "fiub":
             self.weights[node.output.name] = array
             return
         stand_in = Value(node.output.name)
@@ -114,8 +149,9 @@ class _Writer(ModelWriter):
         if node.kind in families.RANDOM or (node.kind == "Dropout" and node.input(2)):
             seed = self._seed(node.name)
             changes["seed"] = seed if node.kind == "Dropout" else float(seed)
-        if self._is_recast and node.kind == "Cast" and DTYPES.get(node.attributes["to"]) in _OFTEN_WITHOUT_KERNELS:
-            changes["to"] = TYPE_CODES[_FLOAT32]
+        target = DTYPES.get(node.attributes.get("to", 0)) if node.kind == "Cast" else None
+        if target is not None and target in self._casts:
+            changes["to"] = TYPE_CODES[self._casts[target]]
         if changes:
             node = replace(node, attributes={**node.attributes, **changes}, verbatim=False)
         super().write_op(node, message)
@@ -125,9 +161,11 @@ class _Writer(ModelWriter):
             del message.attribute[:]
 
 
-def _recast(array: Any) -> Any:
+def _cast(array: Any, casts: Casts) -> Any:
+    if not isinstance(array, np.ndarray) or array.dtype not in casts:
+        return array
     with np.errstate(over="ignore"):
-        return array.astype(_FLOAT32) if getattr(array, "dtype", None) in _OFTEN_WITHOUT_KERNELS else array
+        return array.astype(casts[array.dtype])
 
 
 def _type_of(value: Value, array: Any) -> onnx.TypeProto:
@@ -158,6 +196,7 @@ def _define_batch_matmuls(part: Graph, model: onnx.ModelProto) -> None:
         ]
         body.append(helper.make_node("MatMul", ["x2", "y2"], ["z"]))
         model.functions.append(helper.make_function(domain, name, ["x", "y"], ["z"], body, [opset]))
+        model.ir_version = max(model.ir_version, FIRST_IR_WITH_FUNCTIONS)
 
 
 def _swap_last_axes(operand: str, value: Value) -> onnx.NodeProto:

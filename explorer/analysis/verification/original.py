@@ -2,18 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property
-from typing import Any
 
 from explorer.analysis.verification.activations import Activations
-from explorer.analysis.verification.feeds import guessed_feeds
+from explorer.analysis.verification.feeds import guessed_feeds, opposite
 from explorer.analysis.verification.program import Arrays, CannotRun, run_as_saved
 from explorer.formats.onnx import reader as onnx_reader
 from explorer.ir import Graph
 from explorer.ops import dialect_of
 from explorer.ops.propagation import infer_all
 from explorer.rewrite.timeline import Timeline
+
+_SHORT = 256
+_LARGEST_GUESSED = 2**26
+"""The most elements in one activation, on inputs whose lengths we chose."""
 
 
 class Original:
@@ -26,25 +32,37 @@ class Original:
 
     @cached_property
     def graph(self) -> Graph:
-        source = self._source
-        if self._format == "onnx":
-            graph = onnx_reader.read_model(source.model, self._name, source.folder)
-        else:
-            from explorer.formats.tflite.reader import read_model
-
-            graph = read_model(source.model, source.appendix, self._name)
+        graph = self._read()
         infer_all(dialect_of(graph))
         return graph
+
+    def _read(self) -> Graph:
+        source = self._source
+        if self._format == "onnx":
+            return onnx_reader.read_model(source.model, self._name, source.folder)
+        from explorer.formats.tflite.reader import read_model
+
+        return read_model(source.model, source.appendix, self._name)
 
     @cached_property
     def activations(self) -> Activations | None:
         """On the user's inputs, or else the first guess that the model takes. None if its inputs are too large."""
         return self.on_guessed_feeds() if self.given_feeds is None else Activations(self.graph, self.given_feeds)
 
+    @cached_property
+    def other_activations(self) -> list[Activations]:
+        """On the same inputs with their signs and flags turned round, and on guesses of other lengths."""
+        if self.activations is None:
+            return []
+        feeds = self.activations.feeds
+        guesses = (each for each in self._guesses([]) if _shapes(each) != _shapes(feeds) and self._runs_whole(each))
+        others = [opposite(feeds), *itertools.islice(guesses, 2)]
+        return [Activations(self.graph, each) for each in others]
+
     def on_guessed_feeds(self) -> Activations | None:
         first = None
         complaints: list[str] = []
-        for feeds in guessed_feeds(self.graph, self._shapes, complaints):
+        for feeds in self._guesses(complaints):
             activations = Activations(self.graph, feeds)
             fault = self.fault(activations)
             if not fault:
@@ -55,23 +73,42 @@ class Original:
 
     def fault(self, activations: Activations) -> CannotRun | None:
         """What keeps the model from running on these inputs, if others might do."""
-        for value in self.graph.main.outputs:
+        names = [value.name for value in self.graph.main.outputs]
+        with suppress(CannotRun):
+            activations.get(names)
+            return None
+        for name in names:
             try:
-                activations[value.name]
+                activations[name]
             except CannotRun as failure:
                 if not failure.is_unsupported:
                     # Ops that share a state, such as TFLite's variables, run only in one piece.
-                    return failure if self.outputs(activations.feeds) is None else None
+                    return None if self._runs_whole(activations.feeds) else failure
         return None
 
-    def outputs(self, feeds: Arrays) -> list[Any] | None:
-        """From the file in one piece, if the runtime takes that."""
+    def _runs_whole(self, feeds: Arrays) -> bool:
         try:
-            return run_as_saved(self.graph, feeds)
+            run_as_saved(self.graph, feeds)
         except CannotRun:
-            return None
+            return False
+        return True
 
-    def real(self, names: Iterable[str]) -> Arrays:
-        if self.activations is None:
-            raise CannotRun("the model's inputs are too large to make up", is_unsupported=True)
-        return self.activations.get(names)
+    def _guesses(self, complaints: Sequence[str]) -> Iterator[Arrays]:
+        return filter(self._is_affordable, guessed_feeds(self.graph, self._shapes, complaints))
+
+    def _is_affordable(self, feeds: Arrays) -> bool:
+        """Attention grows with the square of a length, so a long guess is first tried on the shapes alone."""
+        inputs = [value for value in self.graph.main.inputs if value.name in feeds and not value.type.opaque]
+        guessed = (zip(value.shape or (), feeds[value.name].shape, strict=False) for value in inputs)
+        if all(dim == length or length <= _SHORT for pairs in guessed for dim, length in pairs):
+            return True
+        graph = self._read()
+        for value in inputs:
+            graph.values[value.name].type = value.type._replace(shape=feeds[value.name].shape)
+        infer_all(dialect_of(graph))
+        shapes = (value.shape or () for node in graph.ops.values() for value in node.outputs if not value.is_constant)
+        return all(math.prod(dim for dim in shape if isinstance(dim, int)) <= _LARGEST_GUESSED for shape in shapes)
+
+
+def _shapes(feeds: Arrays) -> list[object]:
+    return [getattr(each, "shape", None) for each in feeds.values()]

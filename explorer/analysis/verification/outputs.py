@@ -9,17 +9,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from explorer.analysis.verification.activations import Activations
-from explorer.analysis.verification.excerpt import is_stored, upstream
-from explorer.analysis.verification.nudging import ATTEMPTS
+from explorer.analysis.verification.activations import Activations, float_types
+from explorer.analysis.verification.excerpt import is_stored
+from explorer.analysis.verification.nudging import NUDGES
 from explorer.analysis.verification.obstacles import custom_cause, first_custom, first_random
-from explorer.analysis.verification.program import CannotRun, run_as_saved
-from explorer.analysis.verification.rounding import FLOAT32, Difference, Precision, difference
+from explorer.analysis.verification.program import Arrays, CannotRun, run_as_saved
+from explorer.analysis.verification.tolerance import FLOAT32, Difference, Precision, Reruns, difference
 from explorer.ir import INPUT, Graph, Node, Value, in_order, is_float
+from explorer.ir.order import reads
 from explorer.ops import dialect_of
 
 _NEAR_ZERO = 1e-4
 _NAMES_AT_ONCE = 32
+_MOST_NUDGES = 4
 _FEWEST_FOR_TWO_DRAWS = 64
 
 
@@ -34,26 +36,32 @@ class Inside(NamedTuple):
 class WholeModel:
     """`graph` must stand at the cursor whenever this is asked anything."""
 
-    def __init__(
-        self, original: Activations, original_outputs: list[Any] | None, graph: Graph, *, steps_agree: bool
-    ) -> None:
+    def __init__(self, original: Activations, graph: Graph, *, steps_agree: bool) -> None:
         self._original = original
-        self._original_outputs = original_outputs
         self._dialect = dialect_of(original.graph)
         self._graph = graph
         self._steps_agree = steps_agree
+        self._old_outputs, self._new_outputs = original.graph.main.outputs, graph.main.outputs
         self._current = Activations(graph, original.feeds)
-        self._nudged = [Activations(original.graph, original.feeds, nudged=attempt) for attempt in ATTEMPTS]
+        self._nudged = [Activations(original.graph, original.feeds, nudge=nudge) for nudge in NUDGES[:_MOST_NUDGES]]
+        floats = float_types(original.graph)
+        self._in_float64 = [Activations(each, original.feeds, widened=floats) for each in (original.graph, graph)]
         self._precision = Precision.of(original.graph.values.values()).accumulated()
+        self._old_run = _attempt(original.graph, original.feeds)
+
+    @property
+    def refusal(self) -> CannotRun | None:
+        """Why the runtime does not take the original in one piece. It is then run a few ops at a time."""
+        return self._old_run if isinstance(self._old_run, CannotRun) else None
 
     def compare_output(self, slot: int) -> Difference:
         """Raises `CannotRun` where there is nothing to compare."""
-        old, new = self._original.graph.main.outputs[slot], self._graph.main.outputs[slot]
+        old, new = self._old_outputs[slot], self._new_outputs[slot]
         expected = self._expected(slot)
         if (random := self.random_op(slot)) and self._is_noisy(old):
             raise CannotRun(f"{random} draws random numbers that reach it", is_unsupported=True)
         try:
-            actual = self._current[new.name] if self._saved_outputs is None else self._saved_outputs[slot]
+            actual = self._current[new.name] if self.refusal else _result(self._new_run, slot)
         except CannotRun as failure:
             if failure.is_unsupported:
                 raise
@@ -62,11 +70,22 @@ class WholeModel:
 
     def flatness(self, slot: int) -> str:
         """Words for an output that would look the same after most mistakes, if it is one."""
-        value = self._original.graph.main.outputs[slot]
-        return _flatness(self._expected(slot)) if self._behind(value)[1] else ""
+        return _flatness(self._expected(slot)) if self._old_outputs[slot] in self._from_inputs else ""
 
     def random_op(self, slot: int) -> Node | None:
-        return first_random(self._dialect, self._behind(self._original.graph.main.outputs[slot])[0])
+        return self._from_random_ops.get(self._old_outputs[slot])
+
+    @cached_property
+    def _from_inputs(self) -> dict[Value, Node]:
+        return _downstream(self._original.graph, lambda node: node if node.kind == INPUT else None)
+
+    @cached_property
+    def _from_random_ops(self) -> dict[Value, Node]:
+        return _downstream(self._original.graph, lambda node: first_random(self._dialect, [node]))
+
+    @cached_property
+    def _from_custom_ops(self) -> dict[Value, Node]:
+        return _downstream(self._original.graph, lambda node: first_custom(self._dialect, [node]))
 
     def inside(self, advance: Callable[[], None]) -> Inside:
         count = 0
@@ -75,7 +94,7 @@ class WholeModel:
             found = self._difference(self._original.graph.values[value.name], expected, actual)
             if found.mismatch:
                 return Inside(count, value, found)
-            count += not found.is_drowned and not _flatness(expected)
+            count += not found.is_swamped and not _flatness(expected)
         return Inside(count)
 
     def differs_in(self, graph: Graph, name: str) -> bool:
@@ -87,13 +106,13 @@ class WholeModel:
         return bool(self._difference(self._original.graph.values[name], self._original[name], actual).mismatch)
 
     def _expected(self, slot: int) -> Any:
-        if self._original_outputs is not None:
-            return self._original_outputs[slot]
-        value = self._original.graph.main.outputs[slot]
+        if not self.refusal:
+            return _result(self._old_run, slot)
+        value = self._old_outputs[slot]
         try:
             return self._original[value.name]
         except CannotRun:
-            if custom := first_custom(self._dialect, self._behind(value)[0]):
+            if custom := self._from_custom_ops.get(value):
                 raise CannotRun(custom_cause(custom), is_unsupported=True) from None
             raise
 
@@ -110,12 +129,9 @@ class WholeModel:
     def _redrawn(self) -> list[Activations]:
         return [Activations(self._original.graph, self._original.feeds, noise=noise) for noise in range(1, 17)]
 
-    def _behind(self, value: Value) -> tuple[list[Node], list[Value]]:
-        return upstream([value], lambda each: None if each.producer.kind == INPUT else each.producer)
-
     @cached_property
-    def _saved_outputs(self) -> list[Any] | None:
-        return None if self._original_outputs is None else run_as_saved(self._graph, self._original.feeds)
+    def _new_run(self) -> list[Any] | CannotRun:
+        return _attempt(self._graph, self._original.feeds)
 
     def _shared_tensors(self) -> Iterator[tuple[Value, Any, Any]]:
         known = self._original.graph.values
@@ -131,16 +147,40 @@ class WholeModel:
                     yield value, self._original[value.name], self._current[value.name]
 
     def _difference(self, value: Value, expected: Any, actual: Any) -> Difference:
-        def nudged() -> list[Any]:
-            try:
-                return [activations[value.name] for activations in self._nudged]
-            except CannotRun:
-                return []
-
+        old_in_float64, new_in_float64 = self._in_float64
+        reruns = Reruns(
+            lambda: (activations.computed(value.name) for activations in self._nudged),
+            lambda: old_in_float64.computed(value.name),
+            lambda: new_in_float64.computed(value.name) if self._steps_agree else None,
+        )
         dtypes = {getattr(each, "dtype", None) for each in (expected, actual)}
         precision = max(self._precision, FLOAT32.accumulated()) if np.dtype(np.float32) in dtypes else self._precision
-        precision = precision._replace(drifts_anywhere=self._steps_agree)
-        return difference(expected, actual, precision, nudged, is_quantized=value.type.quantization is not None)
+        if self._steps_agree and any(map(is_float, dtypes)):
+            # In an ill-conditioned model each rounding error grows somewhere else, as when two scores nearly tie.
+            precision = precision._replace(drift_from="the tensor")
+        return difference(expected, actual, precision, reruns, is_quantized=value.type.quantization is not None)
+
+
+def _attempt(graph: Graph, feeds: Arrays) -> list[Any] | CannotRun:
+    try:
+        return run_as_saved(graph, feeds)
+    except CannotRun as failure:
+        return failure
+
+
+def _result(run: list[Any] | CannotRun, slot: int) -> Any:
+    if isinstance(run, CannotRun):
+        raise run.with_traceback(None)
+    return run[slot]
+
+
+def _downstream(graph: Graph, source_in: Callable[[Node], Node | None]) -> dict[Value, Node]:
+    """Each value that depends on a source, with one such source."""
+    found: dict[Value, Node] = {}
+    for node in in_order(graph.main.nodes):
+        if source := next((found[value] for value in reads(node) if value in found), None) or source_in(node):
+            found.update(dict.fromkeys(node.outputs, source))
+    return found
 
 
 def _flatness(array: Any) -> str:

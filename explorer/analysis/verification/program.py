@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
+
+import numpy as np
 
 from explorer.analysis.verification import onnx_runner
 from explorer.errors import Decline
-from explorer.formats.onnx.writer import ModelWriter
 from explorer.ir import CONSTANT, Graph, Value
-from explorer.ops.onnx.runtime import RuntimeRefusal, run_model
+from explorer.ops.onnx.runtime import RuntimeRefusal
 
 _PREAMBLE = re.compile(r"Non-zero status code returned while running .*? Status Message: |\w+\.(?:cc|h):\d+ \w+ ")
 
@@ -27,9 +28,13 @@ class CannotRun(Exception):
 
 
 class Program:
-    """An excerpt, loaded on its first run. Random ops draw the numbers that `noise` and their names decide."""
+    """An excerpt, loaded on its first run. Random ops draw the numbers that `noise` and their names decide.
 
-    def __init__(self, part: Graph, noise: int = 0) -> None:
+    The `widened` types are computed in float64, if the runtime can.
+    """
+
+    def __init__(self, part: Graph, noise: int = 0, widened: Collection[np.dtype] = ()) -> None:
+        self._widened = widened
         self.part = part
         self.inputs = part.main.inputs
         self._noise = noise
@@ -37,6 +42,11 @@ class Program:
         self._given = {v for v in self._outputs if v.producer.kind == CONSTANT and v.is_constant}.union(self.inputs)
         self._computed = [value for value in self._outputs if value not in self._given]
         self._runner: Callable[[Arrays], list[Any]] | None = None
+
+    @property
+    def has_stand_ins(self) -> bool:
+        """Whether float32 was used for a type that the runtime has no kernel for."""
+        return isinstance(self._runner, onnx_runner.Runner) and self._runner.has_stand_ins
 
     def run(self, arrays: Arrays) -> dict[str, Any]:
         given = (value for value in self._outputs if value in self._given)
@@ -54,7 +64,7 @@ class Program:
 
     def _load(self) -> Callable[[Arrays], list[Any]]:
         if self.part.format == "onnx":
-            return onnx_runner.Runner(self.part, self._computed, self._noise)
+            return onnx_runner.Runner(self.part, self._computed, self._noise, self._widened)
         return _in_litert(self.part, self._computed)
 
 
@@ -65,10 +75,7 @@ def run_as_saved(graph: Graph, feeds: Arrays) -> list[Any]:
             from explorer.ops.tflite import runtime
 
             return runtime.run_as_saved(graph, [feeds[value.name] for value in graph.main.inputs])
-        writer = ModelWriter(graph)
-        if writer.needs_external_data:
-            raise CannotRun("its weights are kept outside the model", is_unsupported=True)
-        return run_model(writer.model(), feeds)
+        return onnx_runner.run_as_saved(graph, feeds)
     except RuntimeRefusal as refusal:
         raise _refused(graph, refusal) from None
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import bisect
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from explorer.analysis.quantization import harm
@@ -11,18 +12,17 @@ from explorer.analysis.verification.feeds import checked_feeds
 from explorer.analysis.verification.outputs import Inside, WholeModel
 from explorer.analysis.verification.program import Arrays, CannotRun
 from explorer.analysis.verification.results import Comparison, Status, Verification, unchecked
-from explorer.analysis.verification.rounding import agreement, figure
 from explorer.analysis.verification.steps import StepChecker
 from explorer.analysis.verification.summary import of_agreement, of_mismatch
+from explorer.analysis.verification.tolerance import Difference, agreement, figure
+from explorer.analysis.verification.traits import jumps
 from explorer.display import Listing
 from explorer.errors import ExplorerError
-from explorer.ir import Node, is_float, shape_text
+from explorer.ir import shape_text
 from explorer.progress import progress
 from explorer.rewrite.step import Step
 from explorer.rewrite.timeline import Timeline
 from explorer.wording import counted, listed, printable
-
-_JUMPING = frozenset({"Floor", "Ceil", "Round", "Sign", "Mod", "TopK", "Hardmax", "If", "Loop", "ThresholdedRelu"})
 
 
 def verify(timeline: Timeline, inputs: Mapping[str, Any] | None) -> Verification:
@@ -98,9 +98,7 @@ class _Report:
         names = [value.name for value in graph.main.outputs]
         if activations is None:
             return Listing(unchecked(name, "the model's inputs are too large to make up") for name in names)
-        whole = WholeModel(
-            activations, self._checker.original.outputs(activations.feeds), graph, steps_agree=steps_agree
-        )
+        whole = WholeModel(activations, graph, steps_agree=steps_agree)
         outputs: Listing[Comparison] = Listing()
         mute = []
         for slot, name in enumerate(names):
@@ -109,14 +107,10 @@ class _Report:
             except CannotRun as failure:
                 outputs.append(unchecked(name, str(failure)))
                 continue
-            summary = f"differs: it {found.mismatch}" if found.mismatch else agreement(found.error)
-            if found.drift and not found.mismatch:
-                summary += f"; one ulp moves the original by {figure(found.drift)} out of {figure(found.peak, 3)}"
-            if not found.mismatch and (flaw := "swamped by rounding" if found.is_drowned else whole.flatness(slot)):
+            flaw = "" if found.mismatch else "swamped by rounding" if found.is_swamped else whole.flatness(slot)
+            outputs.append(_of_output(name, found, flaw, whole.refusal))
+            if flaw:
                 mute.append(f"{name} is {flaw}")
-                summary += f"; it is {flaw}, which proves little"
-            status: Status = "differs" if found.mismatch else "same"
-            outputs.append(Comparison(name, status, summary, found.error, found.tolerance, name))
             if random := whole.random_op(slot):
                 self._notes.append(f"On these inputs the random numbers of {random} do not reach {name}.")
         if not self._step and (mute or any(each.status == "differs" for each in outputs)):
@@ -133,7 +127,7 @@ class _Report:
         """No step differs on its own. Either rounding was amplified, or the fault is in a step that was not checked."""
         value, found = inside.diverging, inside.difference
         differing = [each.subject for each in outputs if each.status == "differs"]
-        if value and _jumps(value.producer):
+        if value and value.producer.lineage is None and jumps(value.producer):
             cause = f"rounding tips {value.producer} to another result; every tensor before it agrees. Try other inputs"
             self._notes.append(f"The comparison stops at {value}: {cause}.")
             return Listing(unchecked(each.subject, cause) if each.status == "differs" else each for each in outputs)
@@ -154,8 +148,17 @@ class _Report:
         return self._steps[place] if place < len(self._steps) else None
 
 
-def _jumps(node: Node) -> bool:
-    """Whether the smallest change to an input can change the result by a whole step."""
-    reads_floats = any(is_float(value.dtype) for value in node.inputs)
-    gives_others = any(value.dtype is not None and not is_float(value.dtype) for value in node.outputs)
-    return node.lineage is None and (node.kind in _JUMPING or (reads_floats and gives_others))
+def _of_output(name: str, found: Difference, flaw: str, refusal: CannotRun | None) -> Comparison:
+    if found.mismatch:
+        return Comparison(name, "differs", f"differs: it {found.mismatch}", found.error, found.tolerance, name)
+    drift = f"one ulp moves the original by {figure(found.drift)} out of {figure(found.peak, 3)}"
+    if found.is_swamped:
+        cause = drift if found.drift else f"it stays below {figure(found.peak)}"
+        return replace(
+            unchecked(name, f"{cause}, so an error would not show"), error=found.error, tolerance=found.tolerance
+        )
+    if refusal:
+        by_parts = f"Run a few ops at a time, it gives the {agreement(found.error)}"
+        return unchecked(name, f"the original does not run in one piece. {str(refusal).rstrip('.')}. {by_parts}")
+    remarks = [agreement(found.error), drift if found.drift else "", flaw and f"it is {flaw}, which proves little"]
+    return Comparison(name, "same", "; ".join(filter(None, remarks)), found.error, found.tolerance, name)

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,7 +20,10 @@ from explorer.ops.affine import Channels
 MOST_ELEMENTS = 2**28
 _LENGTHS = ((3, 7, 9, 11), (12,), (1,), (2,), (64,))
 """For symbols, in turn. Real lengths are mostly even, so the first try is odd and unequal ones."""
-_RANKS = (4, 3, 2, 1, 5)
+_RANKS = (4, 3, 2, 1, 5, 0)
+_LONG, _LONGEST = 300, 2**21
+_MOST_SYMBOLS_VARIED = 4
+_MOST_NUMBERS_READ = 16
 _SPREAD = 3
 """Wide integers within this spread are never negative, so that they can serve as indices."""
 _SPREAD_OF_INTEGER_DATA = 100
@@ -47,46 +52,106 @@ def seeded_array(dtype: np.dtype, shape: tuple[int, ...], spread: float, random:
         return (numbers * spread).astype(dtype, copy=False).reshape(shape)
 
 
-def refilled(arrays: Arrays, spread: float, random: np.random.Generator) -> Arrays:
-    """Other floats in the same shapes. Integers may be shapes or indices, so they stay."""
-    return {
-        name: seeded_array(each.dtype, each.shape, spread, random) if is_float(getattr(each, "dtype", None)) else each
-        for name, each in arrays.items()
-    }
+def refilled(arrays: Arrays, free: Collection[str], spread: float, random: np.random.Generator) -> Arrays:
+    """Other numbers for the floats among `free`, in the same shapes."""
+    floats = (name for name in free if is_float(getattr(arrays[name], "dtype", None)))
+    return {**arrays, **{name: seeded_array(arrays[name].dtype, arrays[name].shape, spread, random) for name in floats}}
 
 
-def from_types(inputs: Sequence[Value], part: Graph, random: np.random.Generator) -> Iterator[Arrays]:
-    """Guesses at arrays for `inputs`: equal symbols get equal lengths, and known elements are kept."""
-    if any(value.type.opaque for value in inputs):
-        return
-    channels = _first_channels(part)
-    ranks = _RANKS if any(value.shape is None for value in inputs) else _RANKS[:1]
-    floats = (value.dtype for value in part.values.values() if is_float(value.dtype))
-    usual = next(floats, None) or np.dtype(np.float32)
-    divides = bool(part.by_kind["Div"] or part.by_kind["Mod"])
-    tried = set()
-    for lengths in _LENGTHS:
-        for rank in ranks:
-            symbols = _Symbols(lengths)
-            shapes = tuple(symbols.sized(_shape(value, rank), channels) for value in inputs)
-            if shapes not in tried and sum(map(math.prod, shapes)) <= MOST_ELEMENTS:
-                tried.add(shapes)
-                arrays = {}
-                for value, shape in zip(inputs, shapes, strict=True):
-                    dtype = usual if value.dtype is None else value.dtype
-                    if value.type.contents is None:
-                        spread = _SPREAD_OF_INTEGER_DATA if dtype.kind in "iu" and is_elementwise(part) else _SPREAD
-                        array = seeded_array(dtype, shape, spread, random)
-                        arrays[value.name] = _without_zeros(array) if divides else array
-                    else:
-                        elements = [1 if each is None else symbols.length(each) for each in value.type.contents]
-                        arrays[value.name] = np.array(elements, dtype).reshape(shape)
-                yield arrays
+class Layout(NamedTuple):
+    """A length for each symbol, and the rank of the inputs whose rank is unknown."""
+
+    lengths: Mapping[str, int]
+    rank: int
 
 
-def is_elementwise(part: Graph) -> bool:
-    """If so, its integers are plain numbers, and neither shapes nor indices."""
-    return all(node.kind in families.ELEMENTWISE for node in part.ops.values())
+class Seeder:
+    """Arrays for the inputs of an excerpt: equal symbols get equal lengths, and known elements are kept."""
+
+    def __init__(
+        self, inputs: Sequence[Value], part: Graph, free: Collection[str], random: np.random.Generator
+    ) -> None:
+        self._inputs = inputs
+        self._free = free
+        self._random = random
+        self._channels = _first_channels(part)
+        floats = [value.dtype for value in part.values.values() if is_float(value.dtype)]
+        self._usual_type = np.dtype(floats[0] if floats else np.float32)
+        self._divides = bool(part.by_kind["Div"] or part.by_kind["Mod"])
+        self._ranks = _RANKS if any(value.shape is None for value in inputs) else _RANKS[:1]
+        self._tried: set[Hashable] = set()
+
+    def guesses(self, real: Arrays | None) -> Iterator[Layout]:
+        """Layouts on which the excerpt may run. The lengths of the `real` arrays come last."""
+        if any(value.type.opaque for value in self._inputs):
+            return
+        for lengths in _LENGTHS:
+            yield from (self._layout(lengths, rank, {}) for rank in self._ranks)
+        if real:
+            shapes = [(value.shape or (), real[value.name].shape) for value in self._inputs]
+            pairs = (pair for dims, lengths in shapes for pair in zip(dims, lengths, strict=False))
+            yield self._layout(_LENGTHS[0], self._ranks[0], {dim: n for dim, n in pairs if isinstance(dim, str)})
+
+    def variations(self, layout: Layout, long: Sequence[int], *, with_empty: bool) -> Iterator[Layout]:
+        """Other ranks, lengths of 1, the other parity, and each length in turn `long` or empty."""
+        lengths, rank = layout
+        symbols = [each for each in lengths if each not in self._channel_symbols(rank)][-_MOST_SYMBOLS_VARIED:]
+        ones = {**lengths, **dict.fromkeys(symbols, 1)}
+        changes = [ones, {symbol: lengths[symbol] + 1 for symbol in symbols}]
+        if long or len(self._inputs) > 1:
+            changes += [{symbol: 1} for symbol in symbols]
+        for symbol, length in itertools.product(symbols, long):
+            changes += [{symbol: length} if length < _LONG else {**ones, symbol: length}]
+        changes += [{symbol: 0} for symbol in symbols if with_empty]
+        yield from (Layout({**lengths, **change}, rank) for change in changes)
+        yield from (self._layout(_LENGTHS[0], other, {}) for other in self._ranks)
+
+    def arrays(self, layout: Layout, most_elements: int = MOST_ELEMENTS) -> Arrays | None:
+        """None if they would be too large, or if this layout has been tried."""
+        symbols = _Symbols(_LENGTHS[0], layout.lengths)
+        shapes = tuple(tuple(map(symbols.length, _shape(value, layout.rank))) for value in self._inputs)
+        key = (shapes, *layout.lengths.values())
+        if key in self._tried or sum(map(math.prod, shapes)) > most_elements:
+            return None
+        self._tried.add(key)
+        return {
+            value.name: self._array(value, shape, symbols) for value, shape in zip(self._inputs, shapes, strict=True)
+        }
+
+    def _array(self, value: Value, shape: tuple[int, ...], symbols: _Symbols) -> np.ndarray:
+        dtype = self._usual_type if value.dtype is None else value.dtype
+        if value.type.contents is not None:
+            elements = [1 if each is None else symbols.length(each) for each in value.type.contents]
+            return np.array(elements, dtype).reshape(shape)
+        spread = _SPREAD_OF_INTEGER_DATA if dtype.kind in "iu" and value.name in self._free else _SPREAD
+        array = seeded_array(dtype, shape, spread, self._random)
+        return _without_zeros(array) if self._divides else array
+
+    def _layout(self, lengths: tuple[int, ...], rank: int, given: Mapping[str, int]) -> Layout:
+        symbols = _Symbols(lengths, {**self._channel_symbols(rank), **given})
+        for value in self._inputs:
+            for dim in (*_shape(value, rank), *(value.type.contents or ())):
+                symbols.length(dim or 0)
+        return Layout(symbols.chosen, rank)
+
+    def _channel_symbols(self, rank: int) -> dict[str, int]:
+        if self._channels is None:
+            return {}
+        axis, count = self._channels.axis, self._channels.count
+        shapes = (_shape(value, rank) for value in self._inputs)
+        return {dim: count for shape in shapes if len(shape) >= -axis and isinstance(dim := shape[axis], str)}
+
+
+def long_lengths(parts: Iterable[Graph]) -> list[int]:
+    """Lengths at and just past the small integers that these excerpts hold, such as the end of a Slice."""
+    numbers = {_LONG}
+    for node in (node for part in parts for node in part.walk()):
+        if node.tensor and node.tensor.dtype.kind == "i" and node.tensor.size <= _MOST_NUMBERS_READ:
+            numbers.update(map(abs, node.tensor.array.ravel().tolist()))
+        for name in ("starts", "ends", "kernel_shape", "strides", "split"):
+            numbers.update(map(abs, node.attributes.get(name, ())))
+    largest = sorted(number for number in numbers if 1 < number <= _LONGEST)[-3:]
+    return sorted({2, *(number + 1 for number in largest), *(number for number in largest if number < _LONG)})
 
 
 def _without_zeros(array: np.ndarray) -> np.ndarray:
@@ -109,14 +174,9 @@ def _first_channels(part: Graph) -> Channels | None:
 
 
 class _Symbols:
-    def __init__(self, lengths: tuple[int, ...]) -> None:
+    def __init__(self, lengths: tuple[int, ...], chosen: Mapping[str, int]) -> None:
         self._lengths = lengths
-        self._chosen: dict[str, int] = {}
-
-    def sized(self, shape: Shape, channels: Channels | None) -> tuple[int, ...]:
-        if channels and len(shape) >= -channels.axis and isinstance(symbol := shape[channels.axis], str):
-            self._chosen.setdefault(symbol, channels.count)
-        return tuple(map(self.length, shape))
+        self.chosen = dict(chosen)
 
     def length(self, dim: Dim) -> int:
         if not isinstance(dim, str):
@@ -126,7 +186,7 @@ class _Symbols:
         if parts := _split(dim):
             left, sign, right = parts
             return self.length(left) + self.length(right) if sign == "+" else self.length(left) * self.length(right)
-        return self._chosen.setdefault(dim, self._lengths[len(self._chosen) % len(self._lengths)])
+        return self.chosen.setdefault(dim, self._lengths[len(self.chosen) % len(self._lengths)])
 
 
 def _split(symbol: str) -> tuple[str, str, str] | None:

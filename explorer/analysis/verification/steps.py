@@ -10,8 +10,9 @@ from explorer.analysis.verification.claims import Claim, claims_of
 from explorer.analysis.verification.original import Original
 from explorer.analysis.verification.program import Arrays, CannotRun
 from explorer.analysis.verification.results import Comparison, unchecked
-from explorer.analysis.verification.rounding import agreement
-from explorer.analysis.verification.trials import Finding, Trials
+from explorer.analysis.verification.sides import Finding
+from explorer.analysis.verification.tolerance import agreement
+from explorer.analysis.verification.trials import Trials
 from explorer.errors import ModelError
 from explorer.process import collector_paused, uninterrupted
 from explorer.rewrite.step import Step

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from explorer.analysis.verification.results import Comparison
-from explorer.analysis.verification.rounding import figure
+from explorer.analysis.verification.tolerance import figure
 from explorer.rewrite.step import Step
 from explorer.wording import counted, listed
 

@@ -2,182 +2,202 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from functools import cache, cached_property, partial
-from typing import Any, NamedTuple
+import math
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
+from explorer.analysis.verification.activations import Activations
 from explorer.analysis.verification.claims import Claim
-from explorer.analysis.verification.excerpt import copy_of
-from explorer.analysis.verification.nudging import ATTEMPTS, nudge_weights, nudged_arrays
 from explorer.analysis.verification.obstacles import custom_cause, first_custom, first_random
 from explorer.analysis.verification.original import Original
+from explorer.analysis.verification.probes import Probes, every_row, table_rows
 from explorer.analysis.verification.program import Arrays, CannotRun, Program
-from explorer.analysis.verification.rounding import FLOAT32, Difference, Precision, difference
-from explorer.analysis.verification.seeding import from_types, is_elementwise, refilled
-from explorer.ir import Graph, ValueType, is_float
-from explorer.ops import dialect_of
+from explorer.analysis.verification.seeding import Layout, Seeder, long_lengths, refilled
+from explorer.analysis.verification.sides import Finding, Sides
+from explorer.analysis.verification.traits import sizing_values
+from explorer.ir import Graph, Value, ValueType, is_float
+from explorer.ops import dialect_of, families
 
 _SPREADS = (3.0, 0.01, 30.0)
 """Of seeded floats: across the kinks of activations, so small that biases stand out, and past every clip."""
 _HALF_PRECISION_SPREADS = (3.0, 0.25)
 _LARGE = 200_000
-
-
-class Finding(NamedTuple):
-    """How one tensor came out, on real activations or on seeded values."""
-
-    tensor: str
-    difference: Difference
-    is_real: bool
+_MOST_ELEMENTS_AT_OTHER_LENGTHS = 2**22
+_MOST_TURNS = 1000
+_ROWS_AT_ONCE = 2048
+_MOST_LOOKUPS = 2**16
+_SAFE_WHEN_EMPTY = families.MOVEMENT | families.ELEMENTWISE
+"""Other kernels may crash the process on an empty tensor."""
 
 
 class Trials:
     def __init__(self, claim: Claim, original: Original) -> None:
         self._claim = claim
         self._original = original
-        self._before, self._after = Program(claim.before), Program(claim.after)
+        self._sides = Sides(claim)
         self._random = np.random.default_rng(0)
-        self._failure = CannotRun("no inputs could be made up for it", is_unsupported=False)
+        self._ops = [*claim.before.ops.values(), *claim.after.ops.values()]
 
     def findings(self) -> list[Finding]:
-        """They end at the first mismatch. Raises `CannotRun` if no trial said anything."""
+        """They end at the first mismatch. Raises `CannotRun` unless the trials show something."""
         dialect = dialect_of(self._claim.after)
-        ops = [*self._claim.before.ops.values(), *self._claim.after.ops.values()]
-        if random := first_random(dialect, ops):
+        if random := first_random(dialect, self._ops):
             raise CannotRun(f"{random} draws random numbers", is_unsupported=True)
         found = []
         try:
             for finding in self._all():
                 found.append(finding)
                 if finding.difference.mismatch:
-                    break
+                    return found
+            # Small seeded numbers are often swamped, which is no matter. Real activations must not be.
+            telling = [finding for finding in found if not finding.difference.is_swamped]
+            if found and (not telling or any(each.is_real and each.difference.is_swamped for each in found)):
+                cause = f"rounding alone moves {found[0].tensor} so far that an error would not show"
+                raise CannotRun(cause, is_unsupported=False)
             if not found:
-                raise self._failure
+                raise self._sides.failure
         except CannotRun:
-            if custom := first_custom(dialect, ops):
+            if custom := first_custom(dialect, self._ops):
                 raise CannotRun(custom_cause(custom), is_unsupported=True) from None
             raise
-        return found
+        return telling
 
     def _all(self) -> Iterator[Finding]:
-        claim = self._claim
-        real = self._real_inputs()
-        expected = None if real is None else self._expected(real)
-        if real is not None and expected is not None:
-            yield from self._compared(real, expected, is_real=True)
-            # An input that only the new side reads is tied to the others in a way that seeded values would not keep.
-            if not claim.inputs or len(claim.inputs) > len(self._before.inputs):
+        claim, sides = self._claim, self._sides
+        real = self._real_inputs(self._original.activations)
+        expected = None if real is None else sides.expected(real)
+        if real is None or expected is None:
+            real = None
+        else:
+            yield from sides.compared(real, expected, is_real=True)
+            if not claim.inputs or _may_never_end(claim.before):
                 return
-            if claim.before.by_kind["Loop"] or claim.before.by_kind["WHILE"]:  # On other numbers it may never end.
+            if self._has_tied_inputs():
+                others = map(self._real_inputs, self._original.other_activations)
+                yield from self._tried(each for each in others if each is not None)
                 return
-        template = real if expected is not None else None
-        is_typed = all(_is_fully_typed(value.type, claim.before) for value in claim.inputs)
-        spreads = list(_SPREADS if self._precision.epsilon < 1e-4 else _HALF_PRECISION_SPREADS)
-        if (is_typed or template is None) and (made_up := self._made_up()):
-            template = made_up[0]
-            yield from self._compared(*made_up, is_real=False)
-            spreads.pop(0)
-        if template and any(is_float(getattr(each, "dtype", None)) for each in template.values()):
-            is_large = sum(getattr(each, "size", 0) for each in template.values()) > _LARGE
-            for spread in spreads[: -1 if is_large else None]:
-                arrays = refilled(template, spread, self._random)
-                if (expected := self._expected(arrays)) is not None:
-                    yield from self._compared(arrays, expected, is_real=False)
+        seeder = Seeder(claim.inputs, claim.before, self._free, self._random)
+        template = real
+        if (real is None or all(map(self._can_be_made_up, claim.inputs))) and (first := self._first_fit(seeder, real)):
+            layout, template, expected = first
+            yield from sides.compared(template, expected)
+            yield from self._at_other_lengths(seeder, layout)
+        if template:
+            yield from self._with_other_numbers(template, is_seeded=template is not real)
+            yield from self._on_every_row(template)
 
-    def _real_inputs(self) -> Arrays | None:
+    def _tried(self, trials: Iterable[Arrays], *, is_probe: bool = False) -> Iterator[Finding]:
+        for arrays in trials:
+            if (expected := self._sides.expected(arrays)) is not None:
+                yield from self._sides.compared(arrays, expected, is_probe=is_probe)
+
+    def _real_inputs(self, activations: Activations | None) -> Arrays | None:
         if self._claim.lead_in is None:
             return {}
-        lead_in = Program(self._claim.lead_in)
+        if activations is None:
+            return None
         try:
-            return lead_in.run(self._original.real(value.name for value in lead_in.inputs))
+            return self._lead_in.run(activations.get(value.name for value in self._lead_in.inputs))
         except CannotRun:
             return None
 
-    def _made_up(self) -> tuple[Arrays, Arrays] | None:
-        """The first seeded inputs on which the old side runs. Guessed lengths must give the shapes promised."""
-        values = self._claim.before.values
-        is_guess = any(value.type.static_shape is None for value in self._claim.inputs)
-        for arrays in from_types(self._claim.inputs, self._claim.before, self._random):
-            expected = self._expected(arrays)
-            fits = (_fits(array, values[name].type) for name, array in (expected or {}).items())
-            if expected is not None and (not is_guess or all(fits)):
-                return arrays, expected
-            if self._failure.is_unsupported:
+    @cached_property
+    def _lead_in(self) -> Program:
+        assert self._claim.lead_in
+        return Program(self._claim.lead_in)
+
+    def _has_tied_inputs(self) -> bool:
+        """An input that only the new side reads is tied to the others in a way that seeded values would not keep."""
+        return any(value.name not in self._claim.before.values and not _is_known(value) for value in self._claim.inputs)
+
+    @cached_property
+    def _free(self) -> list[str]:
+        """The inputs that may hold any numbers."""
+        sizing = sizing_values([self._claim.before, self._claim.after])
+        return [value.name for value in self._claim.inputs if value.name not in sizing and value.type.contents is None]
+
+    def _can_be_made_up(self, value: Value) -> bool:
+        """Whether a made-up array is sure to be one that the model could produce."""
+        is_data = value.name in self._free or _is_known(value) or (value.rank or 0) > 1 or self._rows(value)
+        return value.dtype is not None and bool(is_data)
+
+    def _first_fit(self, seeder: Seeder, real: Arrays | None) -> tuple[Layout, Arrays, Arrays] | None:
+        for layout in seeder.guesses(real):
+            arrays = seeder.arrays(layout)
+            if arrays is not None and (expected := self._expected_as_typed(arrays)) is not None:
+                return layout, arrays, expected
+            if self._sides.failure.is_unsupported:
                 break
         return None
 
-    def _expected(self, arrays: Arrays) -> Arrays | None:
-        try:
-            return self._before.run(arrays)
-        except CannotRun as failure:
-            self._failure = failure
+    def _expected_as_typed(self, arrays: Arrays) -> Arrays | None:
+        """Guessed lengths count only if they give the shapes that the pass was promised."""
+        expected, values = self._sides.expected(arrays), self._claim.before.values
+        is_guess = any(value.type.static_shape is None for value in self._claim.inputs)
+        if expected and is_guess and not all(_fits(array, values[name].type) for name, array in expected.items()):
             return None
+        return expected
 
-    def _compared(self, arrays: Arrays, expected: Arrays, *, is_real: bool) -> Iterator[Finding]:
-        try:
-            actual = self._after.run(arrays)
-        except CannotRun as failure:
-            if failure.is_unsupported:
-                raise
-            mismatch = f"can no longer be computed. {failure}"
-            yield Finding(self._claim.pairs[0][0], Difference(None, None, mismatch), is_real)
-            return
-        nudged = cache(partial(self._nudged, arrays))
-        for old, new in self._claim.pairs:
-            found = difference(
-                expected[old],
-                actual[new],
-                self._precision_of(expected[old], actual[new]),
-                lambda old=old: [each[old] for each in nudged()],  # type: ignore[misc]
-                is_quantized=self._claim.before.values[old].type.quantization is not None,
-                only_where_finite=not is_real,
-            )
-            if found.is_drowned:
-                cause = f"rounding alone moves {old} so far that an error would not show"
-                self._failure = CannotRun(cause, is_unsupported=False)
-            elif found.mismatch or not self._claim.inputs or _holds_numbers(expected[old]):
-                yield Finding(old, found, is_real)
-            else:
-                self._failure = CannotRun(f"{old} was NaN or infinite on every input tried", is_unsupported=False)
+    def _at_other_lengths(self, seeder: Seeder, layout: Layout) -> Iterator[Finding]:
+        claim = self._claim
+        long = long_lengths([claim.before, claim.after]) if claim.traits.sees_positions and layout.lengths else []
+        with_empty = bool(long) and all(node.kind in _SAFE_WHEN_EMPTY for node in self._ops)
+        for other in seeder.variations(layout, long, with_empty=with_empty):
+            arrays = seeder.arrays(other, _MOST_ELEMENTS_AT_OTHER_LENGTHS)
+            if arrays is not None and (expected := self._expected_as_typed(arrays)) is not None:
+                yield from self._sides.compared(arrays, expected)
 
-    @cached_property
-    def _precision(self) -> Precision:
-        """The old side sets it, so that a pass cannot loosen its own test by narrowing a type."""
-        return Precision.of(self._claim.before.values.values())
+    def _with_other_numbers(self, template: Arrays, *, is_seeded: bool) -> Iterator[Finding]:
+        traits, probes = self._claim.traits, Probes(self._claim, template, self._free, self._random)
+        is_large = sum(getattr(each, "size", 0) for each in template.values()) > _LARGE
+        is_half = self._sides.precision.epsilon > 1e-4
+        spreads = list(_HALF_PRECISION_SPREADS if is_half else _SPREADS)
+        if is_large and not (is_half or traits.clamps):
+            spreads.pop()
+        if traits.clamps and not is_half:  # Past a bound that arithmetic stands in front of.
+            spreads.append(min(1000 * max(probes.largest_constant(), 1), 1e9))
+        if any(is_float(getattr(template[name], "dtype", None)) for name in self._free):
+            yield from self._tried(refilled(template, self._free, each, self._random) for each in spreads[is_seeded:])
+        yield from self._tried(probes.signs())
+        if traits.sees_positions:
+            yield from self._tried(probes.ends())
+        if not traits.is_linear:
+            yield from self._tried(probes.landmarks(), is_probe=True)
+            yield from self._tried(probes.fills(), is_probe=True)
 
-    def _precision_of(self, *results: Any) -> Precision:
-        """float32 may have stood in for a float64 kernel that the runtime lacks."""
-        was_narrowed = any(getattr(each, "dtype", None) == np.float32 for each in results)
-        return max(self._precision, FLOAT32) if was_narrowed else self._precision
+    def _on_every_row(self, template: Arrays) -> Iterator[Finding]:
+        for value in self._claim.inputs:
+            rows, shape = self._rows(value), getattr(template[value.name], "shape", ())
+            if not rows or not math.prod(shape):
+                continue
+            # Many indices at once are only a short cut, as the pass may rely on their shape.
+            stretched = (*(1 for _ in shape[1:]), min(rows, _ROWS_AT_ONCE))
+            shortcut = list(self._tried(every_row(template, value.name, rows, stretched)))
+            if shortcut and not any(finding.difference.mismatch for finding in shortcut):
+                continue
+            if rows > _MOST_LOOKUPS * math.prod(shape):
+                raise CannotRun(f"{value} looks up too few of {rows:,} rows at a time", is_unsupported=False)
+            yield from self._tried(every_row(template, value.name, rows, shape))
 
-    @cached_property
-    def _nudged_programs(self) -> list[Program]:
-        return [Program(nudge_weights(copy_of(self._claim.before), attempt)) for attempt in ATTEMPTS]
-
-    def _nudged(self, arrays: Arrays) -> list[Arrays]:
-        results: list[Arrays] = []
-        for attempt, program in zip(ATTEMPTS, self._nudged_programs, strict=True):
-            try:
-                results.append(program.run(nudged_arrays(arrays, attempt)))
-            except CannotRun:
-                break
-        return results
+    def _rows(self, value: Value) -> int | None:
+        indices = self._claim.before.values.get(value.name)
+        is_open = indices and indices.type.contents is None and indices.dtype is not None and indices.dtype.kind == "i"
+        return table_rows(indices) if indices and is_open else None
 
 
-def _is_fully_typed(type: ValueType, part: Graph) -> bool:
-    """Whether a made-up array is sure to be one that the model could produce. Unknown integers may be shapes."""
-    if type.dtype is None or type.shape is None:
-        return False
-    is_known = type.contents is not None and None not in type.contents
-    is_index = type.dtype.kind == "i" and type.dtype.itemsize >= 4 and len(type.shape) <= 1
-    return is_known or not is_index or is_elementwise(part)
+def _may_never_end(part: Graph) -> bool:
+    """On other numbers, only a loop with a small fixed number of turns is sure to."""
+    counts = (loop.input(0) for loop in part.by_kind["Loop"])
+    is_bounded = all(count and count.is_constant and (count.array <= _MOST_TURNS).all() for count in counts)
+    return bool(part.by_kind["WHILE"]) or not is_bounded
+
+
+def _is_known(value: Value) -> bool:
+    return value.type.contents is not None and None not in value.type.contents
 
 
 def _fits(array: Any, type: ValueType) -> bool:
     return not isinstance(array, np.ndarray) or not type.contradicts(ValueType(None, array.shape))
-
-
-def _holds_numbers(array: Any) -> bool:
-    return not is_float(getattr(array, "dtype", None)) or not array.size or bool(np.isfinite(array).any())

@@ -1,0 +1,124 @@
+"""The old and the new side of a claim, run and compared on one set of inputs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from explorer.analysis.verification.activations import Activations, float_types
+from explorer.analysis.verification.claims import Claim
+from explorer.analysis.verification.excerpt import copy_of
+from explorer.analysis.verification.nudging import NUDGES, TIE_KEEPING_NUDGES, Nudge
+from explorer.analysis.verification.program import Arrays, CannotRun, Program
+from explorer.analysis.verification.tolerance import (
+    EXACT,
+    FLOAT32,
+    NO_RERUNS,
+    Difference,
+    Precision,
+    Reruns,
+    difference,
+    lost_term,
+)
+from explorer.ir import Graph, is_float
+
+
+class Finding(NamedTuple):
+    """How one tensor came out, on real activations or on made-up values."""
+
+    tensor: str
+    difference: Difference
+    is_real: bool
+
+
+class Sides:
+    def __init__(self, claim: Claim) -> None:
+        self._claim = claim
+        self._before, self._after = Program(claim.before), Program(claim.after)
+        self._nudged_programs: dict[Nudge, Program] = {}
+        self.precision = Precision.of(claim.before.values.values())
+        """The old side sets it, so that a pass cannot loosen its own test by narrowing a type."""
+        self.failure = CannotRun("no inputs could be made up for it", is_unsupported=False)
+        """Why the latest inputs that showed nothing did not."""
+
+    def expected(self, arrays: Arrays) -> Arrays | None:
+        try:
+            return self._before.run(arrays)
+        except CannotRun as failure:
+            self.failure = failure
+            return None
+
+    def compared(
+        self, arrays: Arrays, expected: Arrays, *, is_real: bool = False, is_probe: bool = False
+    ) -> Iterator[Finding]:
+        """A probe is made of the step's own constants, so its ties and cancellations are exact."""
+        try:
+            actual = self._after.run(arrays)
+        except CannotRun as failure:
+            if failure.is_unsupported and is_real:
+                raise
+            if not failure.is_unsupported:
+                mismatch = f"can no longer be computed. {failure}"
+                yield Finding(self._claim.pairs[0][0], Difference(None, None, mismatch), is_real)
+            self.failure = failure
+            return
+        for old, new in self._claim.pairs:
+            found = self._difference(arrays, (old, new), expected[old], actual[new], is_real=is_real, is_probe=is_probe)
+            if found.mismatch or not self._claim.inputs or _holds_numbers(expected[old]):
+                yield Finding(old, found, is_real)
+            else:
+                self.failure = CannotRun(f"{old} was NaN or infinite on every input tried", is_unsupported=False)
+
+    def _difference(
+        self, arrays: Arrays, pair: tuple[str, str], expected: Any, actual: Any, *, is_real: bool, is_probe: bool
+    ) -> Difference:
+        traits, is_quantized = self._claim.traits, self._claim.before.values[pair[0]].type.quantization is not None
+        has_stand_ins = self._before.has_stand_ins or self._after.has_stand_ins
+        if traits.is_unrounded and not has_stand_ins:
+            return difference(expected, actual, EXACT, NO_RERUNS, is_quantized=is_quantized)
+        precision = max(self.precision, FLOAT32) if has_stand_ins else self.precision
+        if traits.jumps:
+            precision = precision._replace(drift_from="the element")
+        found = difference(
+            *(expected, actual, precision),
+            self._reruns(arrays, pair, TIE_KEEPING_NUDGES if is_probe and traits.jumps else NUDGES),
+            is_quantized=is_quantized,
+            only_where_finite=not is_real and not self._has_infinite_constant,
+        )
+        if is_probe and traits.is_arithmetic and not found.mismatch:
+            return lost_term(expected, actual, precision, self._reruns(arrays, pair, TIE_KEEPING_NUDGES)) or found
+        return found
+
+    @cached_property
+    def _has_infinite_constant(self) -> bool:
+        """Then the infinities in a result are meant, as in a mask."""
+        tensors = (node.tensor for node in self._claim.before.walk() if node.tensor and is_float(node.tensor.dtype))
+        return any(np.isinf(tensor.array).any() for tensor in tensors if tensor.size == 1)
+
+    def _reruns(self, arrays: Arrays, pair: tuple[str, str], nudges: Sequence[Nudge]) -> Reruns:
+        claim = self._claim
+
+        def nudged() -> Iterator[Any]:
+            for nudge in nudges:
+                if nudge not in self._nudged_programs:
+                    self._nudged_programs[nudge] = Program(nudge.weights(copy_of(claim.before)))
+                try:
+                    yield self._nudged_programs[nudge].run(nudge.arrays(arrays))[pair[0]]
+                except CannotRun:
+                    return
+
+        def in_float64(side: Graph, name: str) -> Any:
+            return Activations(side, arrays, widened=float_types(claim.before)).computed(name)
+
+        return Reruns(
+            nudged,
+            lambda: in_float64(claim.before, pair[0]),
+            lambda: in_float64(claim.after, pair[1]) if claim.traits.has_new_kernel else None,
+        )
+
+
+def _holds_numbers(array: Any) -> bool:
+    return not is_float(getattr(array, "dtype", None)) or not array.size or bool(np.isfinite(array).any())
