@@ -232,6 +232,10 @@ RIGHT = {
         lambda g: g.Div(g.ReduceSum(x(g, 4, 1000), [1]), 1000.0),
         lambda o, v: o("ReduceMean", v["x"], I64([1])),
     ),
+    "a Concat of unrelated lengths": (
+        lambda g: g.Concat(x(g, "n", 2), x(g, "m", 3, name="y"), axis=1),
+        lambda o, v: o("Concat", v["x"], v["y"], axis=-1),
+    ),
     "Relu": (lambda g: g.Max(x(g), 0.0), unary("Relu")),
     "a Clip": (
         lambda g: g.Min(g.Max(x(g), -1.0), 2.0),

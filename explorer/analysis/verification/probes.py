@@ -64,7 +64,7 @@ class Probes:
                 picks = np.arange(turn * array.size, (turn + 1) * array.size)
                 if place:
                     picks = np.where(self._random.random(array.size) < 0.25, picks, self._random.permutation(picks + 1))
-                arrays[name] = pools[name].take(picks, mode="wrap").reshape(array.shape)
+                arrays[name] = pools[name][picks % len(pools[name])].reshape(array.shape)
             yield self._with(arrays)
 
     def fills(self) -> Iterator[Arrays]:

@@ -10,9 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from explorer.analysis.verification.excerpt import upstream
 from explorer.analysis.verification.program import Arrays
 from explorer.errors import Decline
-from explorer.ir import Dim, Graph, Shape, Value, is_float
+from explorer.ir import INPUT, Dim, Graph, Shape, Value, is_float
 from explorer.ir.types import ANY_LENGTH
 from explorer.ops import dialect_of, families
 from explorer.ops.affine import Channels
@@ -74,7 +75,7 @@ class Seeder:
         self._inputs = inputs
         self._free = free
         self._random = random
-        self._channels = _first_channels(part)
+        self._channels, self._layer_inputs = _first_layer(part)
         floats = [value.dtype for value in part.values.values() if is_float(value.dtype)]
         self._usual_type = np.dtype(floats[0] if floats else np.float32)
         self._divides = bool(part.by_kind["Div"] or part.by_kind["Mod"])
@@ -138,7 +139,7 @@ class Seeder:
         if self._channels is None:
             return {}
         axis, count = self._channels.axis, self._channels.count
-        shapes = (_shape(value, rank) for value in self._inputs)
+        shapes = (_shape(value, rank) for value in self._layer_inputs)
         return {dim: count for shape in shapes if len(shape) >= -axis and isinstance(dim := shape[axis], str)}
 
 
@@ -162,15 +163,16 @@ def _shape(value: Value, rank: int) -> Shape:
     return tuple(f"{ANY_LENGTH}axis{axis}" for axis in range(rank)) if value.shape is None else value.shape
 
 
-def _first_channels(part: Graph) -> Channels | None:
-    """How many channels the first layer wants, for inputs whose type does not say."""
+def _first_layer(part: Graph) -> tuple[Channels | None, list[Value]]:
+    """How many channels the first layer wants, and the inputs that reach it, whose type may not say."""
     for node in part.ops.values():
         if node.kind in families.LINEAR or node.kind in families.NORMS:
             try:
-                return dialect_of(part).layer(node).input_channels
+                channels = dialect_of(part).layer(node).input_channels
             except Decline:
-                return None
-    return None
+                break
+            return channels, upstream(node.inputs, lambda v: None if v.producer.kind == INPUT else v.producer)[1]
+    return None, []
 
 
 class _Symbols:

@@ -18,7 +18,7 @@ from explorer.analysis.verification.program import Arrays, CannotRun, Program
 from explorer.analysis.verification.seeding import Layout, Seeder, long_lengths, refilled
 from explorer.analysis.verification.sides import Finding, Sides
 from explorer.analysis.verification.traits import sizing_values
-from explorer.ir import Graph, Value, ValueType, is_float
+from explorer.ir import Graph, Node, Value, ValueType, is_float
 from explorer.ops import dialect_of, families
 
 _SPREADS = (3.0, 0.01, 30.0)
@@ -29,8 +29,6 @@ _MOST_ELEMENTS_AT_OTHER_LENGTHS = 2**22
 _MOST_TURNS = 1000
 _ROWS_AT_ONCE = 2048
 _MOST_LOOKUPS = 2**16
-_SAFE_WHEN_EMPTY = families.MOVEMENT | families.ELEMENTWISE
-"""Other kernels may crash the process on an empty tensor."""
 
 
 class Trials:
@@ -144,7 +142,7 @@ class Trials:
     def _at_other_lengths(self, seeder: Seeder, layout: Layout) -> Iterator[Finding]:
         claim = self._claim
         long = long_lengths([claim.before, claim.after]) if claim.traits.sees_positions and layout.lengths else []
-        with_empty = bool(long) and all(node.kind in _SAFE_WHEN_EMPTY for node in self._ops)
+        with_empty = bool(long) and all(map(_is_safe_when_empty, self._ops))
         for other in seeder.variations(layout, long, with_empty=with_empty):
             arrays = seeder.arrays(other, _MOST_ELEMENTS_AT_OTHER_LENGTHS)
             if arrays is not None and (expected := self._expected_as_typed(arrays)) is not None:
@@ -186,6 +184,15 @@ class Trials:
         indices = self._claim.before.values.get(value.name)
         is_open = indices and indices.type.contents is None and indices.dtype is not None and indices.dtype.kind == "i"
         return table_rows(indices) if indices and is_open else None
+
+
+def _is_safe_when_empty(node: Node) -> bool:
+    """Other kernels may crash the process. onnxruntime's Concat leaves garbage where an empty part does not fit."""
+    if node.kind == "Concat":
+        axis = node.attributes.get("axis", 0)
+        shapes = [value.shape for value in node.inputs]
+        return all(shapes) and len({(*each[:axis], *each[axis:][1:]) for each in shapes if each}) == 1
+    return node.kind in families.MOVEMENT or node.kind in families.ELEMENTWISE
 
 
 def _may_never_end(part: Graph) -> bool:
