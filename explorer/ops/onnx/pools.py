@@ -13,6 +13,7 @@ from explorer.ops.shapes import FIX_INPUT_SHAPES
 from explorer.ops.windows import Slide
 
 _MOST_WINDOWS = 2**24
+_MOST_SIZES_TRIED = 4096
 
 
 class PoolPlan(NamedTuple):
@@ -33,12 +34,22 @@ def plan_pool(pool: Node) -> PoolPlan:
     def divisors(slide: Slide) -> np.ndarray:
         return slide.cells_counted(with_padding=counts_padding)
 
+    # Where the last window stops short of the end, onnxruntime's SAME pads by a negative amount and moves them all.
+    if pool.attributes.get("auto_pad", "").startswith("SAME") and any(slide.overhang < 0 for slide in every):
+        reason = (
+            f"{pool} pads as SAME with a stride longer than its window, and runtimes then place windows differently."
+        )
+        raise Decline(reason, blame=pool)
     if all(slide.has_windows_of(Slide(*slide[:3])) for slide in every):
         return PoolPlan("VALID", (), (), None, "No window reaches into padding, which is VALID.")
     if any(slide.cells_counted(with_padding=False).min() <= 0 for slide in every):
         raise Decline(f"{pool} has windows that hold nothing but padding.", blame=pool)
     has_same_windows = all(slide.has_windows_of(slide.same()) for slide in every)
-    if has_same_windows and all((divisors(s) == s.same().cells_counted(with_padding=False)).all() for s in every):
+    has_same_divisors = has_same_windows and all(
+        (divisors(slide) == slide.same().cells_counted(with_padding=False)).all() for slide in every
+    )
+    # For known sizes the amounts are spelled out, so no runtime has to work out SAME.
+    if has_same_divisors and (len(every) == len(axes) or all(slide.overhang >= 0 for slide in every)):
         return PoolPlan("SAME", (), (), None, "SAME gives the same windows and the same divisors.")
 
     amounts = [{(s.before, max(s.overhang, 0) if s.ceil_mode else s.after) for s in axis} for axis in axes]
@@ -66,9 +77,12 @@ def _possible_slides(pool: Node) -> list[list[Slide]]:
         raise Decline(f"The window of {pool} does not suit an input of shape {shape_text(shape)}.", blame=pool)
     axes = []
     for axis, (size, slide) in enumerate(zip(shape[2:], probe, strict=True)):
-        sizes = [size] if isinstance(size, int) else range(1, min(slide.kernel + 2 * slide.stride, 4096) + 1)
+        sizes = [size] if isinstance(size, int) else range(1, slide.kernel + 2 * slide.stride + 1)
+        if len(sizes) > _MOST_SIZES_TRIED:
+            reason = f"The window of {pool} is too large to try on every size that its input may have."
+            raise Decline(reason, blame=pool, remedy=FIX_INPUT_SHAPES)
         possible = (slides(pool, [each, each])[axis] for each in sizes)
-        axes.append([each for each in possible if each.size + each.before + each.after >= each.kernel])
+        axes.append([each for each in possible if each.size and each.length > 0])
     if not all(axes) or axes[0][-1].length * axes[1][-1].length > _MOST_WINDOWS:
         raise Decline(f"{pool} has no window, or too many, on an input of shape {shape_text(shape)}.", blame=pool)
     return axes
