@@ -18,6 +18,7 @@ from explorer.passes.cleanup.remove_no_op import RemoveNoOp
 from explorer.passes.cleanup.remove_unused_constants import RemoveUnusedConstants
 from explorer.passes.cleanup.remove_zero_state import RemoveZeroState
 from explorer.passes.folding.fold_constants import FoldConstants
+from explorer.passes.folding.fold_expand_target import FoldExpandTarget
 from explorer.passes.folding.fold_reshape_target import FoldReshapeTarget
 from explorer.passes.folding.fold_shapes import FoldShapes
 from explorer.passes.folding.inline_if import InlineIf
@@ -65,6 +66,7 @@ SIMPLIFY: tuple[type[Pass], ...] = (
     FoldShapes,
     InlineIf,
     FoldReshapeTarget,
+    FoldExpandTarget,
     RemoveNoOp,
     RemoveNeutral,
     MergeCasts,
