@@ -28,10 +28,12 @@ class Channels:
     count: int
     layout: str = ""
     least_rank: int = 1
+    is_result: bool = True
+    """Whether the value is sure to have all the channels. What is broadcast to them may have one."""
 
     def before_broadcasting(self) -> Channels:
-        """For what an op reads to make a layer's input: a constant of the full rank may be what raises it to that."""
-        return replace(self, least_rank=self.least_rank - 1)
+        """For what an op reads to make a layer's input: a constant may be what gives it its rank or its channels."""
+        return replace(self, least_rank=self.least_rank - 1, is_result=False)
 
     def axis_text(self, axis: int, rank: int | None) -> str:
         names = _AXIS_NAMES.get(self.layout, ())
@@ -115,7 +117,7 @@ def channel_affine(node: Node, data: Value, channels: Channels) -> Affine:
                 f"along {channels.axis_text(axis, rank)}, not {channels.axis_text(channels.axis, rank)} alone.",
                 blame=operand,
             )
-    is_covered_by_layer = data.shape is None and len(shape) <= channels.least_rank
+    is_covered_by_layer = channels.is_result and data.shape is None and len(shape) <= channels.least_rank
     if not (is_covered_by_layer and operand.tensor.size == channels.count):
         require_no_widening(operand, data, channels.least_rank)
     scale, shift = (None if part is None else part.reshape(-1) for part in (scale, shift))

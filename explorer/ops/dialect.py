@@ -30,6 +30,10 @@ class Dialect(ABC):
     def infer(self, node: Node) -> Sequence[ValueType]:
         """The type of each output. It never fails: what cannot be worked out is unknown."""
 
+    def revise_body_inputs(self, node: Node) -> bool:
+        """Drop what a node's bodies assume of their inputs without grounds, and say whether there was any."""
+        return False
+
     @abstractmethod
     def evaluate(self, node: Node, inputs: Sequence[np.ndarray | None]) -> list[np.ndarray | None]:
         """The results of a node, fused activation included. Inputs and outputs that are left out are None."""

@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-import math
 from collections import Counter
 from collections.abc import Sequence
 
 from explorer.errors import Decline
-from explorer.ir import Dim, Graph, Shape, Value, shape_text
+from explorer.ir import Dim, Node, Shape, Value, shape_text
 from explorer.ir.types import ANY_LENGTH
-
-_LONGEST_EXPRESSION = 4
-_SELECTORS = ("NonMaxSuppression", "NonZero", "Compress")
+from explorer.ops.emptiness import maybe_zero
+from explorer.ops.symbols import factored, product
 
 
 def broadcast(shapes: Sequence[Shape | None]) -> Shape | None:
@@ -35,31 +33,24 @@ def _broadcast_dim(a: Dim, b: Dim) -> Dim:
     return a if isinstance(a, int) else ANY_LENGTH
 
 
-def combined(a: Dim, operator: str, b: Dim) -> str | None:
-    """The symbol for the sum or product of two lengths, or None where it would grow unwieldy."""
-    terms = sorted((str(a), str(b)))
-    return f"({operator.join(terms)})" if sum(term.count("(") for term in terms) < _LONGEST_EXPRESSION else None
-
-
 def remaining_length(whole: Shape, others: Sequence[Dim]) -> Dim:
-    """The length that a -1 stands for when `whole` is reshaped, given the `others`."""
-    symbols = Counter(dim for dim in whole if isinstance(dim, str))
-    symbols.subtract(dim for dim in others if isinstance(dim, str))
-    total, taken = (math.prod(dim for dim in dims if isinstance(dim, int)) for dims in (whole, others))
-    if ANY_LENGTH in symbols or min(symbols.values(), default=0) < 0 or not taken or total % taken:
+    """The length that a -1 stands for when `whole` is reshaped, given the `others`, of which none is 0."""
+    (total, symbols), (taken, taken_symbols) = factored(whole), factored(others)
+    left = Counter(symbols)
+    left.subtract(taken_symbols)
+    if ANY_LENGTH in left or min(left.values(), default=0) < 0 or not taken or total % taken:
         return ANY_LENGTH
-    left = list(symbols.elements())
-    if not left:
-        return total // taken
-    return left[0] if len(left) == 1 and total == taken else ANY_LENGTH
+    return product(total // taken, list(left.elements()), like=whole)
 
 
-def reshape_target(data: Value, wanted: Sequence[Dim | None], graph: Graph) -> list[int]:
-    """A constant target for Reshape. 0 copies the length at the same axis, as None asks; one -1 takes what is left."""
+def reshape_target(data: Value, wanted: Sequence[Dim | None], last: Node, can_copy: bool) -> list[int]:
+    """A constant target that takes `data` to the shape that `last` gives.
+
+    0 copies the length at the same axis, as None asks; one -1 takes what is left.
+    """
     source, text = data.shape or (), shape_text(tuple(wanted))
     if 0 in wanted:
         raise Decline(f"The target shape {text} is empty, and a 0 in a target means something else.", blame=data)
-    can_copy = graph.format == "onnx"
     target = [
         dim if isinstance(dim, int) else 0 if dim is None or (can_copy and source[axis : axis + 1] == (dim,)) else -1
         for axis, dim in enumerate(wanted)
@@ -71,11 +62,15 @@ def reshape_target(data: Value, wanted: Sequence[Dim | None], graph: Graph) -> l
             blame=data,
             remedy=FIX_INPUT_SHAPES,
         )
-    if 0 in target and -1 in target:
-        selectors = (node for kind in _SELECTORS for node in graph.by_kind.get(kind, ()))
-        if selector := next((node for node in selectors if node.order <= data.producer.order), None):
-            reason = f"{selector} can leave tensors empty, and the -1 in the target {target} would then have no answer."
-            raise Decline(reason, blame=selector)
+    if -1 in target:
+        copied = [dim for dim, asked in zip(last.output.shape or (), target, strict=True) if asked == 0]
+        if doubted := maybe_zero(copied, last):
+            raise Decline(
+                f"The constant target would be {target}, and its -1 has no answer when axis "
+                f"{(last.output.shape or ()).index(doubted[0])} of {data} is empty, which {last} allows.",
+                blame=data,
+                remedy=FIX_INPUT_SHAPES,
+            )
     return target
 
 

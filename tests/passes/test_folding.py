@@ -82,13 +82,6 @@ DECLINES = [
         lambda g: g.declare(computed_target(g, g.input("a", "b"), 1, 0), "b", "a"),
     ),
     ("fold_reshape_target", "Not even", lambda g: g.declare(g.Reshape(g.input(4), g.input("r", dtype="int64")), 4)),
-    (
-        "fold_reshape_target",
-        "empty",
-        lambda g: g.declare(
-            computed_target(g, g.Compress(g.input("a", "b", 2), g.input("a", dtype=bool), axis=0), 0, -1), "c", "d"
-        ),
-    ),
     ("inline_if", "takes one element", mismatched_if),
     ("resolve_cast_like", "unknown", lambda g: g.declare(g.CastLike(1.0, g.op("Mystery", g.input(), domain="acme")))),
 ]

@@ -13,10 +13,12 @@ from functools import partial
 import numpy as np
 
 from explorer.ir import ABSENT, Dim, Node, Value, ValueType
+from explorer.ir.types import ANY_LENGTH
 from explorer.ops.families import RESHAPES
 from explorer.ops.kernels import MOVING_KERNELS
 from explorer.ops.onnx.operands import MAX_CONTENTS, contents
-from explorer.ops.shapes import combined
+from explorer.ops.shapes import remaining_length
+from explorer.ops.symbols import product_of, sum_of
 
 Element = Dim | None
 
@@ -73,14 +75,13 @@ def _symbolic(value: Value) -> np.ndarray | None:
     return None if elements is None else np.array(elements, object).reshape(value.type.static_shape or ())
 
 
-def _arithmetic(sign: str, compute: Callable[[int, int], int], neutral: int, a: Element, b: Element) -> Element:
+def _arithmetic(compute: Callable[[int, int], int], combine: Callable[..., Dim], a: Element, b: Element) -> Element:
     if isinstance(a, int) and isinstance(b, int):
         return compute(a, b)
-    if a is None or b is None:
+    if a is None or b is None or any(isinstance(each, int) and each < 0 for each in (a, b)):
         return None
-    if neutral in (a, b):
-        return a if b == neutral else b
-    return None if any(isinstance(each, int) and each < 0 for each in (a, b)) else combined(a, sign, b)
+    result = combine(a, b)
+    return None if result == ANY_LENGTH else result
 
 
 def _subtract(a: Element, b: Element) -> Element:
@@ -92,6 +93,9 @@ def _subtract(a: Element, b: Element) -> Element:
 def _divide(a: Element, b: Element) -> Element:
     if isinstance(a, int) and isinstance(b, int) and a >= 0 and b > 0:
         return a // b
+    if isinstance(a, str) and isinstance(b, int) and b > 0:
+        quotient = remaining_length((a,), (b,))
+        return None if quotient == ANY_LENGTH else quotient
     return a if b == 1 else None
 
 
@@ -104,8 +108,8 @@ def _equal(a: Element, b: Element) -> Element:
 
 
 _ELEMENTWISE: dict[str, Callable[..., Element]] = {
-    "Add": partial(_arithmetic, "+", operator.add, 0),
-    "Mul": partial(_arithmetic, "*", operator.mul, 1),
+    "Add": partial(_arithmetic, operator.add, sum_of),
+    "Mul": partial(_arithmetic, operator.mul, product_of),
     "Sub": _subtract,
     "Div": _divide,
     "Equal": _equal,

@@ -14,12 +14,12 @@ from explorer.errors import Decline, unknown_name
 from explorer.formats.onnx.lowered import LOWERED_POOL_KIND
 from explorer.formats.onnx.tensors import TYPE_CODES
 from explorer.ir import ABSENT, INPUT, Graph, Node, Value, ValueType
-from explorer.ir.types import ANY_LENGTH
 from explorer.ops import families
 from explorer.ops.builder import Builder
 from explorer.ops.dialect import Dialect
 from explorer.ops.layer import Layer
 from explorer.ops.onnx import operands
+from explorer.ops.onnx.bodies import forget_unfounded_shapes
 from explorer.ops.onnx.evaluation import evaluate
 from explorer.ops.onnx.inference import Inference
 from explorer.ops.onnx.layers import LAYERS
@@ -50,7 +50,6 @@ class OnnxDialect(Dialect):
     def __init__(self, graph: Graph) -> None:
         super().__init__(graph)
         self._inference: dict[int, Inference] = {}
-        _forget_carried_lengths(graph)
 
     @property
     def opset(self) -> int:
@@ -72,6 +71,9 @@ class OnnxDialect(Dialect):
         if self.opset not in self._inference:
             self._inference[self.opset] = Inference(self.graph.opsets)
         return self._inference[self.opset].types(node, self._schema(node))
+
+    def revise_body_inputs(self, node: Node) -> bool:
+        return forget_unfounded_shapes(node)
 
     def evaluate(self, node: Node, inputs: Sequence[np.ndarray | None]) -> list[np.ndarray | None]:
         schema = self._schema(node)
@@ -183,10 +185,3 @@ class OnnxDialect(Dialect):
             training = node.input(2)
             return training is not None and (not training.is_constant or bool(training.array.any()))
         return super().is_random(node)
-
-
-def _forget_carried_lengths(graph: Graph) -> None:
-    """A value that a Loop carries may change its lengths on every turn, whatever the body declares."""
-    for loop in graph.by_kind["Loop"]:
-        for value in (value for body in loop.bodies for value in body.inputs[2:] if value.shape):
-            value.type = ValueType(value.dtype, (ANY_LENGTH,) * len(value.shape or ())).with_symbols(value.serial)

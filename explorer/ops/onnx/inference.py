@@ -1,7 +1,7 @@
 """The types of a node's outputs, from those of its inputs. Large tensors are never read.
 
-Declared shapes go stale when people edit a model's inputs. So a declared rank is used only where none can be
-inferred, and declared lengths only for an unknown op whose inputs have fixed shapes.
+Declared shapes go stale when people edit a model's inputs, and often hold only for the input that it was traced with.
+So one counts only for an unknown op whose inputs have fixed shapes.
 """
 
 from __future__ import annotations
@@ -15,9 +15,11 @@ from onnx import helper, numpy_helper
 from explorer.errors import Decline
 from explorer.formats.onnx.tensors import read_type, type_message
 from explorer.formats.onnx.writer import node_message
-from explorer.ir import ABSENT, UNKNOWN, Node, Value, ValueType
+from explorer.ir import ABSENT, UNKNOWN, Node, Shape, Value, ValueType
 from explorer.ir.types import ANY_LENGTH
 from explorer.ops import families
+from explorer.ops.onnx.agreement import believed
+from explorer.ops.onnx.bodies import result_types
 from explorer.ops.onnx.contents import infer_contents
 from explorer.ops.onnx.shape_rules import RULES
 from explorer.ops.onnx.signature import fault
@@ -26,6 +28,7 @@ _MALFORMED = (ValueError, IndexError, KeyError, TypeError, AttributeError, Arith
 _REFUSED = (onnx.shape_inference.InferenceError, onnx.checker.ValidationError, RuntimeError, *_MALFORMED)
 _SIZED_BY_FLOATS = frozenset({"Resize", "Upsample", "Range", "OneHot"})
 _MOST_ELEMENTS_READ = 1024
+_DATA_RANKS = {"Gemm": 2, "RNN": 3, "GRU": 3, "LSTM": 3}
 
 
 class Inference:
@@ -44,17 +47,13 @@ class Inference:
             types = [UNKNOWN] * len(node.outputs)
         if all(each.shape is not None for each in types):
             return types
-        trusts_lengths = schema is None and all(v is ABSENT or v.type.static_shape is not None for v in node.inputs)
-        return [_declared(each, v, trusts_lengths) for each, v in zip(types, node.outputs, strict=True)]
+        trusts_shape = schema is None and all(v is ABSENT or v.type.static_shape is not None for v in node.inputs)
+        return [_declared(each, v, trusts_shape) for each, v in zip(types, node.outputs, strict=True)]
 
     def _general(self, node: Node, schema: onnx.defs.OpSchema | None) -> list[ValueType]:
-        if node.kind == "If":
-            branches = (node.attributes[name].outputs for name in ("then_branch", "else_branch"))
-            return [_either(a.type, b.type) for _, a, b in zip(node.outputs, *branches, strict=True)]
-        if node.kind == "Loop":
-            results = node.attributes["body"].outputs[1:]
-            return [ValueType(result.dtype) for _, result in zip(node.outputs, results, strict=True)]
-        if schema is None or node.bodies or any(v.dtype is None and not v.type.opaque for v in node.inputs if v.name):
+        if node.bodies:
+            return result_types(node)
+        if schema is None or any(v.dtype is None and not v.type.opaque for v in node.inputs if v.name):
             return [UNKNOWN] * len(node.outputs)
         data = [known_array(value, node.kind) for value in node.inputs]
         key = (
@@ -67,12 +66,19 @@ class Inference:
         types = self._remembered.get(key)
         if types is None:
             types = self._remembered[key] = self._ask_onnx(node, schema, data)
-        return types
+        return [
+            each if each.shape is None else ValueType(each.dtype, believed(node, slot, each.shape))
+            for slot, each in enumerate(types)
+        ]
 
     def _ask_onnx(self, node: Node, schema: onnx.defs.OpSchema, data: list[np.ndarray | None]) -> list[ValueType]:
         if fault(node, schema):  # ONNX's inference can crash the process on these.
             return [UNKNOWN] * len(node.outputs)
-        known = {v.name: type_message(v.dtype, v.shape, v.type.opaque) for v in node.inputs if v is not ABSENT}
+        known = {
+            value.name: type_message(value.dtype, _operand_shape(node, slot), value.type.opaque)
+            for slot, value in enumerate(node.inputs)
+            if value is not ABSENT
+        }
         tensors = {v.name: numpy_helper.from_array(a) for v, a in zip(node.inputs, data, strict=True) if a is not None}
         try:
             messages = onnx.shape_inference.infer_node_outputs(
@@ -87,26 +93,24 @@ class Inference:
             if found.shape:
                 # Any other symbol came out of a sequence's type, where it holds for no element in particular.
                 shape = tuple(dim if isinstance(dim, int) or dim in symbols else ANY_LENGTH for dim in found.shape)
-                found = ValueType(
-                    found.dtype, shape[:2] + (ANY_LENGTH,) * (len(shape) - 2) if _is_disputed(node) else shape
-                )
+                found = ValueType(found.dtype, shape)
             types.append(found)
         return types
 
 
-def _is_disputed(node: Node) -> bool:
-    """Whether ONNX's inference and the runtimes may count the windows of this pool differently."""
-    attributes = node.attributes
-    if node.kind not in families.POOLS and node.kind != "LpPool":
-        return False
-    if attributes.get("auto_pad", "").startswith("SAME"):
-        return max(attributes.get("dilations", (1,))) > 1
-    kernels = attributes["kernel_shape"]
-    strides, pads = attributes.get("strides", (1,) * len(kernels)), attributes.get("pads", (0,) * 2 * len(kernels))
-    starts_in_padding = (
-        stride + pad > kernel for kernel, stride, pad in zip(kernels, strides, pads[len(kernels) :], strict=True)
-    )
-    return bool(attributes.get("ceil_mode")) and any(starts_in_padding)
+def _operand_shape(node: Node, slot: int) -> Shape | None:
+    """An operand of unknown rank has, in any run that succeeds, the rank that the op demands."""
+    shape, attributes = node.inputs[slot].shape, node.attributes
+    if shape is not None or slot > 0:
+        return shape
+    rank = _DATA_RANKS.get(node.kind)
+    if node.kind in ("Conv", "ConvTranspose"):
+        rank = node.inputs[1].rank
+    elif node.kind in families.POOLS:
+        rank = len(attributes["kernel_shape"]) + 2
+    elif node.kind == "Transpose":
+        rank = len(attributes.get("perm", ()))
+    return (ANY_LENGTH,) * rank if rank else None
 
 
 def known_array(value: Value, kind: str) -> np.ndarray | None:
@@ -120,16 +124,9 @@ def known_array(value: Value, kind: str) -> np.ndarray | None:
     return None
 
 
-def _either(a: ValueType, b: ValueType) -> ValueType:
-    if a.shape is None or b.shape is None or len(a.shape) != len(b.shape):
-        return ValueType(a.dtype, opaque=a.opaque if a.opaque == b.opaque else None)
-    return ValueType(a.dtype, tuple(x if x == y else ANY_LENGTH for x, y in zip(a.shape, b.shape, strict=True)))
-
-
-def _declared(inferred: ValueType, value: Value, trusts_lengths: bool) -> ValueType:
+def _declared(inferred: ValueType, value: Value, trusts_shape: bool) -> ValueType:
     if value.source is None or inferred.opaque or inferred.shape is not None:
         return inferred
     declared = read_type(value.source.type)
-    if declared.shape and not trusts_lengths:
-        declared = declared._replace(shape=(ANY_LENGTH,) * len(declared.shape))
-    return declared if inferred.dtype is None else ValueType(inferred.dtype, declared.shape)
+    shape = declared.shape if trusts_shape else None
+    return declared._replace(shape=shape) if inferred.dtype is None else ValueType(inferred.dtype, shape)

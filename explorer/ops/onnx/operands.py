@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from explorer.errors import Decline
-from explorer.ir import Dim, Node, Value
+from explorer.ir import Dim, Node, Shape, Value
+from explorer.ir.types import ANY_LENGTH
 from explorer.ops.windows import Padding, Slide
 
 MAX_CONTENTS = 64
@@ -26,6 +27,12 @@ def contents(value: Value) -> tuple[Dim | None, ...] | None:
         return None
     tensor = value.producer.tensor
     return tuple(tensor.array.ravel().tolist()) if tensor else (None,) * math.prod(shape)
+
+
+def shape_operand(node: Node, slot: int) -> Shape | None:
+    """An operand that holds a shape, with an open length for each element that is not known."""
+    elements = contents(node.inputs[slot])
+    return None if elements is None else tuple(ANY_LENGTH if each is None else each for each in elements)
 
 
 def known_integers(node: Node, slot: int, attribute: str = "") -> tuple[Any, ...] | None:

@@ -1,7 +1,8 @@
-"""Output types that we work out ourselves: for speed, or because ONNX's inference loses the symbols."""
+"""Output types that we work out ourselves: for speed, or because ONNX's inference loses symbols or is wrong."""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -12,8 +13,11 @@ from explorer.ir import Dim, Node, Shape, ValueType
 from explorer.ir.types import ANY_LENGTH
 from explorer.ops import families
 from explorer.ops.kernels import clamped_slice
-from explorer.ops.onnx.operands import contents, known_integers
-from explorer.ops.shapes import broadcast, remaining_length
+from explorer.ops.onnx.einsum import einsum_shape
+from explorer.ops.onnx.operands import contents, known_integers, shape_operand
+from explorer.ops.onnx.reshape_rules import RESHAPE_RULES
+from explorer.ops.shapes import broadcast
+from explorer.ops.symbols import sum_of
 from explorer.ops.windows import Slide
 
 Rule = Callable[[Node], ValueType | None]
@@ -34,26 +38,49 @@ def _broadcasting(node: Node) -> ValueType:
     return ValueType(_BOOL if node.kind in families.COMPARISONS else dtype, broadcast([v.shape for v in node.inputs]))
 
 
-def _shape_operand(node: Node, slot: int) -> Shape | None:
-    elements = contents(node.inputs[slot])
-    return None if elements is None else tuple(ANY_LENGTH if each is None else each for each in elements)
+def _concat(node: Node) -> ValueType:
+    dtype = next((value.dtype for value in node.inputs if value.dtype is not None), None)
+    shapes = [value.shape for value in node.inputs if value.shape is not None]
+    if len(shapes) < len(node.inputs):
+        return ValueType(dtype)
+    axis = range(len(shapes[0]))[node.attributes["axis"]]
+    shape = []
+    for place, dims in enumerate(zip(*shapes, strict=True)):
+        # The runtime does not hold an empty part to the lengths of the others.
+        binding = [dim for dim, each in zip(dims, shapes, strict=True) if each[axis] != 0] or dims
+        numbers = {dim for dim in binding if isinstance(dim, int)}
+        shared = ANY_LENGTH if len(numbers) > 1 else min(numbers, default=binding[0])
+        shape.append(sum_of(*dims) if place == axis else shared)
+    return ValueType(dtype, tuple(shape))
 
 
-def _reshape(node: Node) -> ValueType:
-    data, target = node.inputs[0], _shape_operand(node, 1)
-    if target is None:
+def _resize(node: Node) -> ValueType:
+    data, attributes = node.inputs[0], node.attributes
+    if data.shape is None:
         return ValueType(data.dtype)
-    copies = not node.attributes.get("allowzero")
-    shape = [
-        dim if dim != 0 or not copies else data.shape[axis] if data.shape else ANY_LENGTH
-        for axis, dim in enumerate(target)
-    ]
-    open_axes = [axis for axis, dim in enumerate(shape) if dim == ANY_LENGTH or (isinstance(dim, int) and dim < 0)]
-    for axis in open_axes:
-        others = shape[:axis] + shape[axis + 1 :]
-        is_determined = data.shape is not None and len(open_axes) == 1
-        shape[axis] = remaining_length(data.shape or (), others) if is_determined else ANY_LENGTH
+    shape, axes = list(data.shape), attributes.get("axes", range(len(data.shape)))
+    sizes, scales = node.input(3), node.input(1 if len(node.inputs) == 2 else 2)
+    factors = attributes.get("scales") or (scales.array.tolist() if scales and scales.is_constant else ())
+    lengths: Shape | None = None
+    if factors and attributes.get("coordinate_transformation_mode") != "tf_crop_and_resize":
+        lengths = tuple(_scaled_length(shape[axis], factor) for axis, factor in zip(axes, factors, strict=True))
+    elif sizes and attributes.get("keep_aspect_ratio_policy", "stretch") == "stretch":
+        lengths = _lengths(shape_operand(node, 3))
+    for axis, length in zip(axes, lengths or [ANY_LENGTH] * len(axes), strict=True):
+        shape[axis] = length
     return ValueType(data.dtype, tuple(shape))
+
+
+def _scaled_length(length: Dim, factor: float) -> Dim:
+    """Runtimes multiply in float32 or in float64, and 90 × 0.7 is 63 in one and 62 in the other."""
+    if isinstance(length, str):
+        return length if factor == 1 else ANY_LENGTH
+    scaled = math.floor(length * factor)
+    return scaled if 0 <= scaled == math.floor(np.float32(length) * np.float32(factor)) else ANY_LENGTH
+
+
+def _einsum(node: Node) -> ValueType:
+    return ValueType(node.inputs[0].dtype, einsum_shape(node.attributes["equation"], [v.shape for v in node.inputs]))
 
 
 def _lengths(shape: Shape | None) -> Shape | None:
@@ -61,12 +88,12 @@ def _lengths(shape: Shape | None) -> Shape | None:
 
 
 def _expand(node: Node) -> ValueType:
-    return ValueType(node.inputs[0].dtype, broadcast([node.inputs[0].shape, _lengths(_shape_operand(node, 1))]))
+    return ValueType(node.inputs[0].dtype, broadcast([node.inputs[0].shape, _lengths(shape_operand(node, 1))]))
 
 
 def _fill(node: Node) -> ValueType:
     dtype = node.attributes["value"].dtype if "value" in node.attributes else _FLOAT
-    return ValueType(dtype, _lengths(_shape_operand(node, 0)))
+    return ValueType(dtype, _lengths(shape_operand(node, 0)))
 
 
 def _shape(node: Node) -> ValueType:
@@ -109,14 +136,15 @@ def _sliced_length(start: Dim | None, end: Dim | None, step: Dim | None, length:
     return ANY_LENGTH
 
 
-def _pad(node: Node) -> ValueType | None:
-    data, amounts = node.inputs[0], known_integers(node, 1, "pads")
-    if data.shape is None or amounts is None or node.input(3):
-        return None
-    shape: list[Dim] = []
-    for length, before, after in zip(data.shape, amounts, amounts[len(data.shape) :], strict=False):
+def _pad(node: Node) -> ValueType:
+    data, amounts, axes = node.inputs[0], known_integers(node, 1, "pads"), known_integers(node, 3)
+    if data.shape is None or amounts is None or axes is None or not all(isinstance(axis, int) for axis in axes):
+        return ValueType(data.dtype, data.shape and (ANY_LENGTH,) * len(data.shape))
+    shape, half = list(data.shape), len(amounts) // 2
+    for axis, before, after in zip(axes or range(len(shape)), amounts[:half], amounts[half:], strict=True):
+        length = shape[axis]
         is_known = isinstance(length, int) and isinstance(before, int) and isinstance(after, int)
-        shape.append(length + before + after if is_known else length if before == after == 0 else ANY_LENGTH)
+        shape[axis] = length + before + after if is_known else length if before == after == 0 else ANY_LENGTH
     return ValueType(data.dtype, _lengths(tuple(shape)))
 
 
@@ -143,15 +171,19 @@ def _lowered_pool(node: Node) -> ValueType:
 
 RULES: dict[str, Rule] = {
     **dict.fromkeys(families.UNARY | {"Softmax", "LogSoftmax", "BatchNormalization", "LayerNormalization"}, _same),
-    **dict.fromkeys(families.ARITHMETIC | families.COMPARISONS | {"Where"}, _broadcasting),
+    **dict.fromkeys(families.ARITHMETIC | families.COMPARISONS | {"Where", "PRelu"}, _broadcasting),
+    **RESHAPE_RULES,
     "Cast": lambda node: ValueType(DTYPES.get(node.attributes["to"]), node.inputs[0].shape),
+    "Concat": _concat,
     "ConstantOfShape": _fill,
+    "Einsum": _einsum,
     "Expand": _expand,
     "Pad": _pad,
     "Range": _range,
-    "Reshape": _reshape,
+    "Resize": _resize,
     "Shape": _shape,
     "Slice": _slice,
     "Tile": _tile,
+    "Upsample": _resize,
     LOWERED_POOL_KIND: _lowered_pool,
 }

@@ -13,7 +13,7 @@ def target(m: Match) -> list[int]:
         None if element == 0 and copies else element if source[axis : axis + 1] == (element,) else length
         for axis, (element, length) in enumerate(zip(asked, result, strict=True))
     ]
-    return reshape_target(m.x, wanted, m.dialect.graph)
+    return reshape_target(m.x, wanted, m.root, can_copy=m.dialect.graph.format == "onnx")
 
 
 class FoldReshapeTarget(Pass):

@@ -1,0 +1,96 @@
+"""What follows from a length being 0 at run time, as that of a decoder's cache is on the first call."""
+
+from __future__ import annotations
+
+import operator
+import re
+from collections.abc import Iterable, Sequence
+from functools import lru_cache, reduce
+
+from explorer.ir import Dim, Node, Shape, Value
+from explorer.ir.types import ANY_LENGTH
+from explorer.ops.symbols import factored, formula, parts
+
+_IDENTITY = re.compile(r"\?[\d.]+")
+_MOST_SYMBOLS = 12
+_MOST_NODES_SEARCHED = 48
+
+
+class _Cases:
+    """Each way for some symbols to be 0 and the others not. A set of cases is an integer, with a bit for each."""
+
+    def __init__(self, identities: Iterable[str]) -> None:
+        count = 1
+        self._zero: dict[str, int] = {}
+        for identity in identities:
+            self._zero = {each: cases | cases << count for each, cases in self._zero.items()}
+            self._zero[identity] = (1 << count) - 1
+            count *= 2
+        self.all = (1 << count) - 1
+
+    def zero(self, dim: Dim) -> int:
+        """The cases in which a length is 0: a product if any factor is, and a sum if all terms are."""
+        return self._zero_formula(formula(dim))
+
+    def _zero_formula(self, text: str) -> int:
+        for sign, join in (("*", operator.or_), ("+", operator.and_)):
+            if len(found := parts(text, sign)) > 1:
+                return reduce(join, map(self._zero_formula, found))
+        return self.all if text == "0" else self._zero.get(text, 0)
+
+    def empty(self, shape: Iterable[Dim]) -> int:
+        return reduce(operator.or_, map(self.zero, shape), 0)
+
+
+@lru_cache(maxsize=1024)
+def miscopied_axes(source: Shape | None, target: Shape) -> frozenset[int]:
+    """Where a Reshape may not give the symbol that its target asks for: one that is 0 copies the input's length.
+
+    A case does not count if the Reshape then fails, as it does when it cannot keep the number of elements.
+    """
+    axes = [axis for axis, dim in enumerate(target) if isinstance(dim, str) and dim != ANY_LENGTH]
+    axes = [axis for axis in axes if source is None or source[axis : axis + 1] not in ((), (target[axis],))]
+    identities = set(_IDENTITY.findall(" ".join(map(formula, (*(source or ()), *target)))))
+    if not axes or source is None or len(identities) > _MOST_SYMBOLS:
+        return frozenset(axes)
+    cases = _Cases(identities)
+    fails = gives_empty = 0
+    for axis, dim in enumerate(target):
+        if axis < len(source):
+            gives_empty |= cases.zero(dim) & cases.zero(source[axis]) if dim != ANY_LENGTH else 0
+        elif dim != ANY_LENGTH:
+            fails |= cases.zero(dim)
+    fails |= gives_empty & ~cases.empty(source)
+    if -1 in target:
+        fails |= gives_empty
+    elif ANY_LENGTH not in target:
+        fails |= cases.empty(source) & ~gives_empty
+    return frozenset(axis for axis in axes if cases.zero(target[axis]) & ~cases.zero(source[axis]) & ~fails)
+
+
+def maybe_zero(lengths: Sequence[Dim], node: Node) -> list[Dim]:
+    """Those of the lengths that can be 0 in a run that gets past `node`, as far as it and the ops before it tell."""
+    doubted = {dim: set(factored([dim])[1]) for dim in lengths if isinstance(dim, str)}
+    nodes, seen = [node], {node}
+    for each in nodes:
+        needed = set(factored(_needed_lengths(each))[1])
+        doubted = {dim: factors - needed for dim, factors in doubted.items() if factors - needed}
+        if not doubted:
+            break
+        for producer in (value.producer for value in each.inputs if value.name):
+            if producer.is_op and producer not in seen and len(nodes) < _MOST_NODES_SEARCHED:
+                seen.add(producer)
+                nodes.append(producer)
+    return [dim for dim in lengths if dim == 0 or dim in doubted]
+
+
+def _needed_lengths(node: Node) -> Shape:
+    """The lengths that an op fails on if they are 0: those beside the -1 of a Reshape."""
+    if node.kind == "Reshape" and len(node.inputs) == 2 and not node.attributes.get("allowzero"):
+        target, shape = _elements(node.inputs[1]), node.output.shape or ()
+        return tuple(dim for dim, asked in zip(shape, target, strict=False) if asked != -1) if -1 in target else ()
+    return ()
+
+
+def _elements(value: Value) -> tuple[Dim | None, ...]:
+    return tuple(value.array.ravel().tolist()) if value.is_constant else value.type.contents or ()
