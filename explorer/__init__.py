@@ -7,7 +7,8 @@ from explorer.errors import BrokenPassWarning, ExplorerError, ModelError
 from explorer.examples import example
 from explorer.passes import catalogue, get_pass
 from explorer.rewrite import Builder, Const, Decline, Linear, Match, Node, Pass, Sketch, Value, check, op
-from explorer.rewrite.step import Step, TensorDiff
+from explorer.rewrite.change import TensorDiff
+from explorer.rewrite.step import Step
 from explorer.rewrite.verdict import Check, Verdict
 
 __all__ = [

@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import os
-import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from importlib import import_module
 from numbers import Integral
 from pathlib import Path
@@ -24,6 +22,7 @@ from explorer.passes import PassChoice, Passes, get_pass, pipeline
 from explorer.process import collector_paused
 from explorer.progress import progress
 from explorer.rewrite import Pass
+from explorer.rewrite.cursor import Cursor
 from explorer.rewrite.options import Options
 from explorer.rewrite.step import Step
 from explorer.rewrite.survey import Survey
@@ -58,48 +57,45 @@ class Explorer(Live):
     """A model, the steps that its passes take, and a cursor among them. Get one from `load`."""
 
     def __init__(self, timeline: Timeline) -> None:
-        self._timeline = timeline
-        self._recorded = 0
-        """How many of the timeline's steps are listed. `why` may work out more, and looking must change nothing."""
-        self._survey: Survey | None = None
-        self._listeners: list[Callable[[], None]] = []
+        self.timeline = timeline
+        self.cursor = Cursor(timeline)
 
     @property
     def position(self) -> int:
         """How many steps the graph at the cursor has taken."""
-        return self._timeline.position
+        return self.timeline.position
 
     @property
     def steps(self) -> Listing[Step]:
         """Every step recorded so far, also those beyond the cursor."""
-        return Listing(self._timeline.steps[: self._recorded])
+        return Listing(self.timeline.steps[: self.cursor.recorded])
 
     @property
     def nodes(self) -> Listing[Node]:
         """The ops of the graph at the cursor, those inside subgraphs included."""
-        return Listing(in_order(self._timeline.graph.ops.values()))
+        return Listing(in_order(self.timeline.graph.ops.values()))
 
     @property
     def passes(self) -> Listing[Pass]:
         """The pipeline. Setting it keeps the steps up to the cursor, and later ones are worked out again."""
-        return Listing(judge.definition for judge in self._timeline.judges)
+        return Listing(judge.definition for judge in self.timeline.judges)
 
     @passes.setter
     def passes(self, passes: Passes) -> None:
-        timeline = self._timeline
+        timeline = self.timeline
         judges = [timeline.judge(each) for each in pipeline(passes)]
-        with self._changing():
+        with self.cursor.changing():
             timeline.judges = judges
-            self._cut(self.position)
+            self.cursor.cut(self.position)
 
     def step(self) -> Step | None:
         """Apply the next match and return its step, or None at the end."""
-        with self._changing():
-            return self._advance()
+        with self.cursor.changing():
+            return self.cursor.advance()
 
     def back(self) -> Step | None:
         """Undo the step before the cursor and return it, or None at the start."""
-        step = self._timeline.state
+        step = self.timeline.state
         if step:
             self.goto(step.number - 1)
         return step
@@ -107,10 +103,10 @@ class Explorer(Live):
     def next_pass(self) -> Listing[Step]:
         """Apply the next match and all that directly follow it from the same pass, and return their steps."""
         taken: Listing[Step] = Listing()
-        with self._changing(), progress("Rewriting", "step") as advance:
-            while step := self._advance():
+        with self.cursor.changing(), progress("Rewriting", "step") as advance:
+            while step := self.cursor.advance():
                 if taken and step.pass_name != taken[0].pass_name:
-                    self._timeline.move_to(taken[-1])
+                    self.timeline.move_to(taken[-1])
                     break
                 taken.append(step)
                 advance()
@@ -118,18 +114,18 @@ class Explorer(Live):
 
     def run(self) -> Explorer:
         """Go to the end, where no pass has anything left to do."""
-        with self._changing():
-            self._work_out(float("inf"))
+        with self.cursor.changing():
+            self.cursor.work_out(float("inf"))
         return self
 
     def goto(self, position: int) -> Explorer:
         """Put the cursor after that many steps. 0 is the model as it was loaded."""
         if not isinstance(position, Integral) or position < 0:
             raise ExplorerError(f"A position is a whole number from 0 on, not {position!r}.")
-        timeline, home = self._timeline, self._timeline.state
-        with self._changing():
+        timeline, home = self.timeline, self.timeline.state
+        with self.cursor.changing():
             if position > len(timeline.steps):
-                self._work_out(position)
+                self.cursor.work_out(position)
             if position > len(timeline.steps):
                 timeline.move_to(home)
                 raise ExplorerError(
@@ -141,46 +137,50 @@ class Explorer(Live):
     def matches(self, which: PassChoice | None = None) -> Verdicts:
         """What one pass, in the pipeline or not, could do at the cursor; or what the whole pipeline could."""
         if which is None:
-            return self._surveyed("ready")
-        survey = Survey(self._timeline, [self._timeline.judge(get_pass(which))])
+            return self.cursor.verdicts("ready")
+        survey = Survey(self.timeline, [self.timeline.judge(get_pass(which))])
         survey.refresh()
         return survey.verdicts("ready")
 
     def declined(self) -> Verdicts:
         """Every match that the pipeline turns down at the cursor. It shows those that are alike as one row."""
-        return with_outlook(self._timeline, self._surveyed("declined", "invalid"))
+        return with_outlook(self.timeline, self.cursor.verdicts("declined", "invalid"))
 
     def why(self, node: str | Node | Value) -> Verdicts:
         """What the passes make of a node, given by its name or that of a value it makes. Nearest first."""
         with collector_paused():
-            return explain(self._timeline, node.name if isinstance(node, Node | Value) else node)
+            return explain(self.timeline, node.name if isinstance(node, Node | Value) else node)
 
     def apply(self, match: Verdict) -> Step:
         """Take a match now, out of turn or although it was skipped. Later steps are worked out again."""
-        timeline = self._timeline
+        timeline = self.timeline
         self._require_own(match, Verdict, "apply takes a match, such as ex.matches()[0]")
         node, judge = timeline.graph.find(match.node.name), timeline.judge_named(match.pass_name)
-        ruling = node and judge.ruling(node)
-        if not ruling:
+        change = node and judge.change(node)
+        if not change:
             verdict = node and judge.verdict(node, timeline.now)
-            cause = verdict.reason if verdict else match.reason if match._moment == timeline.now else ""
+            cause = verdict.reason if verdict else match.reason if match.moment == timeline.now else ""
             raise ExplorerError(f"{judge.name} cannot be applied to {match.node}. {cause or 'That match is gone.'}")
-        with self._changing():
-            self._cut(self.position)
-            return timeline.take(ruling)
+        with self.cursor.changing():
+            self.cursor.cut(self.position)
+            return timeline.take(change)
 
     def skip(self, step: Step | Verdict) -> Explorer:
         """Veto a step, or a match that is still to come. Later steps are worked out again without it."""
-        timeline = self._timeline
+        timeline = self.timeline
         self._require_own(step, Step | Verdict, "skip takes a step or a match, such as ex.steps[0]")
         step = (step.step or step) if isinstance(step, Verdict) else step
         if isinstance(step, Step) and not timeline.holds(step):
             raise ExplorerError(f"That step {step.number} is no longer on the timeline. Pick one from ex.steps.")
-        roots = [step.node.name] if isinstance(step, Verdict) else step._root_names
-        first = step if isinstance(step, Step) else timeline.history.next_taker(step.pass_name, roots[0], self.position)
-        with self._changing():
-            timeline.skipped |= {(step.pass_name, root) for root in roots}
-            self._cut(first.number - 1 if first else len(timeline.steps))
+        if isinstance(step, Step):
+            keys = {change.key for change in step.changes}
+            first: Step | None = step
+        else:
+            keys = {(step.pass_name, step.node.name)}
+            first = timeline.history.next_taker(step.pass_name, step.node.name, self.position)
+        with self.cursor.changing():
+            timeline.skipped |= keys
+            self.cursor.cut(first.number - 1 if first else len(timeline.steps))
         return self
 
     def verify(self, inputs: Inputs | None = None) -> Verification:
@@ -189,67 +189,20 @@ class Explorer(Live):
         `inputs` has an array or a file for each input by name, or is the path of an .npz, .npy or .pb file or of a
         folder such as test_data_set_0, or a list of paths. Without it they are generated. The cursor stays where it is.
         """
-        return verify(self._timeline, None if inputs is None else read_inputs(inputs, self._timeline.graph))
+        return verify(self.timeline, None if inputs is None else read_inputs(inputs, self.timeline.graph))
 
     def save(self, path: str | os.PathLike[str]) -> Path:
         """Write the graph at the cursor, in the model's own format. A failure leaves an old file as it was."""
         with collector_paused():
-            return formats.write(self._timeline.graph, path)
+            return formats.write(self.timeline.graph, path)
 
     def report(self, path: str | os.PathLike[str]) -> Path:
         """Write one HTML file that steps through the whole run with no Python and no network. The cursor stays."""
         with collector_paused():
             return import_module("explorer.ui.report").write_report(self, path)
 
-    def _work_ahead(self, seconds: float) -> bool:
-        """Record more steps without moving the cursor, and say whether the end has been reached."""
-        timeline, deadline = self._timeline, time.monotonic() + seconds
-        if not timeline.is_complete:
-            with timeline.visiting(timeline.state), collector_paused():
-                while timeline.extend() and time.monotonic() < deadline:
-                    pass
-        self._recorded = len(timeline.steps)
-        return timeline.is_complete
-
-    def _current_survey(self) -> Survey:
-        self._survey = self._survey or Survey(self._timeline, self._timeline.judges)
-        return self._survey
-
-    def _surveyed(self, *statuses: str) -> Verdicts:
-        survey = self._current_survey()
-        with collector_paused():
-            survey.refresh()
-        return survey.verdicts(*statuses)
-
-    def _advance(self) -> Step | None:
-        timeline = self._timeline
-        if self.position == len(timeline.steps):
-            return timeline.extend()
-        timeline.move_to(timeline.steps[self.position])
-        return timeline.state
-
-    def _work_out(self, length: float) -> None:
-        with progress("Rewriting", "step") as advance:
-            while len(self._timeline.steps) < length and self._timeline.extend():
-                advance()
-
-    def _cut(self, length: int) -> None:
-        self._timeline.cut(length)
-        self._recorded, self._survey = min(self._recorded, length), None
-
     def _require_own(self, thing: object, kinds: type | UnionType, usage: str) -> None:
         if not isinstance(thing, kinds) or not isinstance(thing, Step | Verdict):
             raise ExplorerError(f"{usage}, not {type(thing).__name__}.")
-        if (thing._timeline if isinstance(thing, Step) else thing._moment.timeline) is not self._timeline:
+        if (thing.timeline if isinstance(thing, Step) else thing.moment.timeline) is not self.timeline:
             raise ExplorerError("That belongs to another explorer. Each call of load() has its own steps and matches.")
-
-    @contextmanager
-    def _changing(self) -> Iterator[None]:
-        """Views hear of the change even if it is interrupted."""
-        try:
-            with collector_paused():
-                yield
-        finally:
-            self._recorded = max(self._recorded, self.position)
-            for listener in list(self._listeners):
-                listener()

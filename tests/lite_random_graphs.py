@@ -3,8 +3,8 @@
 import numpy as np
 
 import explorer
-from explorer.ops.onnx.runtime import RuntimeRefusal
-from explorer.ops.tflite.runtime import Session
+from explorer.ops.runtime import RuntimeRefusal
+from explorer.ops.tflite.runtime import LiteSession
 from tests import lite_support
 from tests.lite_random_nets import RandomNet, SharingNet, TypedNet, UnrankedNet
 
@@ -33,7 +33,7 @@ def check(seed):
 def _takes(data, inputs):
     """Through the product's own process, since LiteRT can crash on a size that a model was not made for."""
     try:
-        return bool(Session(data).run(inputs))
+        return bool(LiteSession(data).run(inputs))
     except RuntimeRefusal:
         return False
 

@@ -126,7 +126,7 @@ def test_a_bad_request_gets_one_clear_error(ex, call, words):
 
 def test_an_interrupt_in_the_middle_of_a_patch_leaves_a_consistent_timeline(ex, monkeypatch):
     expected = saved(explorer.load(explorer.example("mobile_block"), "lower").run())
-    graph = ex._timeline.graph
+    graph = ex.timeline.graph
     link = graph._link
 
     def interrupted(node):

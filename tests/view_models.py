@@ -5,7 +5,7 @@ import numpy as np
 import explorer
 from explorer import Const, Pass, Sketch, op
 from explorer.ir import Derivation, Tensor, Value, ValueType
-from explorer.rewrite.step import TensorDiff
+from explorer.rewrite.change import TensorDiff
 
 ATTACK = "\"'::&amp; </script></style><img src=x onerror=alert(1)> 层é {0} $&"
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from explorer.ir import is_float
-from explorer.rewrite.step import TensorDiff
+from explorer.rewrite.change import TensorDiff
 from explorer.wording import counted
 
 _INT8_LIMIT = 127
@@ -49,8 +49,8 @@ class Harm:
 
 def harm(tensor_diff: TensorDiff) -> Harm | None:
     """None unless this is a layer's weight that was scaled. Biases are not quantised as weights are."""
-    derivation = tensor_diff._derivation
-    axis, old, new = derivation.channel_axis, derivation.before, tensor_diff._tensor
+    derivation = tensor_diff.derivation
+    axis, old, new = derivation.channel_axis, derivation.before, tensor_diff.tensor
     if axis is None or old is None or derivation.scale is None or old.shape != new.shape:
         return None
     if len(new.shape) < 2 or not new.size or not is_float(new.dtype):

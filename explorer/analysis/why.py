@@ -68,10 +68,10 @@ def _nearest(misses: list[tuple[Verdict, Judge]], node: Node, *, has_match: bool
 
     def remoteness(miss: tuple[Verdict, Judge]) -> tuple[int, ...]:
         verdict, judge = miss
-        return verdict._distance, -len(verdict.nodes), judge.depth, verdict.node is not node
+        return verdict.distance, -len(verdict.nodes), judge.depth, verdict.node is not node
 
     ranked = [verdict for verdict, _ in sorted(misses, key=remoteness)]
-    close = [each for each in ranked if each._distance < WRONG_NEIGHBOUR]
+    close = [each for each in ranked if each.distance < WRONG_NEIGHBOUR]
     distinct: dict[str, Verdict] = {}
     for verdict in close if close or has_match else ranked:
         distinct.setdefault(verdict.reason, verdict)
@@ -112,7 +112,7 @@ def _outlook(timeline: Timeline, verdict: Verdict) -> str:
         return f"Later, step {remover.number} ({remover.pass_name}) rewrites {verdict.node}."
     if blocker and blocker is not verdict.node and blocker.is_op and not timeline.is_complete:
         for judge in timeline.judges:
-            if (judge.kinds is None or blocker.kind in judge.kinds) and judge.ruling(blocker):
+            if (judge.kinds is None or blocker.kind in judge.kinds) and judge.change(blocker):
                 return f"A later step of {judge.name} can rewrite {blocker}, which may open this match."
     return ""
 
@@ -122,34 +122,30 @@ def _last_change(timeline: Timeline, name: str) -> Verdict | None:
     removal = timeline.history.last_removal(name, timeline.position)
     if removal is None:
         return None
-    step, match, node = removal
-    patch, ruling = step._patches[match], step._rulings[match] if step._rulings else None
+    step, change, node = removal
+    patch = change.patch
     if node in patch.removed:
         outlook = f"Step {step.number} ({step.pass_name}) took {node}{_fate(node, patch)}."
     else:
         staying = next(staying for going, staying in patch.merged if going.name == name)
         outlook = f"Since step {step.number} ({step.pass_name}), {name} goes by the name {staying}."
-    return Verdict(
-        *(step.pass_name, "applied", ruling.nodes if ruling else (node,)),
-        *(ruling.checks if ruling else Listing(), Moment(timeline, step._previous)),
-        summary=ruling.summary if ruling else step.summary,
-        outlook=outlook,
-        step=step,
-    )
+    nodes, checks, moment = change.nodes or (node,), Listing(change.checks), Moment(timeline, step.previous)
+    return Verdict(step.pass_name, "applied", nodes, checks, moment, change.summary, outlook, step=step)
 
 
 def _fate(node: Node, patch: Patch) -> str:
     if ops := [each for each in patch.added if each.is_op]:
         return f", which became {'part of ' if sum(n.is_op for n in patch.removed) > 1 else ''}{listed(ops)}"
     if patch.added:
-        return f", which became {'part of ' * (not node.is_op)}the constant {listed(each.name for each in patch.added)}"
+        constant = f"the constant {listed(each.name for each in patch.added)}"
+        return f", which became {constant}" if node.is_op else f", which became part of {constant}"
     staying = next((staying for going, staying in patch.merged if going in node.outputs), None)
     return f", and its readers now read {staying}" if staying else ", and nothing was needed in its place"
 
 
 def _unknown(timeline: Timeline, name: str) -> ExplorerError:
     for step in timeline.steps[timeline.position :]:
-        added = (node for patch in step._patches for node in patch.added)
+        added = (node for patch in step.patches for node in patch.added)
         if any(name in (node.name, *(value.name for value in node.outputs)) for node in added):
             return ExplorerError(
                 f"{name!r} is made by step {step.number} ({step.pass_name}), and the cursor is at {timeline.position}."

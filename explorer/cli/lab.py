@@ -37,7 +37,7 @@ def lab(
     if extras and not extras[0].startswith("-"):
         raise ExplorerError(f"lab opens one model, so {extras[0]} is one too many.")
     options = loading.load_options(passes, opset, freeze_inputs, input_shapes, fold_limit)
-    format = "" if model is None else loading.opened(model, options)._timeline.graph.format
+    format = "" if model is None else loading.opened(model, options).timeline.graph.format
     if options and model is None:
         raise ExplorerError("These flags say how to load a model, so name one first: rewrite-explorer lab MODEL ...")
     try:

@@ -65,7 +65,7 @@ def run(
     with terminal.stdout_reserved():
         options = loading.load_options(passes, opset, freeze_inputs, input_shapes, fold_limit)
         ex = loading.opened(model, options)
-        graph = ex._timeline.graph
+        graph = ex.timeline.graph
         _require_harmless(graph, target, page, inputs or [], options)
         feeds = read_inputs(inputs, graph) if inputs else None
         if feeds is not None:
@@ -79,7 +79,7 @@ def run(
     if as_json:
         record = {
             "model": model,
-            **records.run_record(ex._timeline),
+            **records.run_record(ex.timeline),
             "verification": None if verification is None else records.verification_record(verification),
             "output": saved and str(saved),
             "report": page and str(page),
@@ -121,7 +121,7 @@ def _run_soundly(ex: Explorer, options: dict[str, Any]) -> None:
 def _summary(ex: Explorer, verification: Verification | None) -> str:
     width = terminal.width()
     checked = "" if verification is None else as_text(verification, width)
-    return sections(as_text(ex, width), op_counts_text(ex._timeline, width), checked)
+    return sections(as_text(ex, width), op_counts_text(ex.timeline, width), checked)
 
 
 def _outcome(saved: Path | None, report: Path | None, *, is_dry: bool) -> str:

@@ -47,7 +47,7 @@ def why(
 
 
 def _declined_text(ex: Explorer, verdicts: Verdicts, width: int) -> str:
-    state = f"After {counted(ex.position, 'step')}, {ex._timeline.graph.name} has"
+    state = f"After {counted(ex.position, 'step')}, {ex.timeline.graph.name} has"
     if not verdicts:
         return paragraph(f"{state} no declined match. Name a node to see what nearly matches there.", width)
     faults = (group.verdicts[0].traceback for group in verdicts.groups)

@@ -14,7 +14,7 @@ import onnx
 
 from explorer.api import Explorer
 from explorer.errors import ExplorerError
-from explorer.ops.onnx.runtime import RuntimeRefusal
+from explorer.ops.onnx.runtime import refusal
 from explorer.wording import counted
 
 Model = onnx.ModelProto | Explorer
@@ -67,14 +67,14 @@ def _prepared(model: Model, inputs: Sequence[npt.ArrayLike], optimize: bool) -> 
         )
         session.run(None, feeds)
     except Exception as error:  # Its errors share no base class.
-        raise ExplorerError(f"onnxruntime cannot run this model. {RuntimeRefusal(error)}") from None
+        raise ExplorerError(f"onnxruntime cannot run this model. {refusal(error)}") from None
     return lambda: session.run(None, feeds)
 
 
 def _proto(model: Model) -> onnx.ModelProto:
     if isinstance(model, onnx.ModelProto):
         return model
-    if not isinstance(model, Explorer) or model._timeline.graph.format != "onnx":
+    if not isinstance(model, Explorer) or model.timeline.graph.format != "onnx":
         raise ExplorerError("Give an ONNX model, such as g.model(y), or an explorer of one.")
     with tempfile.TemporaryDirectory() as folder:
         return onnx.load(model.save(Path(folder, "model.onnx")))

@@ -75,6 +75,14 @@ def _read_onnx(source: Path | bytes) -> Graph:
         ) from None
 
 
+def reread(graph: Graph) -> Graph:
+    """A second graph of the model as its file has it."""
+    source = graph.source
+    if graph.format == "onnx":
+        return read_model(source.model, graph.name, source.folder)
+    return flatbuffer_module("reader").read_model(source.model, source.appendix, graph.name)
+
+
 def has_flatbuffer_extra() -> bool:
     return all(map(find_spec, _EXTRA_MODULES))
 

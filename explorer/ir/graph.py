@@ -42,7 +42,7 @@ class Graph:
         self._remembered: dict[Hashable, Any] = {}
         for node in nodes:
             self._link(node)
-        self._original_names = frozenset(self.ops.keys() | self.values.keys())
+        self.original_names = frozenset(self.ops.keys() | self.values.keys())
 
     @property
     def main(self) -> Scope:
@@ -60,7 +60,7 @@ class Graph:
         return self.ops.get(name) or (self.values[name].producer if name in self.values else None)
 
     def is_name_taken(self, name: str) -> bool:
-        return name in self.values or name in self.ops or name in self._original_names
+        return name in self.values or name in self.ops or name in self.original_names
 
     def apply(self, patch: Patch) -> None:
         self._swap(patch, patch.removed, patch.added)

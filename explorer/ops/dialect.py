@@ -10,6 +10,7 @@ import numpy as np
 
 from explorer.ir import Graph, Node, Patch, Tensor, Value, ValueType
 from explorer.ops import families
+from explorer.ops.runtime import Runtime
 from explorer.ops.windows import Padding
 
 if TYPE_CHECKING:
@@ -23,8 +24,15 @@ class Dialect(ABC):
     fuses_activations = False
     """Whether ops carry activations, and values their quantisation. The engine then checks both for every pass."""
 
+    sources_hold_names = False
+    """Whether a node's message in the file names it, so that a copy under another name cannot share that message."""
+
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
+
+    @property
+    @abstractmethod
+    def runtime(self) -> type[Runtime]: ...
 
     @abstractmethod
     def infer(self, node: Node) -> Sequence[ValueType]:
@@ -81,6 +89,10 @@ class Dialect(ABC):
     def require_runnable(self, patch: Patch) -> None:  # noqa: B027
         """Decline a patch that is right in itself, if the format's runtimes would get the model wrong afterwards."""
 
+    def function_calls(self, node: Node) -> set[str] | None:
+        """The kinds of standard op behind a call of one of the model's own functions. None for any other node."""
+        return None
+
     def is_random(self, node: Node) -> bool:
         inner = (each for body in node.bodies for each in body.nodes)
         return node.kind in families.RANDOM or (bool(node.bodies) and any(map(self.is_random, inner)))
@@ -100,8 +112,8 @@ class Dialect(ABC):
 
     def store(self, out: Builder, tensor: Tensor, name: str, like: Value | None) -> Value:
         """Add a constant of `stored_dtype(like)`, and return a value of the type of `like`."""
-        return out._literal(tensor, name)
+        return out.draft.literal(tensor, name)
 
     def store_result(self, out: Builder, tensor: Tensor, name: str, node: Node) -> Value:
         """Add the folded result of `node`, in as narrow a form as its inputs have if that loses nothing."""
-        return out._literal(tensor, name)
+        return out.draft.literal(tensor, name)

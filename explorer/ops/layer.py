@@ -97,7 +97,7 @@ class Layer(ABC):
             self.axes,
             channel_axis,
         )
-        fused = out._rescaled(self.weight, derivation)
+        fused = out.rescaled(self.weight, derivation)
         self._require_digits(scale, out.stored_dtype(self.weight))
         return fused
 
@@ -153,7 +153,7 @@ class Layer(ABC):
         operands = {label: tensor for label, tensor in affine.operands().items() if f"{label}[" in terms}
         formula = _with_legend(f"b′[o] = {terms}", affine)
         derivation = Derivation(formula, before, operands, scale, shift, axes, 0 if axes else None)
-        return out._rescaled(like, derivation, "" if self.bias else "bias")
+        return out.rescaled(like, derivation, "" if self.bias else "bias")
 
     def _weighted(self, shift: np.ndarray) -> np.ndarray:
         """What each output channel gains from each input channel, when that rises by `shift`."""

@@ -30,18 +30,19 @@ class Assembly:
     def __init__(self, m: Match, out: Builder) -> None:
         self._match = m
         self._out = out
+        self._draft = out.draft
         self._graph = m.dialect.graph
         self._scope = m.root.scope
         self._removed: dict[Node, None] = {}
         self._renamed: dict[Value, Value] = {}
         self._results: list[tuple[Value, Value]] = []
         self._merged: list[tuple[Value, Value]] = []
-        self._kept_bodies = {body for node in out._nodes for body in node.bodies}
-        self._keeps_order = m.root.is_op and not (out._replacements or out._inlined or self._kept_bodies)
+        self._kept_bodies = {body for node in out.draft.nodes for body in node.bodies}
+        self._keeps_order = m.root.is_op and not (out.draft.replacements or out.draft.inlined or self._kept_bodies)
         """Whether the new nodes simply take the root's place, between what comes before it and what comes after."""
 
     def patch(self, results: Sequence[Value | None], pass_name: str) -> Patch:
-        replacements = {self._match.root: results, **self._out._replacements}
+        replacements = {self._match.root: results, **self._draft.replacements}
         for node in replacements:
             self._require_replaceable(node)
             self._remove(node)
@@ -77,7 +78,7 @@ class Assembly:
             raise BrokenPatch(f"The rewrite replaces {node}, which is part of the signature of its graph")
         if self._holds_match(node):
             raise BrokenPatch(f"The rewrite replaces {node}, whose body holds the match")
-        if node in self._out._inlined:
+        if node in self._draft.inlined:
             raise BrokenPatch(f"The rewrite both inlines and replaces {node}")
 
     def _holds_match(self, node: Node) -> bool:
@@ -93,7 +94,7 @@ class Assembly:
 
     def _remove_body(self, body: Scope) -> None:
         for inner in body.nodes:
-            if inner not in self._out._inlined:
+            if inner not in self._draft.inlined:
                 self._remove(inner)
 
     def _drop_unused_bodies(self, built: list[Node]) -> None:
@@ -106,7 +107,7 @@ class Assembly:
 
     def _require_one_home_for_bodies(self, built: list[Node]) -> None:
         """A body is moved, never copied: to an updated owner, or out into the scope of the match."""
-        inlined = {node.scope for node in self._out._inlined}
+        inlined = {node.scope for node in self._draft.inlined}
         moving = [*inlined, *(body for node in built for body in node.bodies)]
         for body in moving:
             owner = body.owner
@@ -153,10 +154,10 @@ class Assembly:
         self._merged.append((going, staying))
 
     def _is_new(self, value: Value) -> bool:
-        return value.producer in self._out._nodes
+        return value.producer in self._draft.nodes
 
     def _scope_of(self, node: Node) -> Scope:
-        return self._scope if node in self._out._inlined else node.scope
+        return self._scope if node in self._draft.inlined else node.scope
 
     def _can_give_up_its_name(self, value: Value, output: Value) -> bool:
         producer = value.producer
@@ -165,7 +166,7 @@ class Assembly:
 
     def _copy_for_output(self, value: Value, output: Value) -> Value:
         if value.producer.kind == CONSTANT and value.is_constant:
-            return self._out._literal(value.tensor, output.name)
+            return self._draft.literal(value.tensor, output.name)
         if output.producer.kind == "Identity" and output.producer.inputs[0] is value:
             role = "an input" if value.producer.kind == INPUT else "an output too, or belongs to an outer graph"
             raise Decline(f"{output} is a graph output and {value} is {role}, so both names must stay.", blame=output)
@@ -181,7 +182,7 @@ class Assembly:
             raise BrokenPatch(f"The rewrite uses {value}, the very value that it replaces")
         self._require_visible(value, reader)
         if producer.is_op and producer.order >= reader.order:
-            if producer.order > max(reader.order, self._match.root.order) and producer not in self._out._inlined:
+            if producer.order > max(reader.order, self._match.root.order) and producer not in self._draft.inlined:
                 raise BrokenPatch(f"The rewrite uses {value}, which is computed after the match")
             self._keeps_order = False
 
@@ -191,7 +192,7 @@ class Assembly:
             raise BrokenPatch(f"The rewrite uses {value}, which belongs to another subgraph")
 
     def _needed(self) -> list[Node]:
-        needed = self._out._needed_for(new for new, _ in self._results)
+        needed = self._draft.needed_for(new for new, _ in self._results)
         for node in needed:
             for value in node.inputs:
                 if not self._is_new(value):
@@ -199,7 +200,7 @@ class Assembly:
         return needed
 
     def _rewired(self) -> dict[Node, Node]:
-        affected = dict(self._out._inlined)
+        affected = dict(self._draft.inlined)
         for going, _ in self._merged:
             affected.update(going.uses)
             affected[going.producer] = None
@@ -247,12 +248,12 @@ class Assembly:
         added = []
         for node in built:
             outputs, name = self._translated(node.outputs), node.name
-            original = self._out._updated.get(node)
+            original = self._draft.updated.get(node)
             if not node.is_op:
                 name = outputs[0].name
             elif original and (original not in self._removed or name in names):
-                name = self._out._name(f"{name}_copy")
-                if self._graph.format == "onnx":  # A TFLite operator has no name, and holds options that must stay.
+                name = self._draft.name(f"{name}_copy")
+                if self._draft.dialect.sources_hold_names:
                     node = replace(node, source=None)
             names.add(name)
             is_bystander = original is not None and original not in parents

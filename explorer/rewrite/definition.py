@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 import re
+import warnings
 from collections.abc import Callable, Sequence
 from textwrap import dedent, indent
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
@@ -14,7 +15,6 @@ from explorer.display import Displayable
 from explorer.errors import ExplorerError, unknown_name
 from explorer.formats.onnx.sketch import Sketch
 from explorer.ir import Node, Value
-from explorer.ops.onnx.spelling import SPELLED_WITH
 from explorer.rewrite.match import RESERVED_NAMES, Match
 from explorer.rewrite.pattern import Either, Op, Pattern
 from explorer.wording import listed
@@ -23,7 +23,6 @@ if TYPE_CHECKING:
     from explorer.ops import Builder
 
 Method = TypeVar("Method", bound=Callable[..., Any])
-Condition = tuple[str, Callable[[Match], object]]
 
 DEFINED: dict[str, type[Pass]] = {}
 """The latest class of each name, so that running a cell again replaces the pass that it defines."""
@@ -69,6 +68,7 @@ class Pass(Displayable):
             _require_sound(cls.pattern, cls.__name__)
             if not cls.__module__.startswith("explorer."):  # Looking ops up would slow every import down.
                 _require_real_ops(cls.pattern)
+                _warn_if_built_in(cls.name)
         DEFINED[cls.name] = cls
 
     def rewrite(self, m: Match, out: Builder) -> Value | Sequence[Value | None]:
@@ -111,7 +111,7 @@ class Pass(Displayable):
         return " ".join(self.identity.partition("\n\n")[0].split())
 
 
-def own_conditions(definition: Pass) -> list[Condition]:
+def own_conditions(definition: Pass) -> list[tuple[str, Callable[[Match], object]]]:
     """The checks of a pass in the order written, those of its base classes first."""
     marked = {
         name: member.condition
@@ -122,10 +122,21 @@ def own_conditions(definition: Pass) -> list[Condition]:
     return [(condition, getattr(definition, name)) for name, condition in marked.items()]
 
 
+def _warn_if_built_in(name: str) -> None:
+    """Only the first time, since the name is the user's from then on."""
+    taken = DEFINED.get(name)
+    if taken and hasattr(taken, "pattern") and taken.__module__.startswith("explorer."):
+        message = (
+            f"{name} is also the name of a built-in pass. From now on that name means your class, which takes the "
+            "built-in one's place in a pipeline that lists both. Rename your class to keep both."
+        )
+        warnings.warn(message, stacklevel=3)
+
+
 def _require_real_ops(pattern: Pattern) -> None:
     """TFLite's own ops are in capitals, and a custom op has its domain in front."""
     for kind in (kind for part in pattern.walk() for kind in part.kinds or ()):
-        if kind.isalnum() and not (kind.isupper() or kind in SPELLED_WITH or onnx.defs.has(kind)):
+        if kind.isalnum() and not (kind.isupper() or kind in ("Relu6", "BatchMatMul") or onnx.defs.has(kind)):
             known = {schema.name for schema in onnx.defs.get_all_schemas()}
             raise unknown_name("op", kind, known, 'A custom op is written op("domain.Name", …).')
 

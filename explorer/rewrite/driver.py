@@ -3,11 +3,49 @@
 from __future__ import annotations
 
 import heapq
-from collections.abc import Collection, Sequence
+import itertools
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from typing import TYPE_CHECKING
 
+from explorer.errors import ExplorerError
 from explorer.ir import Graph, Node, Patch, Value
-from explorer.rewrite.judge import Judge, Ruling
+from explorer.rewrite.change import Change
+from explorer.rewrite.judge import Judge
 from explorer.rewrite.neighbourhood import roots_near
+from explorer.wording import listed
+
+if TYPE_CHECKING:
+    from explorer.rewrite.timeline import Timeline
+
+_ROUTINE_STEPS_SHOWN = 3
+_MOST_MATCHES_IN_A_STEP = 100
+"""More would make stepping onto it lag."""
+_MOST_CHURN = 24
+_MOST_PATCHES_PER_NODE = 200
+
+
+def rewrites(timeline: Timeline) -> Iterator[Iterator[Change]]:
+    """The passes as a source of steps. After its first few, a pass's routine matches in a row make one step."""
+    graph, steps = timeline.graph, timeline.steps
+    routine_steps = Counter(step.pass_name for step in steps if step.changes[0].is_routine)
+    names = [judge.name for judge in timeline.judges]
+    last = steps[-1].pass_name if steps else None
+    driver = Driver(graph, timeline.judges, timeline.skipped, names.index(last) if last in names else 0)
+
+    def step_from(change: Change, most: int) -> Iterator[Change]:
+        for count in itertools.count(1):
+            _require_progress(timeline, change)
+            yield change
+            driver.applied(steps[-1].changes[-1].patch)
+            if count == most or not (following := driver.next_routine()):
+                return
+            change = following
+
+    while change := driver.next_change():
+        routine_steps[change.origin] += change.is_routine
+        is_run = change.is_routine and routine_steps[change.origin] > _ROUTINE_STEPS_SHOWN
+        yield step_from(change, _MOST_MATCHES_IN_A_STEP if is_run else 1)
 
 
 class Driver:
@@ -29,27 +67,32 @@ class Driver:
         self._queue: list[tuple[int, int, int, int, Node]] = []
         self._queued: set[Node] = set()
 
-    def next_ruling(self) -> Ruling | None:
+    def next_change(self) -> Change | None:
         while self._judges:
-            if ruling := self.next_in_sweep():
-                return ruling
+            if change := self._next_in_sweep():
+                return change
             if self._idle_turns >= 2 * len(self._judges):
                 break
             self._start_sweep(is_full=self._idle_turns >= len(self._judges))
         return None
 
-    def next_in_sweep(self) -> Ruling | None:
+    def _next_in_sweep(self) -> Change | None:
         queue, judge = self._queue, self._judges[self._turn]
         while queue:
             node = heapq.heappop(queue)[-1]
             self._queued.remove(node)
             is_open = node in node.scope.nodes and (judge.name, node.name) not in self._skipped
-            if is_open and (ruling := judge.ruling(node)):
-                return ruling
+            if is_open and (change := judge.change(node)):
+                return change
         return None
 
-    def put_back(self, ruling: Ruling) -> None:
-        self._enqueue([ruling.nodes[0]])
+    def next_routine(self) -> Change | None:
+        """The next match of this sweep if it is routine. Any other waits for a step of its own."""
+        change = self._next_in_sweep()
+        if change and not change.is_routine:
+            self._enqueue(change.nodes[:1])
+            return None
+        return change
 
     def applied(self, patch: Patch) -> None:
         self._idle_turns = 0
@@ -76,9 +119,38 @@ class Driver:
     def _enqueue(self, nodes: Collection[Node]) -> None:
         """Of nodes in one place the most rewritten comes first, so a runaway pass is caught before it spreads."""
         judge, queued, queue = self._judges[self._turn], self._queued, self._queue
-        for node in judge.screened(nodes):
+        for node in judge.prefiltered(nodes):
             if node not in queued:
                 queued.add(node)
                 heapq.heappush(
                     queue, (node.order, -node.lineage.churn if node.lineage else 0, node.serial, id(node), node)
                 )
+
+
+def _require_progress(timeline: Timeline, change: Change) -> None:
+    graph, added = timeline.graph, change.patch.added
+    lineage = added[0].lineage if added else None
+    most_patches = _MOST_PATCHES_PER_NODE * (len(graph.original_names) + 10)
+    if not lineage or (lineage.churn <= _MOST_CHURN and graph.patches_applied <= most_patches):
+        return
+    names = sorted(_recent_passes(added[0]))
+    if len(names) > 1:
+        fault, remedy = f"The passes {listed(names)} keep undoing each other", "Leave one of them out"
+    else:
+        fault, remedy = (
+            f"The pass {names[0]} keeps matching its own result",
+            "Add a check that declines what it has made",
+        )
+    raise ExplorerError(
+        f"{fault} near {added[0].origins[0]}, so stepping stopped after step {len(timeline.steps)}. {remedy}."
+    )
+
+
+def _recent_passes(node: Node) -> set[str]:
+    names = set()
+    for _ in range(_MOST_CHURN // 2):
+        if node.lineage is None or not node.lineage.parents:
+            break
+        names.add(node.lineage.pass_name)
+        node = max(node.lineage.parents, key=lambda parent: parent.lineage.churn if parent.lineage else -1)
+    return names

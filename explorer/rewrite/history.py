@@ -7,14 +7,15 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from explorer.ir import Node
+from explorer.rewrite.change import Change
 from explorer.rewrite.step import Step
 
 
 class Removal(NamedTuple):
-    """The match of `step` with this number takes `node` out of the graph, or its result's name."""
+    """A change of `step` takes `node` out of the graph, or its result's name."""
 
     step: Step
-    match: int
+    change: Change
     node: Node
 
 
@@ -30,14 +31,14 @@ class History:
 
     def extend(self, steps: Iterable[Step]) -> None:
         for step in steps:
-            for root in step._root_names:
-                self.takers[step.pass_name, root].append(step)
-            for match, patch in enumerate(step._patches):
+            for change in step.changes:
+                self.takers[change.key].append(step)
+                patch = change.patch
                 for going, _ in patch.merged:
-                    self.removals[going.name].append(Removal(step, match, going.producer))
+                    self.removals[going.name].append(Removal(step, change, going.producer))
                 for node in patch.removed:
                     for name in {node.name, *(value.name for value in node.outputs)}:
-                        self.removals[name].append(Removal(step, match, node))
+                        self.removals[name].append(Removal(step, change, node))
             self.length += 1
 
     def last_removal(self, name: str, position: int) -> Removal | None:

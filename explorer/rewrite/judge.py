@@ -4,45 +4,30 @@ from __future__ import annotations
 
 import traceback
 import warnings
-from collections.abc import Collection, Sequence
-from functools import cached_property
+from collections.abc import Callable, Collection, Sequence
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from explorer.display import Listing
 from explorer.errors import BrokenPassWarning, Decline, ExplorerError, ModelError, raise_if_error
-from explorer.ir import Node, Patch, Value
+from explorer.ir import Node, Value
 from explorer.ops import Builder, Dialect
 from explorer.ops.layer import Layer
 from explorer.rewrite.assembly import Assembly, BrokenPatch
-from explorer.rewrite.definition import Condition, Pass, own_conditions
-from explorer.rewrite.match import Match
+from explorer.rewrite.change import Change
+from explorer.rewrite.definition import Pass, own_conditions
+from explorer.rewrite.match import Fit, Match
 from explorer.rewrite.matcher import Matcher, Slack
 from explorer.rewrite.options import Options
-from explorer.rewrite.screen import Screen, is_possible, screen_for
-from explorer.rewrite.shared_checks import BUILDS, shared_conditions
+from explorer.rewrite.prefilter import Prefilter, is_possible, prefilter_for
+from explorer.rewrite.shared_checks import BUILDS, Condition, shared_conditions
 from explorer.rewrite.verdict import Check, Moment, Status, Verdict
 
 _PACKAGE = str(Path(__file__).parents[1])
 _PATTERN_IS_HERE = "The whole pattern is here"
 _RUNS = "The pass runs without an error"
 _NOT_SKIPPED = "You have not skipped this match"
-
-
-class Ruling(NamedTuple):
-    """A match that passed every check, with its patch. `seen` has what each check returned."""
-
-    judge: Judge
-    nodes: tuple[Node, ...]
-    seen: list[object]
-    patch: Patch
-    summary: str
-    is_routine: bool
-
-    @property
-    def checks(self) -> Listing[Check]:
-        pairs = zip(self.judge.condition_names, [*self.seen, ""], strict=True)
-        return Listing(Check(name, "passed", seen if isinstance(seen, str) else "") for name, seen in pairs)
 
 
 class Judge:
@@ -60,23 +45,23 @@ class Judge:
 
     # Most passes find nothing in most models, so what they need is made on first use.
     @cached_property
-    def _screen(self) -> Screen | None:
-        return screen_for(self.definition.pattern, self._dialect, exact=True)
+    def _prefilter(self) -> Prefilter | None:
+        return prefilter_for(self.definition.pattern, self._dialect, exact=True)
 
     @cached_property
     def _conditions(self) -> list[Condition]:
         shared = shared_conditions(self.definition, fuses_activations=self._dialect.fuses_activations)
-        return [*shared, *own_conditions(self.definition)]
+        return [*shared, *((name, partial(_on_match, holds)) for name, holds in own_conditions(self.definition))]
 
-    @property
+    @cached_property
     def condition_names(self) -> list[str]:
         return [*(name for name, _ in self._conditions), BUILDS]
 
-    def screened(self, nodes: Collection[Node]) -> Collection[Node]:
+    def prefiltered(self, nodes: Collection[Node]) -> Collection[Node]:
         """Those of `nodes` at which the pattern may end."""
         try:
-            return list(filter(self._screen, nodes))
-        except Exception:  # A broken `where` is reported by `ruling`, at its node.
+            return list(filter(self._prefilter, nodes))
+        except Exception:  # A broken `where` is reported by `change`, at its node.
             return nodes
 
     def candidates(self) -> list[Node]:
@@ -87,18 +72,18 @@ class Judge:
             return list(graph.ops.values())
         return [node for kind in self.kinds for node in graph.by_kind.get(kind, ())]
 
-    def ruling(self, node: Node) -> Ruling | None:
+    def change(self, node: Node) -> Change | None:
         """The first match at `node` that can be applied."""
         try:
-            for m in self._matcher(Slack.EXACT).matches(node):
+            for fit in self._matcher(Slack.EXACT).fits(node):
                 try:
                     seen = []
                     for _, holds in self._conditions:
-                        seen.append(raise_if_error(holds(m)))
+                        seen.append(raise_if_error(holds(fit)))
                         if _is_refusal(seen[-1]):
                             break
                     else:
-                        return self._ruling(m, seen)
+                        return self._change(fit.match, seen)
                 except Decline:
                     continue
         except (ModelError, MemoryError):
@@ -110,18 +95,18 @@ class Judge:
     def verdict(self, node: Node, moment: Moment, *, near: bool = False, around: Node | None = None) -> Verdict | None:
         """The most hopeful verdict on a match that ends at `node` and, if given, includes `around`."""
         try:
-            matches = self._matcher(Slack.ONE_MISS if near else Slack.NEARLY_CONSTANT).matches(node)
+            fits = self._matcher(Slack.ONE_MISS if near else Slack.NEARLY_CONSTANT).fits(node)
         except Exception as error:
             return self._invalid((node,), [], error, moment)
-        verdicts = [self._examine(m, moment) for m in matches if around is None or _involves(m, around)]
-        return min(verdicts, key=lambda each: (each._distance, len(each.failed)), default=None)
+        verdicts = [self._examine(fit, moment) for fit in fits if around is None or _involves(fit.match, around)]
+        return min(verdicts, key=lambda each: (each.distance, len(each.failed)), default=None)
 
     def _matcher(self, slack: Slack) -> Matcher:
         if slack not in self._matchers:
             self._matchers[slack] = Matcher(self.definition.pattern, slack, self._dialect, self._options)
         return self._matchers[slack]
 
-    def _ruling(self, m: Match, seen: list[object]) -> Ruling:
+    def _change(self, m: Match, seen: list[object]) -> Change:
         definition, out = self.definition, Builder(self._dialect, m.root)
         result = raise_if_error(definition.rewrite(m, out))
         if result is None:
@@ -131,17 +116,20 @@ class Judge:
             results[0] = self._dialect.activate(out, results[0], activation)
         patch = Assembly(m, out).patch(results, self.name)
         self._dialect.require_runnable(patch)
-        return Ruling(self, m.nodes, seen, patch, definition.describe(m), definition.is_routine(m))
+        pairs = zip(self.condition_names, [*seen, ""], strict=True)
+        checks = [_passed(name, each if isinstance(each, str) else "") for name, each in pairs]
+        return Change(self.name, patch, definition.describe(m), m.nodes, checks, definition.is_routine(m))
 
-    def _examine(self, m: Match, moment: Moment) -> Verdict:
-        if m._miss:
-            checks = [_failed(_PATTERN_IS_HERE, m._miss.cause)]
-            return self._unfinished("skipped", m.nodes, checks, self.condition_names, moment, m._miss.distance)
+    def _examine(self, fit: Fit, moment: Moment) -> Verdict:
+        m = fit.match
+        if fit.miss:
+            checks = [_failed(_PATTERN_IS_HERE, fit.miss.cause)]
+            return self._unfinished("skipped", m.nodes, checks, self.condition_names, moment, fit.miss.distance)
         reasons: set[str] = set()
         checks, seen = [], []
         for name, holds in self._conditions:
             try:
-                seen.append(raise_if_error(holds(m)))
+                seen.append(raise_if_error(holds(fit)))
                 if _is_refusal(seen[-1]):
                     raise Decline(f"At {m.root}, this does not hold: {name[:1].lower()}{name[1:]}.", blame=m.root)
                 checks.append(Check(name, "passed", seen[-1] if isinstance(seen[-1], str) else ""))
@@ -156,15 +144,15 @@ class Judge:
         if reasons:
             return self._unfinished("declined", m.nodes, checks, [BUILDS], moment)
         try:
-            ruling = self._ruling(m, seen)
+            change = self._change(m, seen)
         except Decline as decline:
             return self._unfinished("declined", m.nodes, [*checks, _failed(BUILDS, decline)], [], moment)
         except Exception as error:
             return self._invalid(m.nodes, checks, error, moment)
         if (self.name, m.root.name) in moment.timeline.skipped:
             veto = Decline(f"You skipped this match of {self.name}.", remedy="Apply it to take it after all.")
-            return self._unfinished("declined", m.nodes, [*ruling.checks, _failed(_NOT_SKIPPED, veto)], [], moment)
-        return Verdict(self.name, "ready", m.nodes, ruling.checks, moment, ruling.summary)
+            return self._unfinished("declined", m.nodes, [*change.checks, _failed(_NOT_SKIPPED, veto)], [], moment)
+        return Verdict(self.name, "ready", m.nodes, Listing(change.checks), moment, change.summary)
 
     def _unfinished(
         self,
@@ -176,7 +164,7 @@ class Judge:
         distance: int = 0,
     ) -> Verdict:
         checklist = Listing([*checks, *(Check(name, "not reached") for name in rest)])
-        return Verdict(self.name, status, nodes, checklist, moment, _distance=distance)
+        return Verdict(self.name, status, nodes, checklist, moment, distance=distance)
 
     def _invalid(self, nodes: tuple[Node, ...], checks: list[Check], error: Exception, moment: Moment) -> Verdict:
         frames = self._frames(error)
@@ -206,6 +194,15 @@ class Judge:
         files = {code.co_filename, *(holds.__code__.co_filename for _, holds in own_conditions(self.definition))}
         own = [frame for frame in frames if frame.filename in files and not frame.filename.startswith(_PACKAGE)]
         return own or [traceback.FrameSummary(code.co_filename, code.co_firstlineno, "rewrite")]
+
+
+def _on_match(holds: Callable[[Match], object], fit: Fit) -> object:
+    return holds(fit.match)
+
+
+@lru_cache(maxsize=4096)
+def _passed(name: str, seen: str) -> Check:
+    return Check(name, "passed", seen)
 
 
 def _is_refusal(result: object) -> bool:

@@ -27,26 +27,12 @@ class Match:
     `dialect` answers questions about ops whatever the model's format, and `options` are those given to `load`.
     """
 
-    def __init__(
-        self,
-        bound: Mapping[str, Any],
-        nodes: tuple[Node, ...],
-        private: tuple[Node, ...],
-        constants: tuple[Value, ...],
-        miss: Miss | None,
-        dialect: Dialect,
-        options: Options,
-        is_explained: bool,
-    ) -> None:
+    def __init__(self, bound: Mapping[str, Any], nodes: tuple[Node, ...], dialect: Dialect, options: Options) -> None:
         self.__dict__.update(bound)
         self.root = nodes[0]
         self.nodes = nodes
         self.dialect = dialect
         self.options = options
-        self._private = private
-        self._constants = constants
-        self._miss = miss
-        self._is_explained = is_explained
         self._remembered: dict[Callable[[Match], Any], Any] = {}
 
     def once(self, work_out: Callable[[Match], T]) -> T:
@@ -58,6 +44,16 @@ class Match:
     def __getattr__(self, name: str) -> Any:
         known = ", ".join(key for key in self.__dict__ if key[0] != "_")
         raise AttributeError(f"The pattern names nothing {name!r}. This match has: {known}")
+
+
+class Fit(NamedTuple):
+    """A match, with what only the engine's own checks need. The results of `private` ops may have no other reader."""
+
+    match: Match
+    private: tuple[Node, ...]
+    constants: tuple[Value, ...]
+    miss: Miss | None
+    needs_reasons: bool
 
 
 RESERVED_NAMES = frozenset({"root", "nodes", "dialect", "options", "once"})

@@ -10,10 +10,10 @@ from explorer.errors import Decline
 from explorer.ir import ABSENT, INPUT, Node, Value
 from explorer.ops import Dialect, families
 from explorer.rewrite.constness import is_nearly_constant, why_not_constant
-from explorer.rewrite.match import Match, Miss
+from explorer.rewrite.match import Fit, Match, Miss
 from explorer.rewrite.options import Options
 from explorer.rewrite.pattern import AnyValue, Const, Either, LayerOp, Op, Pattern
-from explorer.rewrite.screen import holds, screen_for
+from explorer.rewrite.prefilter import holds, prefilter_for
 
 IN_BETWEEN, RUN_TIME_OPERAND, WRONG_NEIGHBOUR = 1, 2, 3
 
@@ -31,7 +31,7 @@ class Matcher:
     def __init__(self, pattern: Pattern, slack: Slack, dialect: Dialect, options: Options) -> None:
         roots: Sequence[Any] = pattern.operands if isinstance(pattern, Either) else (pattern,)
         self._roots = [
-            (root, None if slack == Slack.ONE_MISS else screen_for(root, dialect, exact=not slack)) for root in roots
+            (root, None if slack == Slack.ONE_MISS else prefilter_for(root, dialect, exact=not slack)) for root in roots
         ]
         self._unbound = {each.name: None for each in pattern.walk() if each.name}
         self._slack = slack
@@ -42,7 +42,7 @@ class Matcher:
         self._constants: list[Value] = []
         self._miss: Miss | None = None
 
-    def matches(self, node: Node) -> list[Match]:
+    def fits(self, node: Node) -> list[Fit]:
         """Every way in which the pattern ends at `node`."""
         found = []
         for root, may_fit in self._roots:
@@ -51,12 +51,11 @@ class Matcher:
                 found += [self._snapshot() for _ in self._op(root, node)]
         return found
 
-    def _snapshot(self) -> Match:
+    def _snapshot(self) -> Fit:
         nodes = tuple({node: None for node, _ in self._nodes})
         private = tuple({node: None for node, is_shared in self._nodes[1:] if not is_shared})
-        bound = self._unbound | self._bound
-        constants, is_explained = tuple(self._constants), self._slack != Slack.EXACT
-        return Match(bound, nodes, private, constants, self._miss, self._dialect, self._options, is_explained)
+        match = Match(self._unbound | self._bound, nodes, self._dialect, self._options)
+        return Fit(match, private, tuple(self._constants), self._miss, self._slack != Slack.EXACT)
 
     def _op(self, pattern: Op, node: Node) -> Iterator[None]:
         if not (node.is_op if pattern.kinds is None else node.kind in pattern.kinds):

@@ -5,14 +5,19 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from typing import TYPE_CHECKING
 
 from explorer.errors import ExplorerError
 from explorer.ir import Graph, Patch
 from explorer.limits import DEFAULT_FOLD_LIMIT, MAX_FOLD_LIMIT
 from explorer.ops.onnx.inputs import fix_input_shapes, freeze_inputs
 from explorer.ops.onnx.opset import convert_opset
+from explorer.rewrite.change import Change
 
-Conversion = Callable[[Graph], tuple[Patch, str] | None]
+if TYPE_CHECKING:
+    from explorer.rewrite.timeline import Timeline
+
+Plan = Callable[[Graph], tuple[Patch, str] | None]
 """A change that the user asked for, with a sentence about it; None if the model is that way already."""
 
 
@@ -27,11 +32,25 @@ class Options:
         if not isinstance(self.fold_limit, int) or not 0 <= self.fold_limit <= MAX_FOLD_LIMIT:
             raise ExplorerError(f"fold_limit is a number of bytes from 0 to 2 GiB, not {self.fold_limit!r}.")
 
-    def conversions(self) -> Iterator[tuple[str, Conversion]]:
-        """The steps that come before any pass, by name."""
-        if self.opset is not None:
-            yield "convert_opset", partial(convert_opset, opset=self.opset)
-        if self.freeze_inputs:
-            yield "freeze_inputs", freeze_inputs
-        if self.input_shapes:
-            yield "fix_input_shapes", partial(fix_input_shapes, shapes=self.input_shapes)
+
+class Conversions:
+    """The source of the steps that options ask for, which come before any pass."""
+
+    def __init__(self, graph: Graph, options: Options) -> None:
+        self._plans: dict[str, Plan] = {}
+        if options.opset is not None:
+            self._plans["convert_opset"] = partial(convert_opset, opset=options.opset)
+        if options.freeze_inputs:
+            self._plans["freeze_inputs"] = freeze_inputs
+        if options.input_shapes:
+            self._plans["fix_input_shapes"] = partial(fix_input_shapes, shapes=options.input_shapes)
+        # Planned at once, so that a request that cannot be met fails now, and not at some later step.
+        self._at_start = {name: plan(graph) for name, plan in self._plans.items()}
+
+    def __call__(self, timeline: Timeline) -> Iterator[list[Change]]:
+        settled = timeline.skipped | {step.changes[0].key for step in timeline.steps}
+        for name, plan in self._plans.items():
+            if (name, "") in settled:
+                continue
+            if planned := plan(timeline.graph) if timeline.state else self._at_start[name]:
+                yield [Change(name, *planned)]

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import islice
 
 from explorer.errors import Decline
 from explorer.ir import ABSENT, OUTPUT, Node, Scope, Value
 from explorer.rewrite.constness import require_constant
-from explorer.rewrite.definition import Condition, Pass
-from explorer.rewrite.match import Match
+from explorer.rewrite.definition import Pass
+from explorer.rewrite.match import Fit, Match
 from explorer.rewrite.pattern import Const, Either, Op
 from explorer.wording import MOST_LISTED, listed
+
+Condition = tuple[str, Callable[[Fit], object]]
 
 BUILDS = "The replacement fits the model's types and opset"
 
@@ -35,24 +37,24 @@ def shared_conditions(definition: Pass, *, fuses_activations: bool) -> Iterator[
         yield "The tensors are not quantised", _is_not_quantized
 
 
-def _ops_are_known(named_custom_ops: frozenset[str], m: Match) -> None:
+def _ops_are_known(named_custom_ops: frozenset[str], fit: Fit) -> None:
     """A pass that names a custom op knows what it does."""
-    for node in m.nodes:
+    for node in fit.match.nodes:
         if node.kind not in named_custom_ops:
-            m.dialect.require_known(node)
+            fit.match.dialect.require_known(node)
 
 
-def _operands_are_constant(m: Match) -> None:
-    for value in m._constants:
+def _operands_are_constant(fit: Fit) -> None:
+    for value in fit.constants:
         require_constant(value)
 
 
-def _has_no_other_reader(m: Match) -> bool:
+def _has_no_other_reader(fit: Fit) -> bool:
     """A value may have thousands of readers, each with a match of its own, so no match goes through them all."""
-    for node in m._private:
-        if any(use.kind != OUTPUT and use not in m.nodes for value in node.outputs for use in value.uses):
-            if m._is_explained:
-                raise _also_read(node, m)
+    for node in fit.private:
+        if any(use.kind != OUTPUT and use not in fit.match.nodes for value in node.outputs for use in value.uses):
+            if fit.needs_reasons:
+                raise _also_read(node, fit.match)
             return False
     return True
 
@@ -82,9 +84,9 @@ def _seen_from(scope: Scope, reader: Node) -> Node:
     return reader
 
 
-def _is_no_output(m: Match) -> None:
-    for node in m._private:
-        if handed_out := m.dialect.graph.once(_first_output, node):
+def _is_no_output(fit: Fit) -> None:
+    for node in fit.private:
+        if handed_out := fit.match.dialect.graph.once(_first_output, node):
             value, owner = handed_out
             raise Decline(
                 f"{node}'s result {value} is also a graph output{f' of the body of {owner}' if owner else ''}, "
@@ -99,14 +101,16 @@ def _first_output(node: Node) -> tuple[Value, Node | None] | None:
     return next(((v, use.scope.owner) for v in node.outputs for use in v.uses if use.kind == OUTPUT), None)
 
 
-def _has_no_inner_activation(definition: Pass, m: Match) -> None:
-    for node in m.nodes[1:]:
-        if (activation := m.dialect.activation(node)) and not definition.includes_activation_of(m, node):
-            raise Decline(f"{node} has a fused {activation}, which stands between it and {m.root}.", blame=node)
+def _has_no_inner_activation(definition: Pass, fit: Fit) -> None:
+    for node in fit.match.nodes[1:]:
+        if (activation := fit.match.dialect.activation(node)) and not definition.includes_activation_of(
+            fit.match, node
+        ):
+            raise Decline(f"{node} has a fused {activation}, which stands between it and {fit.match.root}.", blame=node)
 
 
-def _is_not_quantized(m: Match) -> None:
-    for node in m.nodes:
+def _is_not_quantized(fit: Fit) -> None:
+    for node in fit.match.nodes:
         for value in node.inputs + node.outputs:
             if value is not ABSENT and value.type.quantization:
                 raise Decline(

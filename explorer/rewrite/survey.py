@@ -43,7 +43,7 @@ class Survey:
         self._follow_cursor()
         now = self._timeline.now
         return Verdicts(
-            verdict if verdict._moment == now else replace(verdict, _moment=now)
+            verdict if verdict.moment == now else replace(verdict, moment=now)
             for found in self._found.values()
             for verdict in sorted((v for v in found.values() if v.status in statuses), key=lambda v: v.node.position())
         )
@@ -52,7 +52,7 @@ class Survey:
         graph = self._timeline.graph
         back, forward = route(self._state, self._timeline.state)
         self._state = self._timeline.state
-        patches = [patch for step in back + forward for patch in step._patches]
+        patches = [patch for step in back + forward for patch in step.patches]
         if not patches:
             return
         touched = {value for patch in patches for value in patch.touched()}

@@ -3,28 +3,27 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
-from explorer.errors import ExplorerError
-from explorer.ir import Graph, Node, Patch
+from explorer.ir import Graph
 from explorer.ops import dialect_of
 from explorer.ops.propagation import infer_all, settle
 from explorer.process import collector_paused, uninterrupted
+from explorer.rewrite.change import Change
 from explorer.rewrite.definition import Pass
-from explorer.rewrite.driver import Driver
+from explorer.rewrite.driver import rewrites
 from explorer.rewrite.history import History
-from explorer.rewrite.judge import Judge, Ruling
-from explorer.rewrite.options import Options
+from explorer.rewrite.judge import Judge
+from explorer.rewrite.options import Conversions, Options
 from explorer.rewrite.step import Step
 from explorer.rewrite.verdict import Moment
-from explorer.wording import listed
 
-_ROUTINE_STEPS_SHOWN = 3
-_MOST_MATCHES_IN_A_STEP = 100
-"""More would make stepping onto it lag."""
-_MOST_CHURN = 24
-_MOST_PATCHES_PER_NODE = 200
+Source = Callable[["Timeline"], Iterator[Iterable[Change]]]
+"""Gives the changes of each further step. Every change is applied before the next is asked for.
+
+After a veto or an error it is called afresh, and carries on from the steps that the timeline has by then.
+"""
 
 
 class Timeline:
@@ -33,7 +32,8 @@ class Timeline:
     Each step knows the one before it, so the graph can also visit steps that a veto has since cut off.
     """
 
-    def __init__(self, graph: Graph, passes: Sequence[Pass], options: Options) -> None:
+    def __init__(self, graph: Graph, passes: Sequence[Pass], options: Options, first: Source | None = None) -> None:
+        """The steps come from `first`, or else from the conversions in `options`, and then from the passes."""
         self.graph = graph
         self.options = options
         self.dialect = dialect_of(graph)
@@ -44,14 +44,11 @@ class Timeline:
         self.skipped: set[tuple[str, str]] = set()
         """Vetoed matches, each as the names of a pass and of the node where its pattern ends."""
         self.is_complete = False
-        self._most_patches = _MOST_PATCHES_PER_NODE * (len(graph.values) + 10)
         self._judges: dict[Pass, Judge] = {}
         self.judges = [self.judge(each) for each in passes]
-        self._driver: Driver | None = None
+        self._sources: list[Source] = [first or Conversions(graph, options), rewrites]
+        self._upcoming: Iterator[Iterable[Change]] | None = None
         self._history = History()
-        self._routine_steps: Counter[str] = Counter()
-        # Planned at once, so that a request that cannot be met fails now, and not at some later step.
-        self._first_plans = {name: plan(graph) for name, plan in options.conversions()}
 
     @property
     def position(self) -> int:
@@ -87,11 +84,11 @@ class Timeline:
         back, forward = route(self.state, target)
         with uninterrupted(), collector_paused():
             for step in back:
-                for patch in reversed(step._patches):
-                    self.graph.revert(patch)
+                for change in reversed(step.changes):
+                    self.graph.revert(change.patch)
             for step in forward:
-                for patch in step._patches:
-                    self.graph.apply(patch)
+                for change in step.changes:
+                    self.graph.apply(change.patch)
             self.state = target
 
     @contextmanager
@@ -109,19 +106,19 @@ class Timeline:
         self.move_to(self.step_at(len(self.steps)))
         if self.is_complete:
             return None
-        try:
-            step = (self._driver is None and self._convert()) or self._rewrite()
-        except BaseException:
-            self._driver = None  # It may have been stopped halfway through a sweep.
-            raise
-        self.is_complete = step is None
+        upcoming = self._upcoming or (changes for source in self._sources for changes in source(self))
+        self._upcoming = None  # An error ends a generator for good.
+        changes = next(upcoming, None)
+        self.is_complete = changes is None
+        step = None if changes is None else self._record(changes)
+        self._upcoming = upcoming
         return step
 
-    def take(self, ruling: Ruling) -> Step:
+    def take(self, change: Change) -> Step:
         """Apply a match out of turn, in place of all later steps."""
         self.cut(self.position)
-        self.skipped.discard((ruling.judge.name, ruling.nodes[0].name))
-        return self._record(ruling.judge.name, ruling.summary, ruling.patch, ruling)
+        self.skipped.discard(change.key)
+        return self._record([change])
 
     def cut(self, length: int) -> None:
         """Forget the steps after the first `length`, so that they are worked out again."""
@@ -129,69 +126,19 @@ class Timeline:
             if self.position > length:
                 self.move_to(self.step_at(length))
             del self.steps[length:]
-            self._driver, self._history, self.is_complete = None, History(), False
+            self._upcoming, self._history, self.is_complete = None, History(), False
 
-    def _convert(self) -> Step | None:
-        done = {step.pass_name for step in self.steps if not step._rulings}
-        for name, plan in self.options.conversions():
-            if name in done or (name, "") in self.skipped:
-                continue
-            if planned := plan(self.graph) if self.state else self._first_plans[name]:
-                return self._record(name, planned[1], planned[0], None)
-        return None
-
-    def _rewrite(self) -> Step | None:
-        driver = self._driver = self._driver or self._resume()
-        ruling = driver.next_ruling()
-        if ruling is None:
-            return None
-        self._require_progress(ruling)
-        name = ruling.judge.name
-        step = self._record(name, ruling.summary, ruling.patch, ruling)
-        driver.applied(step._patches[-1])
-        self._routine_steps[name] += ruling.is_routine
-        if ruling.is_routine and self._routine_steps[name] > _ROUTINE_STEPS_SHOWN:
-            while step.match_count < _MOST_MATCHES_IN_A_STEP and (ruling := driver.next_in_sweep()):
-                if not ruling.is_routine:
-                    driver.put_back(ruling)
-                    break
-                self._require_progress(ruling)
-                with uninterrupted():
-                    self._apply(step, ruling.patch, ruling)
-                driver.applied(step._patches[-1])
+    def _record(self, changes: Iterable[Change]) -> Step:
+        step = Step(self, self.state)
+        for change in changes:
+            with uninterrupted():
+                self.graph.apply(change.patch)
+                settled = settle(self.dialect, change.patch)
+                step.changes.append(change if settled is change.patch else change._replace(patch=settled))
+                if self.state is not step:
+                    self.steps.append(step)
+                    self.state = step
         return step
-
-    def _resume(self) -> Driver:
-        self._routine_steps = Counter(s.pass_name for s in self.steps if s._rulings and s._rulings[0].is_routine)
-        names = [judge.name for judge in self.judges]
-        last = self.steps[-1].pass_name if self.steps else None
-        return Driver(self.graph, self.judges, self.skipped, names.index(last) if last in names else 0)
-
-    def _record(self, pass_name: str, summary: str, patch: Patch, ruling: Ruling | None) -> Step:
-        step = Step(self, self.state, pass_name, summary)
-        with uninterrupted():
-            self._apply(step, patch, ruling)
-            self.steps.append(step)
-            self.state = step
-        return step
-
-    def _apply(self, step: Step, patch: Patch, ruling: Ruling | None) -> None:
-        self.graph.apply(patch)
-        step._patches.append(settle(self.dialect, patch))
-        if ruling:
-            step._rulings.append(ruling)
-
-    def _require_progress(self, ruling: Ruling) -> None:
-        added = ruling.patch.added
-        lineage = added[0].lineage if added else None
-        if lineage and (lineage.churn > _MOST_CHURN or self.graph.patches_applied > self._most_patches):
-            names = sorted(_recent_passes(added[0]))
-            subject = f"The passes {listed(names)} keep undoing each other"
-            raise ExplorerError(
-                f"{subject if len(names) > 1 else f'The pass {names[0]} keeps matching its own result'} near "
-                f"{added[0].origins[0]}, so stepping stopped after step {len(self.steps)}. "
-                f"{'Leave one of them out' if len(names) > 1 else 'Add a check that declines what it has made'}."
-            )
 
 
 def route(start: Step | None, target: Step | None) -> tuple[list[Step], list[Step]]:
@@ -200,18 +147,8 @@ def route(start: Step | None, target: Step | None) -> tuple[list[Step], list[Ste
     while start is not target:
         if start and (target is None or start.number >= target.number):
             back.append(start)
-            start = start._previous
+            start = start.previous
         elif target:
             forward.append(target)
-            target = target._previous
+            target = target.previous
     return back, forward[::-1]
-
-
-def _recent_passes(node: Node) -> set[str]:
-    names = set()
-    for _ in range(_MOST_CHURN // 2):
-        if node.lineage is None or not node.lineage.parents:
-            break
-        names.add(node.lineage.pass_name)
-        node = max(node.lineage.parents, key=lambda parent: parent.lineage.churn if parent.lineage else -1)
-    return names

@@ -52,12 +52,12 @@ class Verdict(Displayable):
     status: Status
     nodes: tuple[Node, ...]
     checks: Listing[Check]
-    _moment: Moment
+    moment: Moment
     summary: str = ""
     outlook: str = ""
     traceback: str = ""
     step: Step | None = None
-    _distance: int = 0
+    distance: int = 0
 
     @property
     def node(self) -> Node:

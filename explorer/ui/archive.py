@@ -34,7 +34,7 @@ class Archive:
 
     def __init__(self, explorer: Explorer) -> None:
         self.packs: dict[str, str] = {}
-        self._explorer, self._timeline, self._session = explorer, explorer._timeline, Session(explorer)
+        self._explorer, self._timeline, self._session = explorer, explorer.timeline, Session(explorer)
         self._size = self._drawn = 0
         self._verdicts: dict[str, Verdict] = {}
         self._nodes: dict[str, list[tuple[int, Data]]] = {}
@@ -115,7 +115,7 @@ class Archive:
                 self._nodes.setdefault(node.name, []).append((self._timeline.position, nodes.node_data(node)))
 
     def _add_matches(self) -> tuple[Data, dict[str, str]]:
-        declined = with_outlook(self._timeline, self._explorer._surveyed("declined", "invalid"))
+        declined = with_outlook(self._timeline, self._explorer.cursor.verdicts("declined", "invalid"))
         data = matches_data([], declined, self._register)
         by_node: dict[str, list[Data]] = {}
         for verdict in declined:

@@ -91,7 +91,7 @@ class Desk:
         return base64.b64encode(data).decode()
 
     def _open(self, explorer: Explorer, name: str) -> None:
-        explorer._timeline.graph.name = name
+        explorer.timeline.graph.name = name
         self._session = Session(explorer)
 
     def _require_room(self, size: int) -> None:

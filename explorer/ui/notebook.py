@@ -16,7 +16,7 @@ from explorer.render.diagram import Diagram, SideBySide, side_by_side, step_diag
 from explorer.render.markup import Html, tag
 from explorer.render.numbers import tensor_figure
 from explorer.render.view.stage import opening_diagram
-from explorer.rewrite.step import TensorDiff
+from explorer.rewrite.change import TensorDiff
 from explorer.ui.assets import standalone
 
 _WIDGET = "application/vnd.jupyter.widget-view+json"
@@ -62,8 +62,8 @@ def as_widget(part: object) -> Any:
 
 
 def _picture(explorer: Explorer) -> Diagram | SideBySide:
-    step = explorer._timeline.state
-    return side_by_side(*step_diagrams(step)) if step else opening_diagram(explorer._timeline)
+    step = explorer.timeline.state
+    return side_by_side(*step_diagrams(step)) if step else opening_diagram(explorer.timeline)
 
 
 def _poster(picture: Diagram | SideBySide) -> Html:

@@ -26,7 +26,7 @@ def require_html(path: Path) -> None:
 def write_report(explorer: Explorer, target: str | os.PathLike[str]) -> Path:
     path = output_path(target)
     require_html(path)
-    require_no_weights(explorer._timeline.graph, path)
+    require_no_weights(explorer.timeline.graph, path)
     with replacing(path) as (file,):
         file.write(_page(explorer).encode())
     return path
@@ -37,7 +37,7 @@ def _page(explorer: Explorer) -> str:
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     # Whatever a model holds, the page can run only our script and can fetch nothing.
     policy = f"default-src 'none'; script-src 'sha256-{digest}' blob:; style-src 'unsafe-inline'; img-src data:"
-    name = explorer._timeline.graph.name
+    name = explorer.timeline.graph.name
     body = [
         tag("noscript", "This report needs JavaScript. Download it and open it in a browser."),
         _embedded("assets", assets.view_assets()),

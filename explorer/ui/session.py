@@ -49,7 +49,7 @@ class Session:
     def __init__(self, explorer: Explorer) -> None:
         self.explorer = explorer
         self.rings = 1
-        self._timeline = explorer._timeline
+        self._timeline = explorer.timeline
         self._outline = Outline(self._timeline)
         self._stamps, self._versions, self._plans = _Serial(), _Serial(), _Serial()
         self._halt = (0, "")
@@ -108,7 +108,7 @@ class Session:
 
     @answers
     def matches(self) -> Data:
-        survey = self.explorer._current_survey()
+        survey = self.explorer.cursor.survey
         if not survey.refresh(_SLICE_SECONDS):
             return {"again": 0}
         ready, declined = survey.verdicts("ready"), survey.verdicts("declined", "invalid")
@@ -142,7 +142,7 @@ class Session:
         """A node that the step at the cursor removed is shown as it was."""
         timeline, step = self._timeline, self._timeline.state
         is_gone = nodes.find_node(timeline.graph, name) is None
-        with timeline.visiting(step._previous if is_gone and step else step) as graph:
+        with timeline.visiting(step.previous if is_gone and step else step) as graph:
             if (node := nodes.find_node(graph, name)) is None:
                 return {"absence": "The graph has no such node at this step."}
             data = nodes.node_data(node)
@@ -240,7 +240,7 @@ class Session:
     def _work(self, seconds: float) -> None:
         try:
             if not self._halted:
-                self.explorer._work_ahead(seconds)
+                self.explorer.cursor.work_ahead(seconds)
         except ExplorerError as error:
             self._halt = self._plan, str(error)
 

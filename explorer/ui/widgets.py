@@ -16,7 +16,7 @@ from explorer.errors import ExplorerError
 from explorer.formats.dispatch import planned_files
 from explorer.render.numbers import tensor_figure
 from explorer.render.view import Data
-from explorer.rewrite.step import TensorDiff
+from explorer.rewrite.change import TensorDiff
 from explorer.ui import assets
 from explorer.ui.replies import answers, reply
 from explorer.ui.session import Session
@@ -80,7 +80,7 @@ class ExplorerWidget(_LiveWidget):
         self._is_answering = False
         self._has_told = False
         self._next_frame_at = 0.0
-        explorer._listeners.append(self._follow_cell)
+        explorer.cursor.listeners.append(self._follow_cell)
 
     def _answer(self, message: Data) -> None:
         if message.get("ask") == "leave":

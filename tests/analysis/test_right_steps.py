@@ -10,7 +10,7 @@ import pytest
 import explorer
 from explorer import Pass, Sketch, op
 from explorer.analysis.verification import StepChecker, activations, onnx_runner
-from explorer.analysis.verification.activations import Activations
+from explorer.analysis.verification.activation_cache import Activations
 from explorer.analysis.verification.nudging import NUDGES
 from tests import real_models
 from tests.random_graphs import random_graph
@@ -164,7 +164,7 @@ def test_external_weights_and_a_tight_memory_budget(tmp_path, monkeypatch):
 def test_a_planned_check_runs_in_another_thread_while_the_graph_moves():
     ex = explorer.load(explorer.example("mobile_block"), "lower").run()
     wanted = list(ex.verify().steps)
-    checker = StepChecker(ex._timeline)
+    checker = StepChecker(ex.timeline)
     with ThreadPoolExecutor(2) as pool:
         futures = [pool.submit(checker.plan(step)) for step in ex.steps]
         while not all(future.done() for future in futures):
@@ -176,5 +176,5 @@ def test_a_planned_check_runs_in_another_thread_while_the_graph_moves():
 def test_measuring_drift_leaves_a_mask_exact():
     g = explorer.Sketch()
     mask = g.Cast(g.Cast(g.Sub(1.0, g.Cast(g.input(2, 3, dtype="int64"), to=1)), to=9), to=1)
-    graph = explorer.load(g.model(mask))._timeline.graph
+    graph = explorer.load(g.model(mask)).timeline.graph
     assert not Activations(graph, {"x": np.ones((2, 3), np.int64)}, nudge=NUDGES[0])[mask].any()

@@ -38,7 +38,7 @@ def measure(name):
         if whole[-1] > LIMIT_MS:
             what = f"{name} step {step.number}, {step.pass_name}, {step.match_count} matched"
             slow.append(f"{what}: {working:.0f} to work out and {drawing[-1]:.0f} to draw")
-    graph = timed(lambda: graph_diagram(ex._timeline).svg())[1]
+    graph = timed(lambda: graph_diagram(ex.timeline).svg())[1]
     row = f"| {name} | {len(whole)} | {spread(drawing)} | {spread(whole)} | {len(slow)} | {graph:.0f} |"
     return row, statistics.median(whole), slow
 

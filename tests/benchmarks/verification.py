@@ -14,7 +14,7 @@ RUNS = (("simplify", None), ("lower", None), ("simplify", 20))
 def measure(name, passes, opset):
     """Every step on its own, the slowest `plan` (which holds up the graph's thread), and then all of `verify`."""
     ex = explorer.load(real_models.path(name), passes, opset=opset).run()
-    checker, longest_plan, start = StepChecker(ex._timeline), 0, time.perf_counter()
+    checker, longest_plan, start = StepChecker(ex.timeline), 0, time.perf_counter()
     for step in ex.steps:
         ex.goto(step.number)
         planning = time.perf_counter()

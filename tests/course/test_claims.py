@@ -93,7 +93,7 @@ def test_your_own_pass(lesson):
     own = lesson(7)
     assert own["result"].step.number == 2
     assert own["sides"](-1.0)[1].startswith("Declined.")
-    first_attempt = own["result"].step._timeline.judges[0].definition
+    first_attempt = own["result"].step.timeline.judges[0].definition
     assert_pass_is_right(first_attempt, own["network"]([2.0, 0.5, 3.0]))
 
 

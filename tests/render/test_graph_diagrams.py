@@ -55,15 +55,15 @@ def test_a_verdict_is_drawn_as_the_graph_was(ex):
 
 
 def test_more_rings_show_more_around_a_node(ex):
-    node = ex._timeline.graph.ops["stem"]
-    near, far = (node_diagram(ex._timeline, node, rings) for rings in (1, 2))
+    node = ex.timeline.graph.ops["stem"]
+    near, far = (node_diagram(ex.timeline, node, rings) for rings in (1, 2))
     assert named(near, "focus") == {"stem"}
     assert named(near, "context") == {"normalise", "stem_scale"}
     assert named(far, "context") == {"image", "normalise", "stem_scale", "stem_act"}
 
 
 def test_a_small_graph_is_drawn_whole_with_its_marks(ex):
-    diagram = graph_diagram(ex._timeline, marks={"stem_scale": "ready", "taper": "declined"})
+    diagram = graph_diagram(ex.timeline, marks={"stem_scale": "ready", "taper": "declined"})
     assert diagram.shown == diagram.total == len(ex.nodes)
     assert named(diagram, "op") == {node.name for node in ex.nodes}
     assert (named(diagram, "ready"), named(diagram, "declined")) == ({"stem_scale"}, {"taper"})
@@ -74,7 +74,7 @@ def test_a_small_graph_is_drawn_whole_with_its_marks(ex):
 @pytest.mark.parametrize("seed", range(12))
 def test_any_graph_runs_downwards_without_overlaps(seed):
     ex = tangle(30, seed)
-    diagram = graph_diagram(ex._timeline)
+    diagram = graph_diagram(ex.timeline)
     assert_tidy(diagram)
     top = {each.name: each.y for each in boxes(diagram)}
     assert all(top[value.producer.name] < top[node.name] for node in ex.nodes for value in node.inputs)
@@ -84,7 +84,7 @@ def test_any_graph_runs_downwards_without_overlaps(seed):
 def reachable_by_stubs(ex):
     seen, tried, waiting = set(), set(), [None]
     while waiting:
-        diagram = graph_diagram(ex._timeline, around=waiting.pop())
+        diagram = graph_diagram(ex.timeline, around=waiting.pop())
         assert diagram.shown < diagram.total
         seen |= {key.name for key in diagram.scene.boxes if key.space == "op"}
         waiting = sorted({each.name for each in diagram.scene.boxes.values() if each.kind == "stub"} - seen - tried)[:1]
@@ -109,7 +109,7 @@ def test_stubs_lead_through_the_readers_of_one_value():
 
 
 def test_a_tangled_graph_is_cut_down_around_the_chosen_node(capfd):
-    diagram = graph_diagram(tangle(380, 0, reach=380)._timeline, around="sum_300")
+    diagram = graph_diagram(tangle(380, 0, reach=380).timeline, around="sum_300")
     assert "sum_300" in named(diagram, "op")
     assert 10 < diagram.shown < diagram.total == 380
     assert named(diagram, "stub")
@@ -119,7 +119,7 @@ def test_a_tangled_graph_is_cut_down_around_the_chosen_node(capfd):
 def test_many_links_between_two_nodes_are_one():
     g = Sketch(opset=13)
     ex = explorer.load(g.model(g.Concat(*g.Split(g.input(50), outputs=50), axis=0)))
-    diagram = graph_diagram(ex._timeline)
+    diagram = graph_diagram(ex.timeline)
     assert "50 values" in words(diagram)
     assert diagram.svg().count('class="edge"') == 3
 
@@ -129,7 +129,7 @@ def test_a_body_is_a_graph_of_its_own_with_its_captures_as_context():
     x = g.Relu(g.input(2), name="outer")
     then, otherwise = g.body(lambda: g.Neg(x, name="inner")), g.body(lambda: g.Exp(x))
     ex = explorer.load(g.model(g.If(g.input(name="flag", dtype=bool), then_branch=then, else_branch=otherwise)))
-    main, body = graph_diagram(ex._timeline), graph_diagram(ex._timeline, around="inner")
+    main, body = graph_diagram(ex.timeline), graph_diagram(ex.timeline, around="inner")
     assert named(main, "op") == {"outer", "if"}
     assert "then_branch 1 node" in words(main)
     assert main.svg().count('class="d-loose"') == 1

@@ -17,7 +17,7 @@ def flat(thing):
 
 def test_an_explorer_tells_where_it_is_without_working_anything_out(ex):
     assert "mobile_block: 29 nodes" in repr(ex)
-    assert not ex._timeline.steps
+    assert not ex.timeline.steps
     assert f"29 → {len(ex.run().nodes)} nodes after {len(ex.steps)} steps" in repr(ex)
     assert "3 fuse_conv_mul" in flat(ex)
     assert f"after step 2 of {len(ex.steps)}" in repr(ex.goto(2))

@@ -1,6 +1,7 @@
 """Whatever a pass builds, the graph stays whole: the rewrite is either right or refused."""
 
 import random
+from dataclasses import replace
 
 import numpy as np
 import onnx
@@ -8,6 +9,12 @@ import pytest
 
 import explorer
 from explorer import BrokenPassWarning, Decline, Pass, check, op
+from explorer.formats import read
+from explorer.ir import Graph, Patch
+from explorer.rewrite.change import Change
+from explorer.rewrite.definition import DEFINED
+from explorer.rewrite.options import Options
+from explorer.rewrite.timeline import Timeline
 from tests.invariants import assert_sound
 from tests.support import op_counts, rewritten, saved, sketched
 
@@ -198,7 +205,54 @@ def test_each_of_many_readers_hears_of_the_others():
     ],
 )
 def test_the_invariants_notice_damage(damage, words):
-    graph = explorer.load(sketched(chain))._timeline.graph
+    graph = explorer.load(sketched(chain)).timeline.graph
     damage(graph.ops)
     with pytest.raises(AssertionError, match=words):
         assert_sound(graph)
+
+
+def test_a_node_never_changes_once_it_is_in_a_graph(monkeypatch):
+    """Undo rests on this."""
+    seen, link = {}, Graph._link
+
+    def fields(node):
+        return [*(getattr(node, name) for name in node.__slots__), dict(node.attributes)]
+
+    def watched(graph, node):
+        seen.setdefault(node, fields(node))
+        link(graph, node)
+
+    monkeypatch.setattr(Graph, "_link", watched)
+    runs = [(each.example_model(), each, None) for each in explorer.catalogue()]
+    runs += [(explorer.example("lite_block"), "lower", None), (explorer.example("mobile_block"), "lower", 13)]
+    for model, passes, opset in runs:
+        explorer.load(model, passes, opset=opset).run().goto(0).run()
+    assert len(seen) > 300
+    assert [node for node, first in seen.items() if fields(node) != first] == []
+
+
+def test_steps_may_come_from_a_source_that_is_no_pass():
+    model = sketched(lambda g: g.Identity(g.Sin(g.input(2), name="wave")))
+
+    def by_hand(timeline):
+        node = timeline.graph.ops["wave"]
+        if node.kind == "Sin":
+            patch = Patch((node,), (replace(node, op_type="Cos", kind="Cos", source=None, verbatim=False),))
+            yield [Change("by_hand", patch, "A quarter turn.", (node,))]
+
+    ex = explorer.Explorer(Timeline(read(model), [explorer.get_pass("remove_identity")], Options(), by_hand)).run()
+    assert [step.pass_name for step in ex.steps] == ["by_hand", "remove_identity"]
+    assert ex.verify().step is ex.steps[0]
+    assert "A quarter turn." in repr(ex.steps[0])
+
+
+def test_a_class_that_takes_a_built_in_name_warns_once(monkeypatch):
+    monkeypatch.setitem(DEFINED, "merge_clips", DEFINED["merge_clips"])
+    with pytest.warns(UserWarning, match="merge_clips is also the name of a built-in pass") as caught:
+        for _ in range(2):
+
+            class MergeClips(explorer.Pass):
+                pattern = op.Clip("x")
+
+    assert [each.filename for each in caught] == [__file__]
+    assert type(explorer.get_pass("merge_clips")) is MergeClips

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from explorer.analysis.verification.excerpt import excerpt, is_stored, upstream
 from explorer.analysis.verification.obstacles import first_random
+from explorer.analysis.verification.subgraph import is_stored, subgraph, upstream
 from explorer.analysis.verification.traits import Traits
 from explorer.ir import ABSENT, INPUT, Graph, Node, Patch, Value
 from explorer.ops import Dialect, families
@@ -103,18 +103,18 @@ def _claim(
     if not patch.opsets:
         region |= _links(dialect, *edges())
         region |= _context(dialect, [value for side in edges() for value in side])
-    before = excerpt(graph, olds, old_producer)
-    after = excerpt(graph, news, new_producer, patch.opsets and patch.opsets[1])
+    before = subgraph(graph, olds, old_producer)
+    after = subgraph(graph, news, new_producer, patch.opsets and patch.opsets[1])
     inputs = {value.name: value for value in (*before.main.inputs, *after.main.inputs)}
     sources = [graph.values[name] for name in inputs]
-    lead_in = excerpt(graph, sources, lambda v: v.producer if _is_new(graph, v) else None) if sources else None
+    lead_in = subgraph(graph, sources, lambda v: v.producer if _is_new(graph, v) else None) if sources else None
     old_side, new_side = set(upstream(olds, old_producer)[0]), set(upstream(news, new_producer)[0])
     traits = Traits.of(old_side - new_side or old_side, new_side - old_side)
     return Claim(before, after, [(a.name, b.name) for a, b in pairs], list(inputs.values()), lead_in, traits)
 
 
 def _is_new(graph: Graph, value: Value) -> bool:
-    return is_stored(value) or value.name not in graph._original_names
+    return is_stored(value) or value.name not in graph.original_names
 
 
 def _links(dialect: Dialect, old_inputs: list[Value], new_inputs: list[Value]) -> set[Node]:

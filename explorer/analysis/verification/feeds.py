@@ -13,12 +13,12 @@ import numpy as np
 import onnx
 
 from explorer.analysis.verification.probes import table_rows
-from explorer.analysis.verification.program import Arrays
 from explorer.analysis.verification.seeding import MOST_ELEMENTS, seeded_array
 from explorer.errors import ExplorerError, unknown_name
 from explorer.formats.onnx.tensors import DTYPES, read_type
 from explorer.ir import Graph, Shape, Value, ValueType, is_float, shape_text
 from explorer.ir.types import dim_text
+from explorer.ops.runtime import Arrays
 from explorer.wording import first_line, listed, printable
 
 

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import ml_dtypes
 import numpy as np
 
-from explorer.analysis.verification.program import Arrays
 from explorer.ir import CONSTANT, Graph, Node, Patch, Tensor, Value, is_float
+from explorer.ops.runtime import Arrays
 
 _READS_EXACT_NUMBERS = frozenset({"Resize", "Upsample", "Range", "OneHot", "Pow", "Equal", "Cast"})
 _LARGEST_UNSHARED = 4096
@@ -30,7 +30,7 @@ class Nudge(NamedTuple):
         return {name: self._moved(array, place) for place, (name, array) in enumerate(arrays.items())}
 
     def weights(self, part: Graph, *, spare_lengths: bool = False) -> Graph:
-        """Alter the constants of an excerpt, but none that must be exact.
+        """Alter the constants of a subgraph, but none that must be exact.
 
         With `spare_lengths`, none that goes into a scalar or a vector either, since those may end up in a shape, and
         no small whole number, since `1 - mask` has to be exactly zero.

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
-import onnx
-
 from explorer.errors import Decline
 from explorer.ir import Node
 from explorer.ops import Dialect, families
@@ -21,7 +19,7 @@ def first_random(dialect: Dialect, nodes: Iterable[Node]) -> Node | None:
 
 def first_custom(dialect: Dialect, nodes: Iterable[Node]) -> Node | None:
     for node in _with_bodies(nodes):
-        if node.domain and node.domain != "com.microsoft" and (node.domain, node.op_type) not in _functions(dialect):
+        if node.domain and node.domain != "com.microsoft" and dialect.function_calls(node) is None:
             try:
                 dialect.require_known(node)
             except Decline:
@@ -40,15 +38,5 @@ def _with_bodies(nodes: Iterable[Node]) -> Iterator[Node]:
             yield from body.walk()
 
 
-def _functions(dialect: Dialect) -> dict[tuple[str, str], onnx.FunctionProto]:
-    graph = dialect.graph
-    return {(each.domain, each.name): each for each in graph.source.model.functions} if graph.format == "onnx" else {}
-
-
 def _calls_random(dialect: Dialect, call: Node) -> bool:
-    functions = _functions(dialect)
-    called = [(call.domain, call.op_type)]
-    for key in called:
-        if key in functions:
-            called += {(inner.domain, inner.op_type) for inner in functions.pop(key).node}
-    return any(not domain and op_type in families.RANDOM for domain, op_type in called)
+    return not families.RANDOM.isdisjoint(dialect.function_calls(call) or ())

@@ -8,13 +8,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 
-from explorer.analysis.verification.activations import Activations
+from explorer.analysis.verification.activation_cache import Activations
 from explorer.analysis.verification.feeds import guessed_feeds, opposite
-from explorer.analysis.verification.program import Arrays, CannotRun, run_as_saved
-from explorer.formats.onnx import reader as onnx_reader
+from explorer.analysis.verification.program import CannotRun, run_as_saved
+from explorer.formats.dispatch import reread
 from explorer.ir import Graph
 from explorer.ops import dialect_of
 from explorer.ops.propagation import infer_all
+from explorer.ops.runtime import Arrays
 from explorer.rewrite.timeline import Timeline
 
 _SHORT = 256
@@ -26,23 +27,15 @@ class Original:
     """It reads the file's contents afresh, so it shares nothing with the graph that moves along the timeline."""
 
     def __init__(self, timeline: Timeline, feeds: Arrays | None) -> None:
-        self._format, self._name, self._source = timeline.graph.format, timeline.graph.name, timeline.graph.source
+        self._moving = timeline.graph
         self._shapes = timeline.options.input_shapes
         self.given_feeds = feeds
 
     @cached_property
     def graph(self) -> Graph:
-        graph = self._read()
+        graph = reread(self._moving)
         infer_all(dialect_of(graph))
         return graph
-
-    def _read(self) -> Graph:
-        source = self._source
-        if self._format == "onnx":
-            return onnx_reader.read_model(source.model, self._name, source.folder)
-        from explorer.formats.tflite.reader import read_model
-
-        return read_model(source.model, source.appendix, self._name)
 
     @cached_property
     def activations(self) -> Activations | None:
@@ -102,7 +95,7 @@ class Original:
         guessed = (zip(value.shape or (), feeds[value.name].shape, strict=False) for value in inputs)
         if all(dim == length or length <= _SHORT for pairs in guessed for dim, length in pairs):
             return True
-        graph = self._read()
+        graph = reread(self._moving)
         for value in inputs:
             graph.values[value.name].type = value.type._replace(shape=feeds[value.name].shape)
         infer_all(dialect_of(graph))

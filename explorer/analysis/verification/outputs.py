@@ -9,15 +9,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from explorer.analysis.verification.activations import Activations, float_types
-from explorer.analysis.verification.excerpt import is_stored
+from explorer.analysis.verification.activation_cache import Activations, float_types
 from explorer.analysis.verification.nudging import NUDGES
 from explorer.analysis.verification.obstacles import custom_cause, first_custom, first_random
-from explorer.analysis.verification.program import Arrays, CannotRun, run_as_saved
+from explorer.analysis.verification.program import CannotRun, run_as_saved
+from explorer.analysis.verification.subgraph import is_stored
 from explorer.analysis.verification.tolerance import FLOAT32, Difference, Precision, Reruns, difference
 from explorer.ir import INPUT, Graph, Node, Value, in_order, is_float
 from explorer.ir.order import reads
 from explorer.ops import dialect_of
+from explorer.ops.runtime import Arrays
 
 _NEAR_ZERO = 1e-4
 _NAMES_AT_ONCE = 32
@@ -117,8 +118,8 @@ class WholeModel:
             raise
 
     def _is_noisy(self, value: Value) -> bool:
-        """Only ONNX's random ops can be given a seed, and so be shown not to matter."""
-        if self._graph.format != "onnx":
+        """Only random ops that can be given a seed can be shown not to matter."""
+        if not self._dialect.runtime.seeds_random_ops:
             return True
         drawn = self._original[value.name]
         # A few coin flips may well come out alike twice, so a small output gets many draws.

@@ -11,9 +11,9 @@ import ml_dtypes
 import numpy as np
 
 from explorer.analysis.verification.claims import Claim
-from explorer.analysis.verification.program import Arrays
 from explorer.ir import Value, is_float
 from explorer.ops import families
+from explorer.ops.runtime import Arrays
 
 _PLAIN_NUMBERS = (0, 1, 0.5, 1.5, 2, 2.5, 3, 6)
 _FIRST_INEXACT_INTEGERS = (2**8 + 1, 2**11 + 1, 2**24 + 1, 2**53 + 1)

@@ -1,4 +1,4 @@
-"""Made-up inputs for an excerpt, true to everything that a pass may know about them."""
+"""Made-up inputs for a subgraph, true to everything that a pass may know about them."""
 
 from __future__ import annotations
 
@@ -10,13 +10,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from explorer.analysis.verification.excerpt import upstream
-from explorer.analysis.verification.program import Arrays
+from explorer.analysis.verification.subgraph import upstream
 from explorer.errors import Decline
 from explorer.ir import INPUT, Dim, Graph, Shape, Value, is_float
 from explorer.ir.types import ANY_LENGTH
 from explorer.ops import dialect_of, families
 from explorer.ops.affine import Channels
+from explorer.ops.runtime import Arrays
 
 MOST_ELEMENTS = 2**28
 _LENGTHS = ((3, 7, 9, 11), (12,), (1,), (2,), (64,))
@@ -32,7 +32,7 @@ _SPREAD_OF_INTEGER_DATA = 100
 
 @cache
 def _normal_numbers() -> np.ndarray:
-    """Drawing fresh numbers would take longer than running most excerpts. The count is prime, so rows differ."""
+    """Drawing fresh numbers would take longer than running most subgraphs. The count is prime, so rows differ."""
     return np.random.default_rng(0).standard_normal(100_003, np.float32)
 
 
@@ -67,7 +67,7 @@ class Layout(NamedTuple):
 
 
 class Seeder:
-    """Arrays for the inputs of an excerpt: equal symbols get equal lengths, and known elements are kept."""
+    """Arrays for the inputs of a subgraph: equal symbols get equal lengths, and known elements are kept."""
 
     def __init__(
         self, inputs: Sequence[Value], part: Graph, free: Collection[str], random: np.random.Generator
@@ -83,7 +83,7 @@ class Seeder:
         self._tried: set[Hashable] = set()
 
     def guesses(self, real: Arrays | None) -> Iterator[Layout]:
-        """Layouts on which the excerpt may run. The lengths of the `real` arrays come last."""
+        """Layouts on which the subgraph may run. The lengths of the `real` arrays come last."""
         if any(value.type.opaque for value in self._inputs):
             return
         for lengths in _LENGTHS:
@@ -144,7 +144,7 @@ class Seeder:
 
 
 def long_lengths(parts: Iterable[Graph]) -> list[int]:
-    """Lengths at and just past the small integers that these excerpts hold, such as the end of a Slice."""
+    """Lengths at and just past the small integers that these subgraphs hold, such as the end of a Slice."""
     numbers = {_LONG}
     for node in (node for part in parts for node in part.walk()):
         if node.tensor and node.tensor.dtype.kind == "i" and node.tensor.size <= _MOST_NUMBERS_READ:

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from explorer.analysis.verification.activations import Activations, float_types
+from explorer.analysis.verification.activation_cache import Activations, float_types
 from explorer.analysis.verification.claims import Claim
-from explorer.analysis.verification.excerpt import copy_of
 from explorer.analysis.verification.nudging import NUDGES, TIE_KEEPING_NUDGES, Nudge
-from explorer.analysis.verification.program import Arrays, CannotRun, Program
+from explorer.analysis.verification.program import CannotRun, Program
+from explorer.analysis.verification.subgraph import copy_of
 from explorer.analysis.verification.tolerance import (
     EXACT,
     FLOAT32,
@@ -24,6 +24,7 @@ from explorer.analysis.verification.tolerance import (
     lost_term,
 )
 from explorer.ir import Graph, is_float
+from explorer.ops.runtime import Arrays
 
 
 class Finding(NamedTuple):

@@ -9,17 +9,18 @@ from typing import Any
 
 import numpy as np
 
-from explorer.analysis.verification.activations import Activations
+from explorer.analysis.verification.activation_cache import Activations
 from explorer.analysis.verification.claims import Claim
 from explorer.analysis.verification.obstacles import custom_cause, first_custom, first_random
 from explorer.analysis.verification.original import Original
 from explorer.analysis.verification.probes import Probes, every_row, table_rows
-from explorer.analysis.verification.program import Arrays, CannotRun, Program
+from explorer.analysis.verification.program import CannotRun, Program
 from explorer.analysis.verification.seeding import Layout, Seeder, long_lengths, refilled
 from explorer.analysis.verification.sides import Finding, Sides
 from explorer.analysis.verification.traits import sizing_values
 from explorer.ir import Graph, Node, Value, ValueType, is_float
 from explorer.ops import dialect_of, families
+from explorer.ops.runtime import Arrays
 
 _SPREADS = (3.0, 0.01, 30.0)
 """Of seeded floats: across the kinks of activations, so small that biases stand out, and past every clip."""

@@ -26,6 +26,7 @@ from explorer.ops.onnx.layers import LAYERS
 from explorer.ops.onnx.schemas import NEWEST_OPSET, OLDEST_OPSET, find_schema
 from explorer.ops.onnx.signature import fault
 from explorer.ops.onnx.spelling import SPELLED_WITH, spell
+from explorer.ops.onnx.subgraph_runtime import OnnxRuntime
 from explorer.ops.windows import Padding
 
 
@@ -47,6 +48,9 @@ def _arity(schema: onnx.defs.OpSchema) -> tuple[int, int, int]:
 
 
 class OnnxDialect(Dialect):
+    sources_hold_names = True
+    runtime = OnnxRuntime
+
     def __init__(self, graph: Graph) -> None:
         super().__init__(graph)
         self._inference: dict[int, Inference] = {}
@@ -166,19 +170,23 @@ class OnnxDialect(Dialect):
         return {"pads": total, "auto_pad": None, "count_include_pad": 1}
 
     def adjoint_flags(self, custom_batch_matmul: Node) -> tuple[bool, bool]:
-        flags = [custom_batch_matmul.attributes.get(name, 0) for name in ("adj_x", "adj_y")]
-        if any(not isinstance(flag, int) or flag not in (0, 1) for flag in flags):
-            reason = (
-                f"The options of {custom_batch_matmul} are unreadable: adj_x and adj_y must be 0 or 1, not {flags}."
-            )
-            raise Decline(reason, blame=custom_batch_matmul)
-        return bool(flags[0]), bool(flags[1])
+        return operands.adjoint_flags(custom_batch_matmul)
 
     def is_pure(self, node: Node) -> bool:
         if not node.is_op:
             return node.kind != INPUT
         is_known = self._schema(node) or node.kind == LOWERED_POOL_KIND
         return bool(is_known) and all(self.is_pure(n) for body in node.bodies for n in body.nodes if n.is_op)
+
+    def function_calls(self, node: Node) -> set[str] | None:
+        functions = {(each.domain, each.name): each for each in self.graph.source.model.functions}
+        called = [(node.domain, node.op_type)]
+        if called[0] not in functions:
+            return None
+        for key in called:
+            if key in functions:
+                called += {(inner.domain, inner.op_type) for inner in functions.pop(key).node}
+        return {op_type for domain, op_type in called if not domain}
 
     def is_random(self, node: Node) -> bool:
         if node.kind == "Dropout":

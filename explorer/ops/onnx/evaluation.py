@@ -21,7 +21,8 @@ from explorer.formats.onnx.tensors import DTYPES
 from explorer.formats.onnx.writer import node_message
 from explorer.ir import ABSENT, Node, is_float
 from explorer.ops import families, kernels
-from explorer.ops.onnx.runtime import RuntimeRefusal, run_model
+from explorer.ops.onnx.runtime import run_model
+from explorer.ops.runtime import RuntimeRefusal
 from explorer.wording import first_line
 
 _MOST_ELEMENTS_FOR_REFERENCE = 100_000

@@ -92,3 +92,11 @@ def slides(node: Node, sizes: Sequence[int]) -> list[Slide]:
             slide = slide.same()
         result.append(slide._replace(before=slide.after, after=slide.before) if auto_pad == "SAME_LOWER" else slide)
     return result
+
+
+def adjoint_flags(node: Node) -> tuple[bool, bool]:
+    flags = [node.attributes.get(name, 0) for name in ("adj_x", "adj_y")]
+    if any(not isinstance(flag, int) or flag not in (0, 1) for flag in flags):
+        reason = f"The options of {node} are unreadable: adj_x and adj_y must be 0 or 1, not {flags}."
+        raise Decline(reason, blame=node)
+    return bool(flags[0]), bool(flags[1])

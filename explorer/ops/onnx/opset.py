@@ -12,7 +12,8 @@ from explorer.formats.onnx.reader import standard_domain
 from explorer.formats.onnx.references import nested_nodes
 from explorer.ir import ABSENT, CONSTANT, Graph, Node, Patch, Value, ValueType, in_order
 from explorer.ir.node import Lineage
-from explorer.ops.builder import Builder, without_trailing_gaps
+from explorer.ops.builder import Builder
+from explorer.ops.draft import without_trailing_gaps
 from explorer.ops.onnx.dialect import OnnxDialect
 from explorer.ops.onnx.schemas import NEWEST_OPSET, OLDEST_OPSET, defaults, find_schema, refused_type
 from explorer.ops.onnx.signature import fault
@@ -133,7 +134,7 @@ class _Conversion:
         call = Call(node.kind, list(node.inputs), dict(node.attributes), node.outputs, self._current, self._opset, out)
         lineage = Lineage("convert_opset", (node,), 0)
         if result := respell(call):
-            *parts, last = out._needed_for([result])
+            *parts, last = out.draft.needed_for([result])
             last = replace(last, name=node.name, outputs=node.outputs[:1])
         else:
             inputs = without_trailing_gaps(call.inputs)
@@ -141,7 +142,7 @@ class _Conversion:
             if spelling == (node.kind, without_trailing_gaps(node.inputs), node.outputs, node.attributes):
                 self._require_valid(node)
                 return []
-            parts, last = out._needed_for(inputs), node.rewired(inputs, call.outputs)
+            parts, last = out.draft.needed_for(inputs), node.rewired(inputs, call.outputs)
             last.op_type, last.kind, last.attributes = call.kind, call.kind, call.attributes
             self._require_valid(last)
         for part in (*parts, last):

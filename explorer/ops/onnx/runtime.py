@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 import onnx
 
+from explorer.ops.runtime import RuntimeRefusal
+
 _UNSUPPORTED = re.compile(
     r"NOT_IMPLEMENTED|not a registered|No Op registered|opset|Unsupported|not supported|numpy|Invalid tensor data type",
     re.IGNORECASE,
@@ -17,18 +19,10 @@ _UNSUPPORTED = re.compile(
 _NOISE = re.compile(
     r"^\[ONNXRuntimeError\] : \d+ : \w+ : |\S*onnxruntime\S*\.(?:cc|h):\d+ (?:[^(]*\(.*?\)(?: const)? )?"
 )
+_PREAMBLE = re.compile(r"Non-zero status code returned while running .*? Status Message: |\w+\.(?:cc|h):\d+ \w+ ")
 
 
-class RuntimeRefusal(Exception):
-    """The runtime would not load or run a model. `is_unsupported` tells its own gaps from faults of the model."""
-
-    def __init__(self, error: Exception) -> None:
-        said = " ".join(str(error).split())
-        super().__init__(_NOISE.sub("", said)[:300])
-        self.is_unsupported = bool(_UNSUPPORTED.search(said))
-
-
-class Session:
+class OnnxSession:
     """A loaded model, with the runtime's own graph optimisations off."""
 
     def __init__(self, model: onnx.ModelProto | Path) -> None:
@@ -42,14 +36,19 @@ class Session:
         try:
             self._session = onnxruntime.InferenceSession(source, options, ["CPUExecutionProvider"], enable_fallback=0)
         except Exception as error:  # Its errors share no base class.
-            raise RuntimeRefusal(error) from None
+            raise refusal(error) from None
 
     def run(self, inputs: Mapping[str, np.ndarray]) -> list[Any]:
         try:
             return self._session.run(None, dict(inputs))
         except Exception as error:
-            raise RuntimeRefusal(error) from None
+            raise refusal(error) from None
 
 
 def run_model(model: onnx.ModelProto | Path, inputs: Mapping[str, np.ndarray]) -> list[Any]:
-    return Session(model).run(inputs)
+    return OnnxSession(model).run(inputs)
+
+
+def refusal(error: Exception) -> RuntimeRefusal:
+    said = " ".join(str(error).split())
+    return RuntimeRefusal(_PREAMBLE.sub("", _NOISE.sub("", said)), is_unsupported=bool(_UNSUPPORTED.search(said)))

@@ -35,7 +35,7 @@ def spell(out: Builder, kind: str, inputs: list[Value], attributes: dict[str, An
         return out.op("MatMul", *operands)
     if kind == "AVERAGE_POOL_2D":
         attributes = {**attributes, "fused_activation_function": "NONE", **_same_padding(inputs[0], attributes)}
-        return out._node(kind, LOWERED_POOL_KIND, inputs, attributes, name, LOWERED_POOL[0]).output
+        return out.draft.node(kind, LOWERED_POOL_KIND, inputs, attributes, name, LOWERED_POOL[0]).output
     return _respelled(out, kind, inputs, attributes, name, opset)
 
 
@@ -48,7 +48,7 @@ def _respelled(out: Builder, kind: str, inputs: list[Value], given: dict[str, An
             return result
     except Decline as decline:
         raise Decline(decline.reason, remedy=f"Load it with opset={call.opset + 1}.") from None
-    node, schema = out._node(kind, kind, call.inputs, call.attributes, name), _schema(kind, opset)
+    node, schema = out.draft.node(kind, kind, call.inputs, call.attributes, name), _schema(kind, opset)
     if flaw := fault(node, schema):
         if opset < written_for and not fault(node, _schema(kind, written_for)):
             raise call.refusal(flaw)

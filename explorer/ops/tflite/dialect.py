@@ -17,7 +17,7 @@ from explorer.limits import MAX_DENSE_BYTES
 from explorer.ops.builder import Builder
 from explorer.ops.dialect import Dialect
 from explorer.ops.layer import Layer
-from explorer.ops.onnx.runtime import RuntimeRefusal
+from explorer.ops.runtime import Runtime, RuntimeRefusal
 from explorer.ops.tflite import in_place, kernels, operands, spelling, validity
 from explorer.ops.tflite.activations import ACTIVATION, APPLIES_ACTIVATION, CLAMPS
 from explorer.ops.tflite.inference import MISFITS, Inference
@@ -39,6 +39,12 @@ class LiteDialect(Dialect):
         super().__init__(graph)
         self._inference = Inference(graph)
         self._is_planned = metadata.has_binding_memory_plan(graph.source.model)
+
+    @property
+    def runtime(self) -> type[Runtime]:
+        from explorer.ops.tflite.runtime import LiteRuntime  # It spells custom ops out through this dialect.
+
+        return LiteRuntime
 
     def infer(self, node: Node) -> Sequence[ValueType]:
         return self._inference.types(node)
@@ -62,11 +68,11 @@ class LiteDialect(Dialect):
         return self._run(node, inputs) if result is NotImplemented else [np.asarray(result)]
 
     def _run(self, node: Node, inputs: Sequence[np.ndarray | None]) -> list[np.ndarray | None]:
-        from explorer.ops.tflite.runtime import Session, region_model
+        from explorer.ops.tflite.runtime import LiteSession, region_model
 
         fed = {value: array for value, array in zip(node.inputs, inputs, strict=True) if array is not None}
         try:
-            return list(Session(region_model(self.graph, [node], list(fed), node.outputs)).run(list(fed.values())))
+            return list(LiteSession(region_model(self.graph, [node], list(fed), node.outputs)).run(list(fed.values())))
         except RuntimeRefusal as refusal:
             raise Decline(f"LiteRT cannot compute it: {refusal}", blame=node) from None
 
@@ -126,12 +132,12 @@ class LiteDialect(Dialect):
 
     def activate(self, out: Builder, value: Value, activation: str) -> Value:
         node = value.producer
-        if node in out._nodes and node.op_type in APPLIES_ACTIVATION and not self.activation(node):
+        if node in out.draft.nodes and node.op_type in APPLIES_ACTIVATION and not self.activation(node):
             node.attributes = {**node.attributes, ACTIVATION: activation}  # It is in no graph yet.
             return value
         if value.dtype != np.float32:
             reason = f"The fused {activation} would need an op of its own, and that has no kernel for {value.dtype}."
-            raise Decline(reason, blame=out._root)
+            raise Decline(reason, blame=out.draft.root)
         return spelling.add_op(out, activation, [value], {}, activation.lower())
 
     def stored_dtype(self, like: Value) -> np.dtype:
@@ -141,7 +147,7 @@ class LiteDialect(Dialect):
         self._require_storable(tensor.dtype, "The new constant")
         if like and _is_stored_as_half(like):
             return _behind_dequantize(out, tensor, name)
-        value = out._literal(tensor, name)
+        value = out.draft.literal(tensor, name)
         if like and (quantization := like.type.quantization):
             if len(quantization.scale) != 1:
                 raise Decline(f"{like} has a scale for each channel, which would not fit a new constant.", blame=like)
@@ -154,7 +160,7 @@ class LiteDialect(Dialect):
                 half = tensor.array.astype(np.float16)
             if np.array_equal(half, tensor.array):
                 return _behind_dequantize(out, Tensor.of(half, tensor.derivation), name)
-        return out._literal(tensor, name)
+        return out.draft.literal(tensor, name)
 
     def _require_storable(self, dtype: np.dtype | None, what: str) -> None:
         if not tensors.is_storable(dtype, self.graph.source.schema):
@@ -166,6 +172,6 @@ def _is_stored_as_half(value: Value) -> bool:
 
 
 def _behind_dequantize(out: Builder, half: Tensor, name: str) -> Value:
-    result = spelling.add_op(out, "DEQUANTIZE", [out._literal(half, out._name(f"{name}_half"))], {}, "widen")
+    result = spelling.add_op(out, "DEQUANTIZE", [out.draft.literal(half, out.draft.name(f"{name}_half"))], {}, "widen")
     result.name, result.producer.tensor = name, widened(half)
     return result

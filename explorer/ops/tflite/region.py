@@ -15,7 +15,7 @@ from explorer.formats.tflite.writer import Assembler, model_table
 from explorer.ir import ABSENT, INPUT, Graph, Node, Value, in_order
 from explorer.ops import families
 from explorer.ops.builder import Builder
-from explorer.ops.onnx.runtime import RuntimeRefusal
+from explorer.ops.runtime import RuntimeRefusal
 from explorer.ops.tflite import spelling
 from explorer.ops.tflite.dialect import LiteDialect
 
@@ -71,9 +71,7 @@ def _packed(model: Table, ops: Iterable[Node]) -> bytes:
             _require_tflite_ops(ops)
         container.pack(model.changed(subgraphs=subgraphs), schema_of("tflite"), file)
     except ModelError as error:
-        refusal = RuntimeRefusal(error)
-        refusal.is_unsupported = True
-        raise refusal from None
+        raise RuntimeRefusal(str(error), is_unsupported=True) from None
     return file.getvalue()
 
 
@@ -107,7 +105,7 @@ def _with_meanings(graph: Graph, ops: Sequence[Node]) -> list[Node]:
         except (Decline, ValueError, struct.error):
             spelled.append(op)
         else:
-            spelled += [*(node for node in out._nodes if node.is_op and node is not last)]
+            spelled += [*(node for node in out.draft.nodes if node.is_op and node is not last)]
             spelled.append(last.rewired(last.inputs, op.outputs))
     return spelled
 
@@ -115,7 +113,7 @@ def _with_meanings(graph: Graph, ops: Sequence[Node]) -> list[Node]:
 def _batch_matmul(out: Builder, op: Node) -> Value:
     """Flags become transposes where they can, so that this does not merely repeat the pass that it checks."""
     factors, flags = [], {}
-    for value, name, is_set in zip(op.inputs, ("adj_x", "adj_y"), out._dialect.adjoint_flags(op), strict=True):
+    for value, name, is_set in zip(op.inputs, ("adj_x", "adj_y"), out.draft.dialect.adjoint_flags(op), strict=True):
         rank = value.rank or 0
         flags[name] = is_set and rank < 2
         is_swapped = is_set and rank >= 2

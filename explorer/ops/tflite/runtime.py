@@ -14,19 +14,18 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from explorer.ir import Graph
+from explorer.formats.tflite.tensors import new_tensor
+from explorer.ir import Graph, Value
 from explorer.limits import MAX_LITERT_SECONDS
-from explorer.ops.onnx.runtime import RuntimeRefusal
+from explorer.ops.runtime import Arrays, RuntimeRefusal
 from explorer.ops.tflite.region import region_model, saved_model
-
-__all__ = ["Session", "region_model", "run_as_saved"]
 
 _UNSUPPORTED = re.compile(
     r"unresolved custom op|Didn't find op|not (currently )?supported|unsupported|only supports?|not implemented|"
@@ -36,7 +35,7 @@ _UNSUPPORTED = re.compile(
 _NOISE = re.compile(r"\S+\.(?:cc|h)(?::\d+)? |See instructions: \S+ |Node number \d+ \(\w+\) failed to \w+\.")
 
 
-class Session:
+class LiteSession:
     """A model for LiteRT's own kernels, without delegates. Each run starts from the state that the file holds.
 
     Unless `shares_memory` is set, every tensor has memory of its own, so the result is what the ops mean.
@@ -51,15 +50,33 @@ class Session:
         arrays = [np.asarray(array) for array in inputs]
         answer = _worker.ask((self._model, arrays, self._shares_memory, MAX_LITERT_SECONDS))
         if isinstance(answer, str):
-            refusal = RuntimeRefusal(RuntimeError(_NOISE.sub("", answer).strip() or answer))
-            refusal.is_unsupported = bool(_UNSUPPORTED.search(answer))
-            raise refusal
+            raise RuntimeRefusal(
+                _NOISE.sub("", answer).strip() or answer, is_unsupported=bool(_UNSUPPORTED.search(answer))
+            )
         return answer
 
 
-def run_as_saved(graph: Graph, inputs: Sequence[np.ndarray]) -> list[np.ndarray]:
-    """The outputs that users get from the saved file, where LiteRT lets ops write over their inputs."""
-    return Session(saved_model(graph), shares_memory=True).run(inputs)
+class LiteRuntime:
+    title = "LiteRT"
+    seeds_random_ops = False
+    has_stand_ins = False
+
+    def __init__(self, part: Graph, outputs: Sequence[Value], noise: int, widened: Collection[np.dtype]) -> None:
+        self._inputs = part.main.inputs
+        for value in self._inputs:
+            if value.source is None:  # A subgraph may start at a value that a step made, which the file lacks.
+                value.source = new_tensor(value.name, value.type, part.source.schema)
+        self._session = LiteSession(region_model(part, part.main.nodes, self._inputs, outputs))
+
+    def run(self, arrays: Arrays) -> list[Any]:
+        return self._session.run([arrays[value.name] for value in self._inputs])
+
+    @staticmethod
+    def run_as_saved(graph: Graph, feeds: Arrays) -> list[Any]:
+        """Here LiteRT lets ops write over their inputs."""
+        return LiteSession(saved_model(graph), shares_memory=True).run(
+            [feeds[value.name] for value in graph.main.inputs]
+        )
 
 
 class _Worker:

@@ -57,12 +57,12 @@ def spell(out: Builder, kind: str, inputs: list[Value], attributes: dict[str, An
 
 
 def add_op(out: Builder, op_type: str, inputs: list[Value], attributes: dict[str, Any], name: str) -> Value:
-    defaults = operators.default_attributes(op_type, out._dialect.graph.source.schema)
+    defaults = operators.default_attributes(op_type, out.draft.dialect.graph.source.schema)
     if unknown := attributes.keys() - defaults.keys() - {"squeeze_dims"}:
         raise Decline(f"{op_type} has no option {listed(sorted(unknown), 'or')}.")
-    node = out._node(op_type, operators.kind_of(op_type, ""), inputs, defaults | attributes, name)
-    is_resolved = out._root.kind in families.CUSTOM_BATCH_MATMULS and op_type == "BATCH_MATMUL"
-    if is_resolved and node.output.type.contradicts(out._root.output.type):
+    node = out.draft.node(op_type, operators.kind_of(op_type, ""), inputs, defaults | attributes, name)
+    is_resolved = out.draft.root.kind in families.CUSTOM_BATCH_MATMULS and op_type == "BATCH_MATMUL"
+    if is_resolved and node.output.type.contradicts(out.draft.root.output.type):
         node.output.type = node.output.type._replace(shape=None)  # What the file declares stays, right or wrong.
     return node.output
 
@@ -113,7 +113,7 @@ def _expanded(data: Value, axes: list[int]) -> list[int]:
 
 def _copy(out: Builder, value: Value, name: str) -> Value:
     """There is no identity op. A RESHAPE that changes nothing does as well, unless it only replaces another."""
-    root = out._root
+    root = out.draft.root
     is_no_gain = root.kind in families.RESHAPES and (value in root.inputs or value.producer.kind in families.RESHAPES)
     if is_no_gain or value.shape is None:
         raise Decline(

@@ -14,7 +14,8 @@ from explorer.render.diagram import step_diagrams, verdict_diagram
 from explorer.render.markup import Html, table, tag
 from explorer.render.numbers import tensor_figure
 from explorer.rewrite import Pass
-from explorer.rewrite.step import Step, TensorDiff
+from explorer.rewrite.change import TensorDiff
+from explorer.rewrite.step import Step
 from explorer.rewrite.verdict import Check, Verdict, grouped
 from explorer.wording import listed
 

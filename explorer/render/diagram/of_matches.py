@@ -19,9 +19,9 @@ _MOST_MATCHED = 24
 
 def verdict_diagram(verdict: Verdict, rings: int = 1) -> Diagram:
     """The match as it stood when it was judged, with whatever is in its way marked."""
-    timeline = verdict._moment.timeline
+    timeline = verdict.moment.timeline
     blockers = [check.blocker for check in verdict.failed if check.blocker]
-    with timeline.visiting(verdict._moment.step):
+    with timeline.visiting(verdict.moment.step):
         return _marked(timeline, f"A match of {verdict.pass_name}", verdict.nodes, "match", blockers, rings)
 
 

@@ -28,9 +28,9 @@ _WEIGHTED = families.LINEAR | families.NORMS
 
 def step_diagrams(step: Step, rings: int = 1) -> tuple[Diagram, Diagram]:
     """Two diagrams of one size, with `rings` of context in the same places. Of many matches, they show the first."""
-    timeline, patch = step._timeline, step._patches[0]
-    with timeline.visiting(step._previous) as graph:
-        change = _Change(patch, step._rulings[0].nodes[0] if step._rulings else None, graph)
+    timeline, patch = step.timeline, step.changes[0].patch
+    with timeline.visiting(step.previous) as graph:
+        change = _Change(patch, next(iter(step.changes[0].nodes), None), graph)
         before, after = (
             Excerpt(timeline.dialect, change.scope, side.marks, side.featured, side.other.ops) for side in change.sides
         )

@@ -13,7 +13,7 @@ from explorer.render.numbers import charts, colours
 from explorer.render.numbers.grid import Grid, lay_out, long_axes
 from explorer.render.numbers.terms import Equation, Term, equation_of
 from explorer.render.numbers.values import drawable, is_text, reach, spell, spell_all
-from explorer.rewrite.step import TensorDiff
+from explorer.rewrite.change import TensorDiff
 from explorer.wording import counted
 
 MOST_ELEMENTS = 2**25
@@ -32,7 +32,7 @@ class Figure(NamedTuple):
 
 def tensor_figure(diff: TensorDiff, down: int | None = None, across: int | None = None) -> Figure:
     """`down` and `across` are the axes of the rows and of the columns."""
-    tensor, derivation = diff._tensor, diff._derivation
+    tensor, derivation = diff.tensor, diff.derivation
     head = tag(
         "div.figure-head",
         tag("span.formula", diff.formula, " ") if diff.formula else None,
@@ -181,7 +181,7 @@ def _charts(diff: TensorDiff, equation: Equation, grid: Grid, found: Harm | None
         return None
     sides = {"before": equation.before, "after": equation.result}
     series = {side: np.broadcast_to(drawable(term.array), after.shape) for side, term in sides.items() if term}
-    axis = grid.down if diff._derivation.channel_axis is None else diff._derivation.channel_axis
+    axis = grid.down if diff.derivation.channel_axis is None else diff.derivation.channel_axis
     has_channels = axis is not None and 1 < after.shape[axis] < after.size
     return tag(
         "div.charts",

@@ -9,7 +9,7 @@ import numpy as np
 
 from explorer.ir import Quantization
 from explorer.render.numbers.values import drawable, is_text
-from explorer.rewrite.step import TensorDiff
+from explorer.rewrite.change import TensorDiff
 
 _BINARY_FOLD = re.compile(r"y = a ([+−×/]) b")
 _MOST_OPERANDS = 6
@@ -36,7 +36,7 @@ class Equation(NamedTuple):
 
 
 def equation_of(diff: TensorDiff) -> Equation:
-    derivation, after = diff._derivation, diff.after
+    derivation, after = diff.derivation, diff.after
     named = re.match(r"(\w+)′", diff.formula)
     symbol = named[1] if named else ""
     before = None
@@ -62,7 +62,7 @@ def equation_of(diff: TensorDiff) -> Equation:
     arithmetic = " ".join(steps).strip() if is_elementwise else f"{{{len(inputs)}}}"
     if before and not is_elementwise:
         arithmetic += ", and it was {0}"
-    if quantization := diff._value.type.quantization:
+    if quantization := diff.value.type.quantization:
         terms[-1] = result = result._replace(title="Stored")
         if (real := _real(after, quantization)) is not None:
             arithmetic += f", which stands for {{{len(terms)}}}"
@@ -75,7 +75,7 @@ def equation_of(diff: TensorDiff) -> Equation:
 
 def _operands(diff: TensorDiff) -> tuple[list[Term], bool]:
     """The operands, and whether each element of the result comes from the same element of each."""
-    operands = list(diff._derivation.operands.items())[:_MOST_OPERANDS]
+    operands = list(diff.derivation.operands.items())[:_MOST_OPERANDS]
     binary = _BINARY_FOLD.fullmatch(diff.formula)
     if binary and all(_broadcasts(tensor.array, diff.after) for _, tensor in operands):
         signs = ("", binary[1])

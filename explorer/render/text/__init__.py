@@ -10,7 +10,8 @@ from explorer.render.text.steps import step_text, tensor_text, timeline_text
 from explorer.render.text.verdicts import checklist, verdict_text, verdicts_text
 from explorer.render.text.verification import comparison_text, verification_text
 from explorer.rewrite import Pass
-from explorer.rewrite.step import Step, TensorDiff
+from explorer.rewrite.change import TensorDiff
+from explorer.rewrite.step import Step
 from explorer.rewrite.timeline import Timeline
 from explorer.rewrite.verdict import Check, Verdict, Verdicts
 
@@ -36,5 +37,5 @@ def as_text(thing: object, width: int = WIDTH) -> str:
             return comparison_text(thing, width)
         case list():
             return listing_text(thing, width)
-    timeline = getattr(thing, "_timeline", None)  # The Explorer itself is a layer above this one.
+    timeline = getattr(thing, "timeline", None)  # The Explorer itself is a layer above this one.
     return timeline_text(timeline, width) if isinstance(timeline, Timeline) else object.__repr__(thing)

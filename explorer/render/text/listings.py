@@ -11,7 +11,8 @@ from explorer.render.text.page import table
 from explorer.render.text.steps import type_of
 from explorer.render.text.verdicts import checklist, verdicts_text
 from explorer.rewrite import Pass
-from explorer.rewrite.step import Step, TensorDiff
+from explorer.rewrite.change import TensorDiff
+from explorer.rewrite.step import Step
 from explorer.rewrite.verdict import Check, Verdict
 from explorer.wording import listed
 

@@ -8,7 +8,8 @@ from explorer.ir import ValueType
 from explorer.render.diagram import side_by_side, step_diagrams
 from explorer.render.text.page import indented, paragraph, sections, table
 from explorer.render.totals import matches_by_pass, op_counts
-from explorer.rewrite.step import Step, TensorDiff
+from explorer.rewrite.change import TensorDiff
+from explorer.rewrite.step import Step
 from explorer.rewrite.timeline import Timeline
 from explorer.wording import counted
 
@@ -28,11 +29,11 @@ def step_text(step: Step, width: int) -> str:
 
 
 def type_of(diff: TensorDiff) -> str:
-    return str(ValueType(diff._tensor.dtype, diff._tensor.shape))
+    return str(ValueType(diff.tensor.dtype, diff.tensor.shape))
 
 
 def tensor_text(diff: TensorDiff, width: int) -> str:
-    before = diff._derivation.before
+    before = diff.derivation.before
     arrays = [*([("before", before.array)] if before else []), *diff.operands.items(), ("after", diff.after)]
     rows = [(label, ValueType(array.dtype, array.shape), _contents(array)) for label, array in arrays]
     lines = [paragraph(diff.name, width), paragraph(diff.formula, width, "  "), indented(table(rows, width - 2))]

@@ -9,7 +9,7 @@ from explorer.ir import ABSENT, Derivation, Graph, Node, Scope, Tensor, Value
 from explorer.render.numbers.values import spell, spell_all
 from explorer.render.view import Data
 from explorer.render.view.graphs import scope_data
-from explorer.rewrite.step import TensorDiff
+from explorer.rewrite.change import TensorDiff
 
 _MOST_PORTS = 24
 _MOST_ENDS = 4

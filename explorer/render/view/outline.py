@@ -86,12 +86,12 @@ class Outline:
             self._steps.append(step)
             self._count(step, 1)
             self._colours.setdefault(step.pass_name, len(self._colours))
-            made = (node.tensor for node in step._patches[0].added if node.tensor)
+            made = (node.tensor for node in step.changes[0].patch.added if node.tensor)
             if any(tensor.derivation and tensor.derivation.before and is_float(tensor.dtype) for tensor in made):
                 self._weighty.append(step.number)
 
     def _count(self, step: Step, sign: int) -> None:
-        for patch in step._patches:
+        for patch in step.patches:
             for nodes, change in ((patch.added, sign), (patch.removed, -sign)):
                 for node in nodes:
                     if node.is_op:

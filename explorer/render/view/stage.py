@@ -13,7 +13,8 @@ from explorer.render.diagram.diagram import overlaid
 from explorer.render.diagram.excerpt import Excerpt, Mark
 from explorer.render.diagram.neighbours import Neighbours, is_stored, key_of
 from explorer.render.view import Data
-from explorer.rewrite.step import Step, TensorDiff
+from explorer.rewrite.change import TensorDiff
+from explorer.rewrite.step import Step
 from explorer.rewrite.timeline import Timeline
 from explorer.rewrite.verdict import Verdict
 from explorer.wording import counted, listed
@@ -71,7 +72,7 @@ def _step_data(step: Step, rings: int) -> Data:
     removed, added = ([node for node in side if not node.tensor] or side for side in (step.removed, step.added))
     tensors = step.tensors
     labels = [_label(each) for each in tensors[:MOST_TENSORS]]
-    readers = (reader for each in tensors for reader in each._value.uses if reader.is_op)
+    readers = (reader for each in tensors for reader in each.value.uses if reader.is_op)
     subject = next(iter(added), None) or next(readers, None) or next(iter(removed), None)
     return {
         "pass": step.pass_name,
@@ -96,7 +97,7 @@ def _label(diff: TensorDiff) -> str:
 
 
 def verdict_data(verdict: Verdict, rings: int) -> Data:
-    is_vetoed = (verdict.pass_name, verdict.node.name) in verdict._moment.timeline.skipped
+    is_vetoed = (verdict.pass_name, verdict.node.name) in verdict.moment.timeline.skipped
     said = [text for check in verdict.failed[:1] for text in (check.seen, check.remedy) if text]
     return {
         "pass": verdict.pass_name,

@@ -2,17 +2,17 @@ import numpy as np
 import pytest
 
 import explorer
-from explorer.ops.onnx.runtime import RuntimeRefusal
+from explorer.ops.runtime import RuntimeRefusal
 from explorer.ops.tflite import runtime
-from explorer.ops.tflite.runtime import Session, region_model
+from explorer.ops.tflite.runtime import LiteSession, region_model
 from tests import lite_models
 from tests.lite_support import Interpreter, Net, as_circle, packed, parsed, plain, run, seeded_inputs
 from tests.support import assert_close
 
 
 def _whole(data):
-    graph = explorer.load(data)._timeline.graph
-    return Session(region_model(graph, graph.main.nodes, graph.main.inputs, graph.main.outputs))
+    graph = explorer.load(data).timeline.graph
+    return LiteSession(region_model(graph, graph.main.nodes, graph.main.inputs, graph.main.outputs))
 
 
 def test_a_region_brings_its_constants():
@@ -23,9 +23,9 @@ def test_a_region_brings_its_constants():
     n.op("ABS", second)
     data = n.bytes(first, second)
     between, expected = run(data, seeded_inputs(data))
-    graph = explorer.load(data)._timeline.graph
+    graph = explorer.load(data).timeline.graph
     (conv,) = graph.by_kind["CONV_2D"]
-    assert plain(Session(region_model(graph, [conv], conv.inputs[:1], conv.outputs)).run([between])) == plain(
+    assert plain(LiteSession(region_model(graph, [conv], conv.inputs[:1], conv.outputs)).run([between])) == plain(
         [expected]
     )
 
@@ -50,7 +50,7 @@ def test_mediapipes_transposed_convolution_is_what_xnnpack_computes():
 
 
 def test_inputs_are_resized_and_nothing_is_printed(capfd):
-    session = Session(lite_models.flattening())
+    session = LiteSession(lite_models.flattening())
     assert [session.run([np.ones((rows, 2, 3), np.float32)])[0].shape for rows in (4, 1, 0)] == [(4, 6), (1, 6), (0, 6)]
     assert capfd.readouterr() == ("", "")
 
@@ -79,7 +79,7 @@ def test_a_crash_or_an_endless_loop_is_a_refusal_and_the_next_run_works(monkeypa
     n.op("TRANSPOSE", n.input(3, 3), -1)  # The kernel follows a null pointer to the missing permutation.
     square = [np.ones((3, 3), np.float32)]
     with pytest.raises(RuntimeRefusal, match="crashed"):
-        Session(packed(n.model)).run(square)
+        LiteSession(packed(n.model)).run(square)
     assert _whole(lite_models.with_loop()).run(square)[0].shape == (3, 3)
     monkeypatch.setattr(runtime, "MAX_LITERT_SECONDS", 0.3)
     with pytest.raises(RuntimeRefusal, match="did not finish"):

@@ -8,11 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from explorer.analysis.verification.excerpt import excerpt, is_stored, upstream
 from explorer.analysis.verification.nudging import Nudge
-from explorer.analysis.verification.program import Arrays, CannotRun, Program
+from explorer.analysis.verification.program import CannotRun, Program
+from explorer.analysis.verification.subgraph import is_stored, subgraph, upstream
 from explorer.ir import ABSENT, INPUT, Graph, Node, Value, is_float
 from explorer.ir.order import reads
+from explorer.ops.runtime import Arrays
 
 MEMORY_BUDGET = 256 * 2**20
 _MOST_OPS_AT_ONCE = 32
@@ -102,7 +103,7 @@ class Activations:
         results = [value for value in made if value.producer.is_op or value.is_constant]
         if not results:
             return
-        part = excerpt(self.graph, results, lambda v: v.producer if v.producer in members or is_stored(v) else None)
+        part = subgraph(self.graph, results, lambda v: v.producer if v.producer in members or is_stored(v) else None)
         if self._nudge:
             self._nudge.weights(part, spare_lengths=True)
         try:

@@ -1,4 +1,4 @@
-"""An ONNX excerpt as a model that onnxruntime takes."""
+"""A subgraph, or a whole graph, as a model that onnxruntime takes."""
 
 from __future__ import annotations
 
@@ -17,8 +17,10 @@ from explorer.formats.onnx.lowered import FIRST_IR_WITH_FUNCTIONS
 from explorer.formats.onnx.tensors import DTYPES, TYPE_CODES, type_message
 from explorer.formats.onnx.writer import ModelWriter
 from explorer.ir import CONSTANT, Graph, Node, Tensor, Value, in_order
-from explorer.ops import dialect_of, families
-from explorer.ops.onnx.runtime import RuntimeRefusal, Session, run_model
+from explorer.ops import families
+from explorer.ops.onnx.operands import adjoint_flags
+from explorer.ops.onnx.runtime import OnnxSession, run_model
+from explorer.ops.runtime import RuntimeRefusal
 
 Casts = Mapping[np.dtype, np.dtype]
 
@@ -32,22 +34,20 @@ _STAND_INS: Casts = {_BFLOAT16: _FLOAT32, np.dtype(np.float64): _FLOAT32}
 """For the types that often have no kernel."""
 
 
-class Runner:
-    """The `widened` types are computed in float64. Otherwise float32 stands in where a type has no kernel."""
+class OnnxRuntime:
+    title = "onnxruntime"
+    seeds_random_ops = True
+    has_stand_ins = False
 
     def __init__(self, part: Graph, outputs: Sequence[Value], noise: int, widened: Collection[np.dtype]) -> None:
         self._part = part
         self._outputs = outputs
         self._noise = noise
-        self._session: Session | None = None
+        self._session: OnnxSession | None = None
         self._weights: dict[str, np.ndarray] = {}
         self._casts: Casts = dict.fromkeys(widened, np.dtype(np.float64))
 
-    @property
-    def has_stand_ins(self) -> bool:
-        return self._casts is _STAND_INS
-
-    def __call__(self, arrays: Mapping[str, Any]) -> list[Any]:
+    def run(self, arrays: Mapping[str, Any]) -> list[Any]:
         try:
             return self._run(arrays)
         except RuntimeRefusal:
@@ -55,7 +55,7 @@ class Runner:
             lacks_kernel = self._session is None and not dtypes.isdisjoint(_STAND_INS)
             if self._casts or not (lacks_kernel or _BFLOAT16 in dtypes):
                 raise
-        self._casts, self._session = _STAND_INS, None
+        self._casts, self._session, self.has_stand_ins = _STAND_INS, None, True
         return self._run(arrays)
 
     def _run(self, arrays: Mapping[str, Any]) -> list[Any]:
@@ -63,17 +63,17 @@ class Runner:
             arrays = {name: _cast(array, self._casts) for name, array in arrays.items()}
         if self._session is None:
             writer = _Writer(self._part, _LARGEST_STORED_BYTES, self._noise, self._casts)
-            self._session = Session(writer.runnable(arrays, self._outputs))
+            self._session = OnnxSession(writer.runnable(arrays, self._outputs))
             self._weights = writer.weights
         return self._session.run({**arrays, **self._weights})
 
-
-def run_as_saved(graph: Graph, feeds: Mapping[str, Any]) -> list[Any]:
-    """External weights are fed like inputs, and BatchMatMul gets a definition. Nothing else differs from the file."""
-    writer = _Writer(graph, _LARGEST_STORED_IN_A_WHOLE_MODEL, 0, {})
-    if writer.needs_external_data or any(graph.by_kind[kind] for kind in families.CUSTOM_BATCH_MATMULS):
-        return run_model(writer.whole(), {**writer.weights, **feeds})
-    return run_model(ModelWriter(graph).model(), feeds)
+    @staticmethod
+    def run_as_saved(graph: Graph, feeds: Mapping[str, Any]) -> list[Any]:
+        """It differs from the file only in that external weights are fed, and BatchMatMul has a definition."""
+        writer = _Writer(graph, _LARGEST_STORED_IN_A_WHOLE_MODEL, 0, {})
+        if writer.needs_external_data or any(graph.by_kind[kind] for kind in families.CUSTOM_BATCH_MATMULS):
+            return run_model(writer.whole(), {**writer.weights, **feeds})
+        return run_model(ModelWriter(graph).model(), feeds)
 
 
 class _Writer(ModelWriter):
@@ -104,7 +104,7 @@ class _Writer(ModelWriter):
         part, original = self._graph, self._source.model
         model = onnx.ModelProto(ir_version=_IR_VERSION, opset_import=original.opset_import)
         graph = model.graph
-        graph.name = "excerpt"
+        graph.name = "subgraph"
         if any(node.domain for node in part.ops.values()):
             model.functions.extend(original.functions)
             self._seed_functions(model)
@@ -157,7 +157,7 @@ class _Writer(ModelWriter):
         super().write_op(node, message)
         message.name = node.name  # The file's may be that of another node, once a branch is inlined.
         if node.kind in families.CUSTOM_BATCH_MATMULS:
-            message.op_type = _product_name(self._graph, node)
+            message.op_type = _product_name(node)
             del message.attribute[:]
 
 
@@ -176,9 +176,9 @@ def _type_of(value: Value, array: Any) -> onnx.TypeProto:
     return type_message(getattr(array, "dtype", _FLOAT32), None)
 
 
-def _product_name(part: Graph, node: Node) -> str:
+def _product_name(node: Node) -> str:
     """A name that says all that decides the op's meaning."""
-    flags = dialect_of(part).adjoint_flags(node)
+    flags = adjoint_flags(node)
     return "_".join(
         ["Product", *(str(value.rank if flag else 0) for flag, value in zip(flags, node.inputs, strict=False))]
     )
@@ -188,8 +188,8 @@ def _define_batch_matmuls(part: Graph, model: onnx.ModelProto) -> None:
     """No runtime has TensorFlow's op, so the model gets a function for it."""
     nodes = (node for kind in families.CUSTOM_BATCH_MATMULS for node in part.by_kind[kind])
     opset = helper.make_opsetid("", part.opsets.get("", 0))
-    for (domain, name), node in {(node.domain, _product_name(part, node)): node for node in nodes}.items():
-        flags = dialect_of(part).adjoint_flags(node)
+    for (domain, name), node in {(node.domain, _product_name(node)): node for node in nodes}.items():
+        flags = adjoint_flags(node)
         body = [
             _swap_last_axes(operand, value) if flag else helper.make_node("Identity", [operand], [f"{operand}2"])
             for operand, value, flag in zip("xy", node.inputs, flags, strict=False)

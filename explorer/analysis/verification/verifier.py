@@ -10,15 +10,16 @@ from typing import Any
 from explorer.analysis.quantization import harm
 from explorer.analysis.verification.feeds import checked_feeds
 from explorer.analysis.verification.outputs import Inside, WholeModel
-from explorer.analysis.verification.program import Arrays, CannotRun
+from explorer.analysis.verification.program import CannotRun
 from explorer.analysis.verification.results import Comparison, Status, Verification, unchecked
-from explorer.analysis.verification.steps import StepChecker
+from explorer.analysis.verification.step_checker import StepChecker
 from explorer.analysis.verification.summary import of_agreement, of_mismatch
 from explorer.analysis.verification.tolerance import Difference, agreement, figure
 from explorer.analysis.verification.traits import jumps
 from explorer.display import Listing
 from explorer.errors import ExplorerError
 from explorer.ir import shape_text
+from explorer.ops.runtime import Arrays
 from explorer.progress import progress
 from explorer.rewrite.step import Step
 from explorer.rewrite.timeline import Timeline
@@ -27,10 +28,10 @@ from explorer.wording import counted, listed, printable
 
 def verify(timeline: Timeline, inputs: Mapping[str, Any] | None) -> Verification:
     feeds = None if inputs is None else checked_feeds(timeline.graph, inputs)
-    return _Report(timeline, feeds).verification()
+    return _Verifier(timeline, feeds).verification()
 
 
-class _Report:
+class _Verifier:
     def __init__(self, timeline: Timeline, feeds: Arrays | None) -> None:
         self._timeline = timeline
         self._checker = StepChecker(timeline, feeds)

@@ -10,7 +10,7 @@ from explorer.ir import ABSENT, CONSTANT, INPUT, OUTPUT, Graph, Node, Scope, Val
 from explorer.ir.order import reads
 
 Producer = Callable[[Value], Node | None]
-"""The node to copy for a value, or None where the excerpt takes that value as an input."""
+"""The node to copy for a value, or None where the subgraph takes that value as an input."""
 
 
 def is_stored(value: Value) -> bool:
@@ -39,13 +39,13 @@ def upstream(results: Iterable[Value], producer: Producer) -> tuple[list[Node], 
     return nodes, list(inputs)
 
 
-def excerpt(
+def subgraph(
     graph: Graph, results: Iterable[Value], producer: Producer, opsets: Mapping[str, int] | None = None
 ) -> Graph:
     """A graph that gives `results` under their own names. Nodes taken from a body land in its main scope."""
     results = list(dict.fromkeys(results))
     nodes, inputs = upstream(results, producer)
-    copier, main = _Copier(), Scope("excerpt")
+    copier, main = _Copier(), Scope("subgraph")
     for value in inputs:
         copier.add(Node("Input", INPUT, value.name, (), (value,), main, 0, source=value.source), main)
     for node in nodes:
@@ -60,8 +60,8 @@ def excerpt(
 
 
 def copy_of(part: Graph) -> Graph:
-    """Another copy of an excerpt, to alter."""
-    return excerpt(part, part.main.outputs, lambda value: None if value.producer.kind == INPUT else value.producer)
+    """Another copy of a subgraph, to alter."""
+    return subgraph(part, part.main.outputs, lambda value: None if value.producer.kind == INPUT else value.producer)
 
 
 def _other_subgraphs(graph: Graph, copier: _Copier) -> list[Scope]:

@@ -9,18 +9,18 @@ from explorer.ir import ABSENT, Node
 from explorer.ops import Dialect, families
 from explorer.rewrite.pattern import AnyValue, Const, Either, LayerOp, Op, Pattern, Where
 
-Screen = Callable[[Node], object]
+Prefilter = Callable[[Node], object]
 
 
-def screen_for(pattern: Pattern, dialect: Dialect, *, exact: bool) -> Screen | None:
+def prefilter_for(pattern: Pattern, dialect: Dialect, *, exact: bool) -> Prefilter | None:
     """Tests the node that gives a value, by kinds alone. None lets all through; so does a `Const` unless `exact`."""
     if isinstance(pattern, AnyValue):
         return None
     if isinstance(pattern, Const):
         return _has_tensor if exact else None
     if isinstance(pattern, Op):
-        return _op_screen(pattern, dialect, exact)
-    choices = [screen_for(choice, dialect, exact=exact) for choice in pattern.operands]
+        return _op_prefilter(pattern, dialect, exact)
+    choices = [prefilter_for(choice, dialect, exact=exact) for choice in pattern.operands]
     return None if None in choices else _any_of(list(filter(None, choices)), pattern.kinds)
 
 
@@ -49,21 +49,21 @@ def _has_tensor(node: Node) -> bool:
     return node.tensor is not None
 
 
-def _any_of(screens: list[Screen], kinds: frozenset[str] | None) -> Screen:
+def _any_of(prefilters: list[Prefilter], kinds: frozenset[str] | None) -> Prefilter:
     def fits(node: Node) -> bool:
         if kinds is None or node.kind in kinds:
-            for screen in screens:
-                if screen(node):
+            for prefilter in prefilters:
+                if prefilter(node):
                     return True
         return False
 
     return fits
 
 
-def _op_screen(pattern: Op, dialect: Dialect, exact: bool) -> Screen:
+def _op_prefilter(pattern: Op, dialect: Dialect, exact: bool) -> Prefilter:
     kinds, where, count = pattern.kinds, pattern.where, len(pattern.operands)
-    screens = [screen_for(operand, dialect, exact=exact) for operand in pattern.operands]
-    first, second = (*screens, None, None)[:2]
+    prefilters = [prefilter_for(operand, dialect, exact=exact) for operand in pattern.operands]
+    first, second = (*prefilters, None, None)[:2]
     data_slots = families.DATA_SLOT if isinstance(pattern, LayerOp) else {}
     commutative, is_each = families.COMMUTATIVE, pattern.each is not None
 

@@ -8,12 +8,13 @@ from functools import partial
 
 from explorer.analysis.verification.claims import Claim, claims_of
 from explorer.analysis.verification.original import Original
-from explorer.analysis.verification.program import Arrays, CannotRun
+from explorer.analysis.verification.program import CannotRun
 from explorer.analysis.verification.results import Comparison, unchecked
 from explorer.analysis.verification.sides import Finding
 from explorer.analysis.verification.tolerance import agreement
 from explorer.analysis.verification.trials import Trials
 from explorer.errors import ModelError
+from explorer.ops.runtime import Arrays
 from explorer.process import collector_paused, uninterrupted
 from explorer.rewrite.step import Step
 from explorer.rewrite.timeline import Timeline
@@ -37,13 +38,12 @@ class StepChecker:
     def _claims(self, step: Step) -> list[Claim]:
         claims: list[Claim] = []
         applied = []
-        matches = [ruling.nodes for ruling in step._rulings] or [()]
-        with uninterrupted(), collector_paused(), self._timeline.visiting(step._previous) as graph:
+        with uninterrupted(), collector_paused(), self._timeline.visiting(step.previous) as graph:
             try:
-                for patch, matched in zip(step._patches, matches, strict=True):
-                    claims += claims_of(self._timeline.dialect, patch, matched)
-                    graph.apply(patch)
-                    applied.append(patch)
+                for change in step.changes:
+                    claims += claims_of(self._timeline.dialect, change.patch, change.nodes)
+                    graph.apply(change.patch)
+                    applied.append(change.patch)
             finally:
                 for patch in reversed(applied):
                     graph.revert(patch)

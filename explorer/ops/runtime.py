@@ -1,0 +1,42 @@
+"""What a dialect's runtime does for verification."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any, Protocol
+
+import numpy as np
+
+from explorer.ir import Graph, Value
+
+Arrays = Mapping[str, Any]
+"""By the name of the value: an array, or a list or dict for an ONNX sequence or map."""
+
+
+class RuntimeRefusal(Exception):
+    """The runtime would not load or run a model. `is_unsupported` tells its own gaps from faults of the model."""
+
+    def __init__(self, said: str, *, is_unsupported: bool) -> None:
+        super().__init__(" ".join(said.split())[:300])
+        self.is_unsupported = is_unsupported
+
+
+class Runtime(Protocol):
+    """The class stands for a runtime, and an instance for a subgraph that is loaded in it.
+
+    Random ops draw the numbers that `noise` and their names decide, if the runtime `seeds_random_ops`.
+    The `widened` types are computed in float64, if it can.
+    """
+
+    title: str
+    seeds_random_ops: bool
+    has_stand_ins: bool
+    """Whether float32 was used for a type that the runtime has no kernel for."""
+
+    def __init__(self, part: Graph, outputs: Sequence[Value], noise: int, widened: Collection[np.dtype]) -> None: ...
+
+    def run(self, arrays: Arrays) -> list[Any]: ...
+
+    @staticmethod
+    def run_as_saved(graph: Graph, feeds: Arrays) -> list[Any]:
+        """The outputs of the very model that `save` would write, run in one piece as users run it."""
