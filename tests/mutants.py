@@ -16,11 +16,9 @@ _ALGEBRA = ["affine", "cancellation", "layer", "permutations", "rounding", "wind
 FILES = [*sorted(_PACKAGE.glob("passes/*/*.py")), *(_PACKAGE / f"ops/{name}.py" for name in _ALGEBRA)]
 
 _ONLY_WORDS = {"describe", "example", "is_routine", "action", "extent", "axis_text", "__str__"}
-_OPERATORS = {
-    **{ast.Add: ast.Sub, ast.Sub: ast.Add, ast.Mult: ast.Div, ast.Div: ast.Mult, ast.FloorDiv: ast.Mult},
-    **{ast.And: ast.Or, ast.Or: ast.And, ast.Eq: ast.NotEq, ast.NotEq: ast.Eq, ast.In: ast.NotIn, ast.NotIn: ast.In},
-    **{ast.Lt: ast.LtE, ast.LtE: ast.Lt, ast.Gt: ast.GtE, ast.GtE: ast.Gt},
-}
+_OPERATORS = {ast.Add: ast.Sub, ast.Mult: ast.Div, ast.And: ast.Or, ast.Eq: ast.NotEq, ast.In: ast.NotIn}
+_OPERATORS |= {ast.Lt: ast.LtE, ast.Gt: ast.GtE}
+_OPERATORS |= {new: old for old, new in _OPERATORS.items()} | {ast.FloorDiv: ast.Mult}
 _FUNCTIONS = {"min": "max", "max": "min", "any": "all", "all": "any"}
 
 

@@ -9,7 +9,7 @@ from __future__ import annotations
 import numpy as np
 
 from explorer.errors import Decline
-from explorer.ir import Value
+from explorer.ir import Node, Value
 from explorer.ops import families, rounding
 
 LARGE_SHIFT = 512
@@ -22,11 +22,15 @@ _KEEPING_NUMBERS = families.RESHAPES | {"Transpose", "Identity", "Cast"}
 def must_avoid_zero(value: Value, reach: int = 3) -> bool:
     """Whether a logarithm, a root or a division reads `value`, so that a tiny shift in it may be a guard."""
     return any(
-        reader.kind in _SINGULAR_AT_ZERO
+        (reader.kind in _SINGULAR_AT_ZERO and not _is_plain_power(reader))
         or (reader.kind == "Div" and reader.input(1) is value)
         or (reach > 0 and reader.kind in _KEEPING_NUMBERS and must_avoid_zero(reader.output, reach - 1))
         for reader in value.uses
     )
+
+
+def _is_plain_power(node: Node) -> bool:
+    return node.kind == "Pow" and node.inputs[1].is_constant and bool((node.inputs[1].array >= 1).all())
 
 
 def require_small_shift(shift: np.ndarray, what: str, blame: object) -> None:

@@ -85,7 +85,9 @@ def maybe_zero(lengths: Sequence[Dim], node: Node) -> list[Dim]:
 
 
 def _needed_lengths(node: Node) -> Shape:
-    """The lengths that an op fails on if they are 0: those beside the -1 of a Reshape."""
+    """The lengths that an op fails on if they are 0: those beside the -1 of a Reshape, and those that a Conv gives."""
+    if node.kind == "Conv":
+        return (node.output.shape or ())[2:]
     if node.kind == "Reshape" and len(node.inputs) == 2 and not node.attributes.get("allowzero"):
         target, shape = _elements(node.inputs[1]), node.output.shape or ()
         return tuple(dim for dim, asked in zip(shape, target, strict=False) if asked != -1) if -1 in target else ()

@@ -185,7 +185,7 @@ class Layer(ABC):
 
 def _require_kept(earlier: np.ndarray, later: np.ndarray, dtype: np.dtype, what: str, result: Value) -> None:
     """Trained biases have tiny elements by chance, and a layer's own sum rounds as much. Only a guard must survive."""
-    most_lost = cancellation.half_the_digits(dtype) if cancellation.must_avoid_zero(result) else np.inf
+    most_lost = cancellation.last_digits(dtype) if cancellation.must_avoid_zero(result) else np.inf
     cancellation.require_kept(earlier, later, dtype, what, result.producer, most_lost=most_lost)
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, Protocol
 
 import numpy as np
@@ -38,5 +38,5 @@ class Runtime(Protocol):
     def run(self, arrays: Arrays) -> list[Any]: ...
 
     @staticmethod
-    def run_as_saved(graph: Graph, feeds: Arrays) -> list[Any]:
-        """The outputs of the very model that `save` would write, run in one piece as users run it."""
+    def load_as_saved(graph: Graph) -> Callable[[Arrays], list[Any]]:
+        """A function that runs the very model that `save` would write, in one piece as users run it."""

@@ -42,6 +42,8 @@ class Assembly:
         """Whether the new nodes simply take the root's place, between what comes before it and what comes after."""
 
     def patch(self, results: Sequence[Value | None], pass_name: str) -> Patch:
+        if copied := next((node for node in self._draft.updated.values() if node.kind == INPUT), None):
+            raise BrokenPatch(f"`out.update` copies an op, and {copied} is an input")
         replacements = {self._match.root: results, **self._draft.replacements}
         for node in replacements:
             self._require_replaceable(node)

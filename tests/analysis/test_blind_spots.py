@@ -5,6 +5,8 @@ import pytest
 
 import explorer
 from explorer import Pass, op
+from explorer.passes.fusion.fuse_add_conv import FuseAddConv
+from explorer.passes.fusion.fuse_conv_add import FuseConvAdd
 from tests.analysis.wrong_passes import planted
 from tests.support import sketched
 
@@ -228,6 +230,10 @@ RIGHT = {
     "a root": (lambda g: g.Pow(x(g), 0.5), unary("Sqrt")),
     "a division": (lambda g: g.Div(x(g), 3.0), lambda o, v: o("Mul", v["x"], number(v, 1 / 3))),
     "two shifts": (lambda g: g.Add(g.Add(x(g), 0.1), 0.7), lambda o, v: o("Add", v["x"], number(v, 0.8))),
+    "a tiny shift and then a larger one": (
+        lambda g: g.Add(g.Add(x(g), 1e-4), -1.923),
+        lambda o, v: o("Add", v["x"], number(v, 1e-4) + number(v, -1.923)),
+    ),
     "a mean": (
         lambda g: g.Div(g.ReduceSum(x(g, 4, 1000), [1]), 1000.0),
         lambda o, v: o("ReduceMean", v["x"], I64([1])),
@@ -253,3 +259,20 @@ RIGHT = {
 def test_no_alarm_is_raised_on(rewrite, dtype):
     _, result = verdict(*RIGHT[rewrite], opset=20, dtype=dtype)
     assert result.ok, result.summary
+
+
+@pytest.mark.parametrize(
+    ("sound", "build"),
+    [
+        (FuseConvAdd, lambda g: g.Log(g.Add(g.Gemm(g.input(3, 2), -np.eye(2, dtype=F32), [1.0, 1.0]), 1e-9))),
+        (FuseAddConv, lambda g: g.Gemm(g.Sub(1.0, g.input(3, 2)), np.eye(2, dtype=F32) * -1e9, [0.5, 1.0])),
+    ],
+    ids=["a guard", "a bias beside a mask"],
+)
+def test_a_term_that_is_lost_in_a_layer_is_named(sound, build):
+    class Careless(sound):
+        def loses_nothing(self, m):
+            pass
+
+    ex = explorer.load(sketched(build), Careless).run()
+    assert ex.verify().step is ex.steps[0]

@@ -58,3 +58,35 @@ def test_a_model_that_takes_no_guess_asks_for_inputs():
     assert result.status == "not checked" and "Give it your own" in result.notes[0]
     assert ex.verify({"x": [1002]}).ok
     assert ex.verify({"x": [0]}).status == "not checked"
+
+
+def test_many_open_axes_get_short_lengths():
+    g = Sketch()
+    result = explorer.load(g.model(g.Identity(g.Relu(g.input("a", "b", "c", "d", "e"))))).run().verify()
+    assert result.ok
+    assert "x [2, 8, 8, 8, 8]" in result.notes[0]
+
+
+def test_a_guess_that_leaves_memory_uninitialised_is_passed_over():
+    """The slice is empty unless the batch is 1, and beside an empty operand onnxruntime checks no shape."""
+    g = Sketch()
+    data = g.input("n", 4)
+    first_row = g.Slice(data, g.Sub(g.Mul(g.Shape(data, end=1), [2]), [2]), [2**40])
+    result = explorer.load(g.model(g.Identity(g.Concat(data, first_row, axis=1)))).run().verify()
+    assert result.ok
+    assert "x [1, 4]" in result.notes[0]
+
+
+def test_short_lengths_whose_product_is_squared_are_passed_over():
+    g = Sketch()
+    column = g.Reshape(g.input("n", 3, "h", "w"), [-1, 1])
+    result = explorer.load(g.model(g.Identity(g.ReduceMax(g.Mul(column, g.Transpose(column)))))).run().verify()
+    assert result.ok
+    assert "x [2, 3, 3, 64]" in result.notes[0]
+
+
+def test_a_length_that_is_unknown_and_squared_stays_short():
+    g = Sketch()
+    column = g.Transpose(g.NonZero(g.Reshape(g.input("n", "h", "w"), [-1])))
+    result = explorer.load(g.model(g.Identity(g.ReduceMax(g.Mul(column, g.Transpose(column)))))).run().verify()
+    assert "x [2, 8, 8]" in result.notes[0]

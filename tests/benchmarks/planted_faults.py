@@ -5,6 +5,7 @@ of its own, finds that step to differ. Only the first model on which a fault cha
 """
 
 import argparse
+import gc
 import multiprocessing
 import random
 import resource
@@ -107,7 +108,11 @@ def main():
     parser.add_argument("--only", default="", help="the start of a fault's label, such as fuse_pad:41")
     arguments = parser.parse_args()
     subjects = [subject(*each) for each in cases(range(arguments.first, arguments.first + arguments.count))]
+    for each in [each for each in subjects if mismatch(each.case, each.result)]:
+        print(f"{each.name} is left out, as its result is wrong without any fault")
+        subjects.remove(each)
     explorer.load(subjects[0].case.model).run().verify()  # Imports what each fork would have to.
+    gc.freeze()  # Or each fork's collector would copy all of it.
     planted, changing, named = Counter(), Counter(), Counter()
     for mutant in (each for each in mutants() if each.label.startswith(arguments.only)):
         reaching = [each for each in subjects if not each.events.isdisjoint(mutant.events)]

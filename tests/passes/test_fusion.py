@@ -256,3 +256,12 @@ def test_attention_loses_its_division():
 )
 def test_pad_is_fused(build):
     assert "Pad" not in op_counts(rewritten(sketched(build)))
+
+
+def test_a_pool_keeps_its_pad_where_the_padded_axis_may_be_empty():
+    def pooled(g, x):
+        return g.AveragePool(g.Pad(x, [0, 0, 2, 0, 0, 2]), kernel_shape=[3])
+
+    assert "may be empty" in reason_declined(sketched(lambda g: pooled(g, g.input(1, 2, "n"))), "fuse_pad")
+    after_conv = sketched(lambda g: pooled(g, g.Relu(g.Conv(g.input(1, 2, "n"), g.weight(2, 2, 3)))))
+    assert rewritten(after_conv, "fuse_pad").steps

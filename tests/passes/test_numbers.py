@@ -45,6 +45,7 @@ CANCELLED = [
     ),
     ("fuse_add_conv", "times its weights", lambda g: g.Gemm(off(g), EYE * -1e9, [0.5, 1.0])),
     ("fuse_add_conv", "would be lost", lambda g: g.Div(1.0, g.Gemm(off(g), EYE, [1e-9, 1.0]))),
+    ("fuse_add_conv", "would be lost", lambda g: g.Log(g.Gemm(off(g), EYE, [1e-4, 1.0]))),
     ("fuse_add_conv", "reaches 1e+06", lambda g: g.MatMul(g.Sub(g.input(1, 2), [1e6, 0.0]), EYE * 1e-4)),
     ("fuse_batch_norm_conv", "reaches 1e+06", lambda g: g.MatMul(normed(g, g.input(1, 2), mean=(1e6, 0.0)), EYE / 3)),
     ("fuse_affine_norm", "reaches 1e+09", lambda g: normed(g, off(g), gamma=(1e9, 1.0), beta=(0.5, 0.5))),
@@ -140,3 +141,11 @@ def test_two_evaluators_must_agree_on_the_small_elements_too(monkeypatch):
     assert rewritten(model, "fold_constants").steps
     monkeypatch.setattr(evaluation, "run_model", lambda *_: [np.array([-1e9, 0.75], np.float32)])
     assert "disagree" in reason_declined(model, "fold_constants")
+
+
+def test_a_bias_before_a_cube_is_no_guard():
+    def powered(exponent):
+        return sketched(lambda g: g.Pow(g.Add(g.Gemm(g.Abs(g.input(1, 2)), EYE, [1.0, 1.0]), [1e-4, 1.0]), exponent))
+
+    assert rewritten(powered(3.0), "fuse_conv_add").steps
+    assert "would be lost" in reason_declined(powered(0.5), "fuse_conv_add")

@@ -106,6 +106,7 @@ def replacing_the_owner(m, out):
         (op.Sin("x"), replacing_the_owner, "whose body holds the match"),
         (op.Neg("x"), lambda m, out: out.op("Add", out.update(find(m, "if")), m.x), "in two places"),
         (op.Neg("x"), lambda m, out: [out.inline(find(m, "if").bodies[0]), m.x][1], "in two places"),
+        (op.Exp("x"), lambda m, out: out.update(m.x.producer), "copies an op"),
         (op.Neg("x"), lambda m, out: out.replace(m.x, m.x) or m.x, "takes a node"),
         (op.Neg("x"), lambda m, out: out.replace(*m.root.scope.sinks) or m.x, "signature"),
     ],

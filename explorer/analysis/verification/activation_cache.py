@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections import Counter, OrderedDict
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from explorer.analysis.verification.nudging import Nudge
-from explorer.analysis.verification.program import CannotRun, Program
+from explorer.analysis.verification.program import CannotRun, Program, Undefined
 from explorer.analysis.verification.subgraph import is_stored, subgraph, upstream
 from explorer.ir import ABSENT, INPUT, Graph, Node, Value, is_float
 from explorer.ir.order import reads
@@ -37,13 +38,17 @@ class Activations:
         widened: Collection[np.dtype] = (),
     ) -> None:
         self.graph = graph
-        self.feeds = nudge.arrays(feeds) if nudge else feeds
+        self._given_feeds = feeds
         self._noise = noise
         self._nudge = nudge
         self._widened = widened
         self._kept: OrderedDict[Value, Any] = OrderedDict()
         self._bytes = 0
         self._failures: dict[Value, CannotRun] = {}
+
+    @cached_property
+    def feeds(self) -> Arrays:
+        return self._nudge.arrays(self._given_feeds) if self._nudge else self._given_feeds
 
     def __getitem__(self, name: str) -> Any:
         return self.get([name])[name]
@@ -110,9 +115,10 @@ class Activations:
             arrays = self._results(
                 part, {value.name: live[self.graph.values[value.name]] for value in part.main.inputs}
             )
+            _require_fitting_concats(nodes, {**{value.name: array for value, array in live.items()}, **arrays})
         except CannotRun as failure:
             if len(nodes) == 1:
-                blamed = CannotRun(f"{nodes[0]} does not run. {failure}", is_unsupported=failure.is_unsupported)
+                blamed = type(failure)(f"{nodes[0]} does not run. {failure}", is_unsupported=failure.is_unsupported)
                 self._failures.update(dict.fromkeys(made, blamed))
                 raise blamed from None
             self._run(nodes[: len(nodes) // 2], live)
@@ -144,6 +150,14 @@ def float_types(graph: Graph) -> frozenset[np.dtype]:
     return frozenset(
         value.dtype for value in graph.values.values() if value.dtype is not None and is_float(value.dtype)
     )
+
+
+def _require_fitting_concats(nodes: Iterable[Node], arrays: Arrays) -> None:
+    """onnxruntime lets an empty operand have any shape, and leaves its share of the result uninitialised."""
+    for node in (node for node in nodes if node.kind == "Concat"):
+        operands = (value.tensor if value.is_constant else arrays[value.name] for value in node.inputs)
+        if sum(each.size for each in operands) != arrays[node.output.name].size:
+            raise Undefined("The shapes of its operands do not fit.", is_unsupported=False)
 
 
 def _narrowed(array: Any, value: Value) -> Any:

@@ -53,6 +53,8 @@ _GUESSES = (
 )
 _SHORT_TEXT = _Guess(2, (12,))
 _MOST_TRIES = 24
+_MOST_CHOSEN = 2**18
+"""For the product of an input's open lengths. What suits two open axes would make gigabytes of four."""
 _LARGEST_BATCH = 16
 _NUMBER = re.compile(r"\b[1-9]\d{0,3}\b")
 _SAMPLE_RATE = re.compile(r"(^|_)(sr|rate)($|_)")
@@ -114,10 +116,18 @@ def guessed_feeds(graph: Graph, shapes: Mapping[str, Sequence[int]], complaints:
         labelled = _given_lengths(inputs, shapes)
         sized = {v: tuple(shapes[v.name]) if v.name in shapes else _sized_input(v, guess, labelled) for v in inputs}
         key = (*sized.values(), has_integers and guess.integer)
+        if any(chosen_size(v, shape) > _MOST_CHOSEN for v, shape in sized.items() if v.name not in shapes):
+            continue
         if key not in tried and len(tried) < _MOST_TRIES and sum(map(math.prod, sized.values())) <= MOST_ELEMENTS:
             tried.add(key)
             random = np.random.default_rng(0)
             yield {value.name: _guessed(value, shape, guess, random) for value, shape in sized.items()}
+
+
+def chosen_size(value: Value, shape: tuple[int, ...]) -> int:
+    """The product of the lengths that the input leaves open."""
+    dims = itertools.zip_longest(value.shape or (), shape)
+    return math.prod(length for dim, length in dims if not isinstance(dim, int))
 
 
 def _decoder_guesses(inputs: Sequence[Value]) -> Iterator[_Guess]:

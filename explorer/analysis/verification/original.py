@@ -9,10 +9,10 @@ from contextlib import suppress
 from functools import cached_property
 
 from explorer.analysis.verification.activation_cache import Activations
-from explorer.analysis.verification.feeds import guessed_feeds, opposite
-from explorer.analysis.verification.program import CannotRun, run_as_saved
+from explorer.analysis.verification.feeds import chosen_size, guessed_feeds, opposite
+from explorer.analysis.verification.program import CannotRun, Undefined, input_screen, run_as_saved
 from explorer.formats.dispatch import reread
-from explorer.ir import Graph
+from explorer.ir import Graph, Shape
 from explorer.ops import dialect_of
 from explorer.ops.propagation import infer_all
 from explorer.ops.runtime import Arrays
@@ -53,15 +53,15 @@ class Original:
         return [Activations(self.graph, each) for each in others]
 
     def on_guessed_feeds(self) -> Activations | None:
-        first = None
+        first = screen = None
         complaints: list[str] = []
         for feeds in self._guesses(complaints):
             activations = Activations(self.graph, feeds)
-            fault = self.fault(activations)
+            fault = (screen and screen(feeds)) or self.fault(activations)
             if not fault:
                 return activations
             complaints.append(str(fault))
-            first = first or activations
+            first, screen = first or activations, screen or input_screen(self.graph)
         return first
 
     def fault(self, activations: Activations) -> CannotRun | None:
@@ -74,6 +74,8 @@ class Original:
             try:
                 activations[name]
             except CannotRun as failure:
+                if isinstance(failure, Undefined):
+                    return failure
                 if not failure.is_unsupported:
                     # Ops that share a state, such as TFLite's variables, run only in one piece.
                     return None if self._runs_whole(activations.feeds) else failure
@@ -87,20 +89,32 @@ class Original:
         return True
 
     def _guesses(self, complaints: Sequence[str]) -> Iterator[Arrays]:
-        return filter(self._is_affordable, guessed_feeds(self.graph, self._shapes, complaints))
+        doubtful = []
+        for feeds in guessed_feeds(self.graph, self._shapes, complaints):
+            shapes = self._activation_shapes(feeds)
+            if any(math.prod(dim for dim in shape if isinstance(dim, int)) > _LARGEST_GUESSED for shape in shapes):
+                continue
+            if any(map(_squares_a_length, shapes)):
+                doubtful.append(feeds)
+            else:
+                yield feeds
+        yield from doubtful
 
-    def _is_affordable(self, feeds: Arrays) -> bool:
+    def _activation_shapes(self, feeds: Arrays) -> list[Shape]:
         """Attention grows with the square of a length, so a long guess is first tried on the shapes alone."""
         inputs = [value for value in self.graph.main.inputs if value.name in feeds and not value.type.opaque]
-        guessed = (zip(value.shape or (), feeds[value.name].shape, strict=False) for value in inputs)
-        if all(dim == length or length <= _SHORT for pairs in guessed for dim, length in pairs):
-            return True
+        if all(chosen_size(value, feeds[value.name].shape) <= _SHORT for value in inputs):
+            return []
         graph = reread(self._moving)
         for value in inputs:
             graph.values[value.name].type = value.type._replace(shape=feeds[value.name].shape)
         infer_all(dialect_of(graph))
-        shapes = (value.shape or () for node in graph.ops.values() for value in node.outputs if not value.is_constant)
-        return all(math.prod(dim for dim in shape if isinstance(dim, int)) <= _LARGEST_GUESSED for shape in shapes)
+        return [value.shape or () for node in graph.ops.values() for value in node.outputs if not value.is_constant]
+
+
+def _squares_a_length(shape: Shape) -> bool:
+    unknown = [dim for dim in shape if isinstance(dim, str)]
+    return len(set(unknown)) < len(unknown)
 
 
 def _shapes(feeds: Arrays) -> list[object]:

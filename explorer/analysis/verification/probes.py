@@ -70,7 +70,7 @@ class Probes:
     def fills(self) -> Iterator[Arrays]:
         """Whole tensors of zeros, of ones, and of each constant, so that every channel meets its own."""
         fills = [np.zeros(()), np.ones(()), -np.ones(())]
-        if self._traits.is_arithmetic or self._traits.clamps:
+        if self._traits.is_arithmetic or self._traits.clamps or self._traits.has_delicate_shift:
             fills += [sign * each.astype(np.float64) for each in self._constants for sign in (1, -1)]
         for fill in {each.tobytes(): each for each in fills}.values():
             arrays = {

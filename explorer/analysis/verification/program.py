@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,10 @@ class CannotRun(Exception):
     def __init__(self, cause: str, *, is_unsupported: bool) -> None:
         super().__init__(cause)
         self.is_unsupported = is_unsupported
+
+
+class Undefined(CannotRun):
+    """The runtime takes these inputs, but what it gives for them is arbitrary."""
 
 
 class Program:
@@ -56,9 +60,27 @@ class Program:
 
 def run_as_saved(graph: Graph, feeds: Arrays) -> list[Any]:
     try:
-        return dialect_of(graph).runtime.run_as_saved(graph, feeds)
+        return dialect_of(graph).runtime.load_as_saved(graph)(feeds)
     except RuntimeRefusal as refusal:
         raise _refused(graph, refusal) from None
+
+
+def input_screen(graph: Graph) -> Callable[[Arrays], CannotRun | None]:
+    """What a whole model has against some inputs. It is loaded once, which makes trying many of them quick."""
+    try:
+        run = dialect_of(graph).runtime.load_as_saved(graph)
+    except RuntimeRefusal:
+        run = None
+
+    def objection(feeds: Arrays) -> CannotRun | None:
+        try:
+            if run:
+                run(feeds)
+        except RuntimeRefusal as refusal:
+            return None if refusal.is_unsupported else _refused(graph, refusal)
+        return None
+
+    return objection
 
 
 def _refused(graph: Graph, refusal: RuntimeRefusal) -> CannotRun:

@@ -23,7 +23,7 @@ from explorer.analysis.verification.tolerance import (
     difference,
     lost_term,
 )
-from explorer.ir import Graph, is_float
+from explorer.ir import Graph, in_order, is_float
 from explorer.ops.runtime import Arrays
 
 
@@ -68,10 +68,17 @@ class Sides:
             return
         for old, new in self._claim.pairs:
             found = self._difference(arrays, (old, new), expected[old], actual[new], is_real=is_real, is_probe=is_probe)
+            if found.mismatch and self._is_undefined(arrays, old):
+                continue
             if found.mismatch or not self._claim.inputs or _holds_numbers(expected[old]):
                 yield Finding(old, found, is_real)
             else:
                 self.failure = CannotRun(f"{old} was NaN or infinite on every input tried", is_unsupported=False)
+
+    def _is_undefined(self, arrays: Arrays, name: str) -> bool:
+        """Whether the old side ran only because the runtime checks little about an empty tensor."""
+        has_empty = any(getattr(each, "size", 1) == 0 for each in arrays.values())
+        return has_empty and Activations(self._claim.before, arrays).computed(name) is None
 
     def _difference(
         self, arrays: Arrays, pair: tuple[str, str], expected: Any, actual: Any, *, is_real: bool, is_probe: bool
@@ -89,7 +96,7 @@ class Sides:
             is_quantized=is_quantized,
             only_where_finite=not is_real and not self._has_infinite_constant,
         )
-        if is_probe and traits.is_arithmetic and not found.mismatch:
+        if is_probe and (traits.is_arithmetic or traits.has_delicate_shift) and not found.mismatch:
             return lost_term(expected, actual, precision, self._reruns(arrays, pair, TIE_KEEPING_NUDGES)) or found
         return found
 
@@ -103,6 +110,8 @@ class Sides:
         claim = self._claim
 
         def nudged() -> Iterator[Any]:
+            if self.precision.is_half:
+                yield _rounding_after_each_op(claim.before, arrays, pair[0])
             for nudge in nudges:
                 if nudge not in self._nudged_programs:
                     self._nudged_programs[nudge] = Program(nudge.weights(copy_of(claim.before)))
@@ -119,6 +128,15 @@ class Sides:
             lambda: in_float64(claim.before, pair[0]),
             lambda: in_float64(claim.after, pair[1]) if claim.traits.has_new_kernel else None,
         )
+
+
+def _rounding_after_each_op(side: Graph, arrays: Arrays, name: str) -> Any:
+    """As the file says. onnxruntime keeps float32 between float16 ops, and so digits that other runtimes lose."""
+    activations = Activations(side, arrays)
+    for node in in_order(side.main.nodes):
+        if node.is_op:
+            activations.computed(node.output.name)
+    return activations.computed(name)
 
 
 def _holds_numbers(array: Any) -> bool:

@@ -41,9 +41,13 @@ class Precision(NamedTuple):
             return cls(epsilon, 3 * epsilon, 2, smallest)
         return cls(epsilon, max(64 * epsilon, 1e-12), 8, max(smallest, float(info.tiny)))
 
+    @property
+    def is_half(self) -> bool:
+        return self.epsilon > 1e-4
+
     def accumulated(self) -> Precision:
         """For the result of many rewritten ops in a row."""
-        return self._replace(share=self.share * (4 if self.epsilon > 1e-4 else 16), margin=2 * self.margin)
+        return self._replace(share=self.share * (4 if self.is_half else 16), margin=2 * self.margin)
 
 
 FLOAT32 = Precision.of(())
@@ -207,7 +211,8 @@ def lost_term(expected: Any, actual: Any, precision: Precision, reruns: Reruns) 
         if lost.any() and (truth := reruns.old_in_float64()) is not None:
             lost &= gap > precision.margin * _distance(want, truth)
         for result in reruns.nudged() if lost.any() else ():
-            lost &= gap > precision.margin * _distance(want, _widened(result))
+            if result is not None:
+                lost &= gap > precision.margin * _distance(want, _widened(result))
             if not lost.any():
                 break
     if not lost.any():

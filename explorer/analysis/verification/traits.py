@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from explorer.ir import ABSENT, Graph, Node, Value, is_float
-from explorer.ops import families
+from explorer.ops import cancellation, families, rounding
 
 _CLAMPS = frozenset({"Relu", "Relu6", "Clip", "Max", "Min"})
 _GUARDS = frozenset({"IsNaN", "IsInf"})
@@ -19,6 +19,8 @@ _SUMS_AND_PRODUCTS = _CLAMPS | {"Add", "Sub", "Mul", "Div", "Neg", "Sum", "Ident
 _POINTWISE = families.ELEMENTWISE | _GUARDS | {"CastLike"}
 _LAYERS = families.LINEAR | families.NORMS
 _LINEAR = families.LINEAR | families.RESHAPES | {"BatchNormalization", "Add", "Sub", "Mul", "Div", "Transpose"}
+_SHIFTS = frozenset({"Add", "Sub", "BatchNormalization"})
+_HUGE_SHIFT = 2**13
 _TAKE_ONLY_DATA = _POINTWISE | _LAYERS | {"Concat", "PACK", "Einsum"}
 _TAKE_NO_DATA = frozenset({"Range", "ConstantOfShape", "Loop", "RANGE", "FILL", "TRANSPOSE_CONV", "EyeLike"})
 _TAKE_NO_DATA |= {"HannWindow", "HammingWindow", "BlackmanWindow", "MelWeightMatrix"}
@@ -40,23 +42,35 @@ class Traits(NamedTuple):
     """The new side has an op with rounding of its own, such as a fused norm."""
     sees_positions: bool
     """Lengths, or places along an axis, may matter."""
+    has_delicate_shift: bool
+    """A shift beside a layer is very large, as a mask's is, or its result must stay away from zero."""
 
     @classmethod
     def of(cls, going: Collection[Node], coming: Collection[Node]) -> Traits:
         nodes = [each for node in (*going, *coming) for each in (node, *_inside(node)) if _computes(each)]
         kinds = {node.kind for node in nodes}
+        is_linear = not kinds.isdisjoint(_LAYERS) and kinds <= _LINEAR
+        shifts = is_linear and not kinds.isdisjoint(_SHIFTS)
         return cls(
             is_unrounded=kinds <= _UNROUNDED,
             is_arithmetic=kinds <= _SUMS_AND_PRODUCTS,
             jumps=any(map(jumps, nodes)),
             guards=not kinds.isdisjoint(_GUARDS) or any(map(_compares_with_itself, nodes)),
             clamps=not kinds.isdisjoint(_CLAMPS - {"Relu"} | families.COMPARISONS | {"Cast"}),
-            is_linear=not kinds.isdisjoint(_LAYERS) and kinds <= _LINEAR,
+            is_linear=is_linear,
             has_new_kernel=any(
                 _computes(n) and n.kind not in _UNROUNDED | _SUMS_AND_PRODUCTS | families.LINEAR for n in coming
             ),
             sees_positions=not kinds <= _POINTWISE | _LAYERS,
+            has_delicate_shift=shifts and any(map(_is_delicate, (*going, *coming))),
         )
+
+
+def _is_delicate(node: Node) -> bool:
+    if node.tensor is None:
+        return node.is_op and cancellation.must_avoid_zero(node.output)
+    is_shift = is_float(node.tensor.dtype) and node.tensor.size == max(node.tensor.shape, default=1)
+    return is_shift and rounding.peak(node.tensor.array) >= _HUGE_SHIFT
 
 
 def jumps(node: Node) -> bool:

@@ -152,7 +152,7 @@ class Trials:
     def _with_other_numbers(self, template: Arrays, *, is_seeded: bool) -> Iterator[Finding]:
         traits, probes = self._claim.traits, Probes(self._claim, template, self._free, self._random)
         is_large = sum(getattr(each, "size", 0) for each in template.values()) > _LARGE
-        is_half = self._sides.precision.epsilon > 1e-4
+        is_half = self._sides.precision.is_half
         spreads = list(_HALF_PRECISION_SPREADS if is_half else _SPREADS)
         if is_large and not (is_half or traits.clamps):
             spreads.pop()
@@ -165,6 +165,7 @@ class Trials:
             yield from self._tried(probes.ends())
         if not traits.is_linear:
             yield from self._tried(probes.landmarks(), is_probe=True)
+        if not traits.is_linear or traits.has_delicate_shift:
             yield from self._tried(probes.fills(), is_probe=True)
 
     def _on_every_row(self, template: Arrays) -> Iterator[Finding]:

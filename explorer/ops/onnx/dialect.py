@@ -17,6 +17,7 @@ from explorer.ir import ABSENT, INPUT, Graph, Node, Value, ValueType
 from explorer.ops import families
 from explorer.ops.builder import Builder
 from explorer.ops.dialect import Dialect
+from explorer.ops.emptiness import maybe_zero
 from explorer.ops.layer import Layer
 from explorer.ops.onnx import operands
 from explorer.ops.onnx.bodies import forget_unfounded_shapes
@@ -27,6 +28,7 @@ from explorer.ops.onnx.schemas import NEWEST_OPSET, OLDEST_OPSET, find_schema
 from explorer.ops.onnx.signature import fault
 from explorer.ops.onnx.spelling import SPELLED_WITH, spell
 from explorer.ops.onnx.subgraph_runtime import OnnxRuntime
+from explorer.ops.shapes import FIX_INPUT_SHAPES
 from explorer.ops.windows import Padding
 
 
@@ -157,6 +159,7 @@ class OnnxDialect(Dialect):
         if any(amount >= kernel for amount, kernel in zip(total, attributes["kernel_shape"] * 2, strict=True)):
             reason = f"{node} would pad by {list(total)}, and a pool's padding must be smaller than its window."
             raise Decline(reason, blame=node)
+        _require_filled(node, data, padding)
         if node.kind == "MaxPool":
             if any(value is not ABSENT for value in node.outputs[1:]):
                 raise Decline(f"{node} also gives indices, which count the cells that Pad added.", blame=node)
@@ -193,3 +196,10 @@ class OnnxDialect(Dialect):
             training = node.input(2)
             return training is not None and (not training.is_constant or bool(training.array.any()))
         return super().is_random(node)
+
+
+def _require_filled(pool: Node, data: Value, padding: Padding) -> None:
+    for axis, amounts in enumerate(zip(padding.before, padding.after, strict=True)):
+        if any(amounts) and (data.shape is None or maybe_zero(data.shape[axis : axis + 1], data.producer)):
+            reason = f"Axis {axis} of {data} may be empty, and {pool} takes that only once it has been padded."
+            raise Decline(reason, blame=data, remedy=FIX_INPUT_SHAPES)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import zlib
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -19,7 +19,7 @@ from explorer.formats.onnx.writer import ModelWriter
 from explorer.ir import CONSTANT, Graph, Node, Tensor, Value, in_order
 from explorer.ops import families
 from explorer.ops.onnx.operands import adjoint_flags
-from explorer.ops.onnx.runtime import OnnxSession, run_model
+from explorer.ops.onnx.runtime import OnnxSession
 from explorer.ops.runtime import RuntimeRefusal
 
 Casts = Mapping[np.dtype, np.dtype]
@@ -68,12 +68,13 @@ class OnnxRuntime:
         return self._session.run({**arrays, **self._weights})
 
     @staticmethod
-    def run_as_saved(graph: Graph, feeds: Mapping[str, Any]) -> list[Any]:
+    def load_as_saved(graph: Graph) -> Callable[[Mapping[str, Any]], list[Any]]:
         """It differs from the file only in that external weights are fed, and BatchMatMul has a definition."""
         writer = _Writer(graph, _LARGEST_STORED_IN_A_WHOLE_MODEL, 0, {})
         if writer.needs_external_data or any(graph.by_kind[kind] for kind in families.CUSTOM_BATCH_MATMULS):
-            return run_model(writer.whole(), {**writer.weights, **feeds})
-        return run_model(ModelWriter(graph).model(), feeds)
+            session = OnnxSession(writer.whole())
+            return lambda feeds: session.run({**writer.weights, **feeds})
+        return OnnxSession(ModelWriter(graph).model()).run
 
 
 class _Writer(ModelWriter):

@@ -14,7 +14,7 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -72,11 +72,10 @@ class LiteRuntime:
         return self._session.run([arrays[value.name] for value in self._inputs])
 
     @staticmethod
-    def run_as_saved(graph: Graph, feeds: Arrays) -> list[Any]:
+    def load_as_saved(graph: Graph) -> Callable[[Arrays], list[Any]]:
         """Here LiteRT lets ops write over their inputs."""
-        return LiteSession(saved_model(graph), shares_memory=True).run(
-            [feeds[value.name] for value in graph.main.inputs]
-        )
+        session = LiteSession(saved_model(graph), shares_memory=True)
+        return lambda feeds: session.run([feeds[value.name] for value in graph.main.inputs])
 
 
 class _Worker:

@@ -8,7 +8,7 @@ from explorer.rewrite import Builder, Match, Pass, Sketch, Value, check
 
 def maps(m: Match) -> tuple[Affine, Affine]:
     channels = m.dialect.layer(m.root).output_channels
-    return channel_affine(m.map, m.x, channels), channel_affine(m.root, m.map.output, channels)
+    return channel_affine(m.map, m.x, channels.before_broadcasting()), channel_affine(m.root, m.map.output, channels)
 
 
 class FuseAffineNorm(Pass):
@@ -35,7 +35,7 @@ class FuseAffineNorm(Pass):
                 cancellation.require_small_shift(shift, f"The shift of {m.map}", m.map)
         if cancellation.must_avoid_zero(m.root.output):
             dtype, own = beta.tensor.dtype, beta.array.astype(np.float64)
-            rest, most_lost = np.asarray(first.then(second).shift) - own, cancellation.half_the_digits(dtype)
+            rest, most_lost = np.asarray(first.then(second).shift) - own, cancellation.last_digits(dtype)
             cancellation.require_kept(rest, own, dtype, str(beta), beta, most_lost=most_lost)
 
     def rewrite(self, m: Match, out: Builder) -> Value:
