@@ -15,7 +15,7 @@ from explorer.analysis.why import explain, with_outlook
 from explorer.display import Listing, Live
 from explorer.errors import ExplorerError
 from explorer.formats.dispatch import Source
-from explorer.formats.inputs import Inputs, read_inputs
+from explorer.formats.input_files import Inputs, read_inputs
 from explorer.ir import Node, Value, in_order
 from explorer.limits import DEFAULT_FOLD_LIMIT
 from explorer.passes import PassChoice, Passes, get_pass, pipeline
@@ -199,7 +199,7 @@ class Explorer(Live):
     def report(self, path: str | os.PathLike[str]) -> Path:
         """Write one HTML file that steps through the whole run with no Python and no network. The cursor stays."""
         with collector_paused():
-            return import_module("explorer.ui.report").write_report(self, path)
+            return import_module("explorer.ui.report_page").write_report(self, path)
 
     def _require_own(self, thing: object, kinds: type | UnionType, usage: str) -> None:
         if not isinstance(thing, kinds) or not isinstance(thing, Step | Verdict):

@@ -12,11 +12,11 @@ from typing import Annotated, Any
 import typer
 
 from explorer.cli import terminal
-from explorer.cli.lab import lab
-from explorer.cli.passes import passes
-from explorer.cli.run import run
-from explorer.cli.serve import serve
-from explorer.cli.why import why
+from explorer.cli.lab_command import lab
+from explorer.cli.passes_command import passes
+from explorer.cli.run_command import run
+from explorer.cli.serve_command import serve
+from explorer.cli.why_command import why
 from explorer.errors import ExplorerError
 from explorer.wording import first_line
 

@@ -1,8 +1,8 @@
 """What the lessons need besides the explorer: sliders, small pictures, a runtime, and checks for the exercises."""
 
-from explorer.course.charts import bars, curves
 from explorer.course.exercises import grade
-from explorer.course.numbers import grids, windows
+from explorer.course.matrices import grids, windows
+from explorer.course.plots import bars, curves
 from explorer.course.running import run, timings
 from explorer.course.sliders import play
 

@@ -11,7 +11,7 @@ from types import ModuleType
 import onnx
 
 from explorer.errors import ModelError
-from explorer.formats.impostors import refuse_impostor
+from explorer.formats.file_signatures import refuse_other_format
 from explorer.formats.onnx import files as onnx_files
 from explorer.formats.onnx.reader import read_model
 from explorer.formats.onnx.shared_data import owner_of
@@ -54,7 +54,7 @@ def read(source: Source) -> Graph:
 def _read(source: Path | bytes, head: bytes, title: str) -> Graph:
     flat_format = _FORMAT_OF_IDENTIFIER.get(head[4:8])
     if not flat_format:
-        refuse_impostor(head, title)
+        refuse_other_format(head, title)
     try:
         return flatbuffer_module("files").read(source, flat_format) if flat_format else _read_onnx(source)
     except ModelError as error:

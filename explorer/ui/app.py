@@ -13,7 +13,7 @@ from explorer.api import Explorer, load
 from explorer.errors import ExplorerError
 from explorer.formats.dispatch import Source
 from explorer.ui import assets
-from explorer.ui.desk import Desk
+from explorer.ui.browser_tab import BrowserTab
 
 _ADDRESS = "127.0.0.1"
 _PAGE_STYLE = "html, body { margin: 0; color-scheme: light dark; background: Canvas; }"
@@ -24,12 +24,12 @@ class View(JSComponent):
 
     _esm = f"const assets = {json.dumps(assets.view_assets())};\n{assets.host_script('app')}"
 
-    def __init__(self, desk: Desk) -> None:
+    def __init__(self, tab: BrowserTab) -> None:
         super().__init__(sizing_mode="stretch_width", margin=0)
-        self._desk = desk
+        self._tab = tab
 
     def _handle_msg(self, data: str) -> None:
-        self._send_msg(json.dumps(self._desk.answer(json.loads(data))))
+        self._send_msg(json.dumps(self._tab.answer(json.loads(data))))
 
 
 def serve(model: Source | None, port: int, open_browser: bool, **options: Any) -> None:
@@ -38,7 +38,7 @@ def serve(model: Source | None, port: int, open_browser: bool, **options: Any) -
 
     def page() -> View:
         explorer = spare.pop() if spare else None if model is None else load(model, **options)
-        return View(Desk(explorer, options))
+        return View(BrowserTab(explorer, options))
 
     panel.config.raw_css.append(_PAGE_STYLE)
     try:

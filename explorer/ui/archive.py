@@ -20,7 +20,7 @@ from explorer.render.view.matches import marks_of, matches_data, verdict_rows
 from explorer.render.view.outline import file_stem
 from explorer.rewrite.step import Step
 from explorer.rewrite.verdict import Verdict
-from explorer.ui.session import Session
+from explorer.ui.session import ViewSession
 from explorer.wording import counted
 
 MOST_BYTES = 4_600_000
@@ -34,7 +34,7 @@ class Archive:
 
     def __init__(self, explorer: Explorer) -> None:
         self.packs: dict[str, str] = {}
-        self._explorer, self._timeline, self._session = explorer, explorer.timeline, Session(explorer)
+        self._explorer, self._timeline, self._session = explorer, explorer.timeline, ViewSession(explorer)
         self._size = self._drawn = 0
         self._verdicts: dict[str, Verdict] = {}
         self._nodes: dict[str, list[tuple[int, Data]]] = {}

@@ -12,7 +12,7 @@ from explorer.analysis.why import with_outlook
 from explorer.api import Explorer
 from explorer.errors import ExplorerError
 from explorer.ir import Graph
-from explorer.render.cards.passes import pass_card
+from explorer.render.cards.pass_cards import pass_card
 from explorer.render.diagram import step_diagrams, verdict_diagram
 from explorer.render.markup import tag
 from explorer.render.numbers import tensor_figure
@@ -45,7 +45,7 @@ class _Serial:
         return self._number
 
 
-class Session:
+class ViewSession:
     def __init__(self, explorer: Explorer) -> None:
         self.explorer = explorer
         self.rings = 1

@@ -19,7 +19,7 @@ from explorer.render.view import Data
 from explorer.rewrite.change import TensorDiff
 from explorer.ui import assets
 from explorer.ui.replies import answers, reply
-from explorer.ui.session import Session
+from explorer.ui.session import ViewSession
 from explorer.wording import listed
 
 _SECONDS_BETWEEN_FRAMES = 0.25
@@ -75,7 +75,7 @@ class TensorWidget(_LiveWidget):
 class ExplorerWidget(_LiveWidget):
     def __init__(self, explorer: Explorer, poster: str) -> None:
         super().__init__("explorer", poster)
-        self._session = Session(explorer)
+        self._session = ViewSession(explorer)
         self._viewers: set[str] = set()
         self._is_answering = False
         self._has_told = False

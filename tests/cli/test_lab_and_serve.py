@@ -18,7 +18,9 @@ from explorer.cli import notebooks
 @pytest.fixture
 def launched(monkeypatch):
     calls = []
-    monkeypatch.setattr(import_module("explorer.cli.lab"), "_launch", lambda *arguments: calls.append(arguments))
+    monkeypatch.setattr(
+        import_module("explorer.cli.lab_command"), "_launch", lambda *arguments: calls.append(arguments)
+    )
     return calls
 
 

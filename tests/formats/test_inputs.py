@@ -11,7 +11,7 @@ from onnx import numpy_helper
 
 import explorer
 from explorer import formats
-from explorer.formats.inputs import read_inputs
+from explorer.formats.input_files import read_inputs
 
 A, B, N = np.float32([[1, 2], [3, 4]]), np.float32([[5, 6], [7, 8]]), np.int64([3])
 

@@ -7,8 +7,8 @@ import onnx
 import pytest
 
 import explorer
-from explorer.ui import desk
-from explorer.ui.desk import Desk
+from explorer.ui import browser_tab
+from explorer.ui.browser_tab import BrowserTab
 from tests.view_models import hostile, scaled_layers
 
 WIDGET = "application/vnd.jupyter.widget-view+json"
@@ -22,7 +22,7 @@ def with_external_data(folder):
 
 def uploaded(own, data):
     own.answer({"ask": "upload", "name": "model.onnx", "size": 0})
-    appended = own.answer({"ask": "append", "piece": base64.b64encode(data).decode()})
+    appended = own.answer({"ask": "append", "chunk": base64.b64encode(data).decode()})
     return appended if "error" in appended else own.answer({"ask": "open"})
 
 
@@ -84,20 +84,20 @@ def test_the_widget_saves_a_pinned_step_even_after_it_was_skipped(tmp_path):
 
 def test_an_uploaded_model_reads_no_file(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    outcome = uploaded(Desk(None, {}), with_external_data(tmp_path).read_bytes())
+    outcome = uploaded(BrowserTab(None, {}), with_external_data(tmp_path).read_bytes())
     assert "kept as external data" in outcome["error"]
     assert outcome["stamp"] is None
 
 
 def test_an_upload_is_held_to_the_limit_whatever_size_it_announced(monkeypatch):
-    monkeypatch.setattr(desk, "MAX_UPLOAD_BYTES", 100)
-    assert "may have 100 bytes" in uploaded(Desk(None, {}), bytes(101))["error"]
+    monkeypatch.setattr(browser_tab, "MAX_UPLOAD_BYTES", 100)
+    assert "may have 100 bytes" in uploaded(BrowserTab(None, {}), bytes(101))["error"]
 
 
 def test_a_model_with_external_data_is_downloaded_as_a_zip(tmp_path):
-    own = Desk(explorer.load(with_external_data(tmp_path)).run(), {})
+    own = BrowserTab(explorer.load(with_external_data(tmp_path)).run(), {})
     assert own.answer({"ask": "pack"})["answer"]["name"] == "model.rewritten.onnx.zip"
-    zipfile.ZipFile(io.BytesIO(base64.b64decode(own.answer({"ask": "piece"})["answer"]))).extractall(tmp_path / "out")
+    zipfile.ZipFile(io.BytesIO(base64.b64decode(own.answer({"ask": "chunk"})["answer"]))).extractall(tmp_path / "out")
     assert [node.op_type for node in onnx.load(tmp_path / "out" / "model.rewritten.onnx").graph.node] == ["Conv"]
 
 

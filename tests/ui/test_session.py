@@ -6,7 +6,7 @@ import pytest
 
 import explorer
 from explorer.ui.replies import reply
-from explorer.ui.session import Session
+from explorer.ui.session import ViewSession
 from tests.view_models import Crashes, SwapsOperands, scaled_layers
 
 BRANCHES = """<ir_version: 8, opset_import: ["": 17]>
@@ -19,7 +19,7 @@ branches (bool c, float[2] x) => (float[2] y) {
 
 
 def session_of(model="mobile_block", passes="lower", **options):
-    return Session(explorer.load(explorer.example(model) if isinstance(model, str) else model, passes, **options))
+    return ViewSession(explorer.load(explorer.example(model) if isinstance(model, str) else model, passes, **options))
 
 
 def ask(session, question, **fields):

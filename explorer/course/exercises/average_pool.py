@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Callable
 
 from explorer.course.exercises.feedback import Feedback, is_blank, right, unsolved, wrong
-from explorer.course.numbers import windows
+from explorer.course.matrices import windows
 from explorer.ops.windows import Slide
 
 _POOLS = [

@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from explorer.course.charts import curves
 from explorer.course.drawing import short
 from explorer.course.exercises.feedback import Feedback, is_blank, right, unsolved, wrong
+from explorer.course.plots import curves
 from explorer.course.running import run
 from explorer.errors import ModelError
 from explorer.rewrite import Sketch

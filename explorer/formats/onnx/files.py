@@ -38,7 +38,7 @@ def write(graph: Graph, path: Path) -> None:
     if weights_path is None:
         with replacing(path) as (file,):
             is_text = path.suffix.lower() in TEXT_FORMATS
-            file.writelines([serialize(writer.model(), path)] if is_text else writer.pieces())
+            file.writelines([serialize(writer.model(), path)] if is_text else writer.chunks())
         return
     with replacing(weights_path, path) as (data_file, file):
         model = writer.model(defer_weights=True)

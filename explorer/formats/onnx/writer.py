@@ -11,8 +11,8 @@ from onnx import AttributeProto, NodeProto, SparseTensorProto, TensorProto, help
 
 from explorer.formats.onnx import references
 from explorer.formats.onnx.attributes import attribute_message, still_describes
+from explorer.formats.onnx.chunks import Chunk, model_chunks
 from explorer.formats.onnx.lowered import FIRST_IR_WITH_FUNCTIONS, LOWERED_POOL, LOWERED_POOL_KIND, pool_function
-from explorer.formats.onnx.pieces import Piece, model_pieces
 from explorer.formats.onnx.reader import FIRST_IR_WITH_DEFAULTS, OnnxSource, standard_domain
 from explorer.formats.onnx.tensors import TYPE_CODES, fill_tensor, read_type
 from explorer.ir import CONSTANT, Graph, Node, Scope, Tensor, in_order
@@ -59,12 +59,12 @@ class ModelWriter:
         references.drop_stale_training_info(self._graph, original, model)
         return model
 
-    def pieces(self) -> list[Piece]:
+    def chunks(self) -> list[Chunk]:
         """The serialised `model()`."""
         if not self._graph.patches_applied:
             return [self._source.model.SerializeToString()]
         self._left_out = []
-        return model_pieces(self.model(), self._left_out)
+        return model_chunks(self.model(), self._left_out)
 
     def write_header(self, model: onnx.ModelProto) -> None:
         """Bring the versions and functions of `model` in line with the ops now in the graph."""

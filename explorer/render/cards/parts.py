@@ -8,7 +8,7 @@ from typing import Any
 from explorer.analysis.verification import Comparison, Verification
 from explorer.ir import Node
 from explorer.render.cards import checks
-from explorer.render.cards.passes import pass_card
+from explorer.render.cards.pass_cards import pass_card
 from explorer.render.cards.pictures import before_and_after, picture
 from explorer.render.diagram import step_diagrams, verdict_diagram
 from explorer.render.markup import Html, table, tag

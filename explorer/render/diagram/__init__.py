@@ -1,7 +1,7 @@
 """Pictures of a graph, as SVG, PNG, DOT and text.
 
-An `Excerpt` of the graph gives a `Scene` of boxes and links, `ranks` and `layout` give each box a place, and
-`figure` turns that into shapes, which `svg` and `png` paint.
+A `SceneBuilder` turns part of the graph into a `Scene` of boxes and links, `ranks` and `arrangement` give each box a
+place, and `geometry` turns that into shapes, which `svg` writes.
 """
 
 from explorer.render.diagram.diagram import Diagram, SideBySide, side_by_side

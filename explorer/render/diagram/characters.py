@@ -6,8 +6,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from itertools import zip_longest
 
-from explorer.render.diagram.figure import states_in
-from explorer.render.diagram.layout import Arrangement, Reach
+from explorer.render.diagram.arrangement import Arrangement, Reach
+from explorer.render.diagram.geometry import states_in
 from explorer.render.diagram.lettering import columns, one_line, shortened
 from explorer.render.diagram.ranks import Grid, Item, Lane, Placing
 from explorer.render.diagram.scene import Box, Scene

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from functools import cached_property
 
+from explorer.render.diagram.arrangement import Arrangement
 from explorer.render.diagram.characters import as_characters, in_columns
 from explorer.render.diagram.dot import as_dot
-from explorer.render.diagram.figure import beside, figures
-from explorer.render.diagram.layout import Arrangement
+from explorer.render.diagram.geometry import beside, figures
 from explorer.render.diagram.lettering import columns
 from explorer.render.diagram.png import as_png
+from explorer.render.diagram.primitives import Figure
 from explorer.render.diagram.ranks import grid
 from explorer.render.diagram.scene import Scene
-from explorer.render.diagram.shapes import Figure
 from explorer.render.diagram.svg import as_svg
 
 
@@ -37,23 +37,23 @@ class _Overlay:
 
 class _Picture:
     @property
-    def _figure(self) -> Figure:
+    def figure(self) -> Figure:
         raise NotImplementedError
 
     @property
     def width(self) -> int:
-        return self._figure.width
+        return self.figure.width
 
     @property
     def height(self) -> int:
-        return self._figure.height
+        return self.figure.height
 
     def svg(self, *, embed_style: bool = True) -> str:
         """Without its style it has no background, and needs `STYLESHEET` in the page."""
-        return as_svg(self._figure, embed_style=embed_style)
+        return as_svg(self.figure, embed_style=embed_style)
 
     def png(self, scale: float = 2) -> bytes:
-        return as_png(self._figure, scale)
+        return as_png(self.figure, scale)
 
 
 class Diagram(_Picture):
@@ -66,7 +66,7 @@ class Diagram(_Picture):
         self.shown = self.total = sum(box.kind == "op" for box in self.scene.boxes.values())
 
     @property
-    def _figure(self) -> Figure:
+    def figure(self) -> Figure:
         return self._overlay.figures[self._index]
 
     def dot(self) -> str:
@@ -81,8 +81,8 @@ class SideBySide(_Picture):
         self._pair = left, right
 
     @cached_property
-    def _figure(self) -> Figure:
-        return beside(*(each._figure for each in self._pair))
+    def figure(self) -> Figure:
+        return beside(*(each.figure for each in self._pair))
 
     def text(self, width: int = 100) -> str:
         """One under the other where they do not fit beside each other."""

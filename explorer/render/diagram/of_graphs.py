@@ -7,10 +7,10 @@ from collections.abc import Mapping
 
 from explorer.ir import Node, Scope
 from explorer.render.diagram.diagram import Diagram, overlaid
-from explorer.render.diagram.excerpt import Excerpt, Mark
 from explorer.render.diagram.neighbours import Neighbours, is_stored, key_of
 from explorer.render.diagram.ranks import effort
 from explorer.render.diagram.scene import Key
+from explorer.render.diagram.scene_builder import Mark, SceneBuilder
 from explorer.rewrite.timeline import Timeline
 
 _MOST_FOR_THE_WHOLE = 400
@@ -44,7 +44,7 @@ def graph_diagram(
     while True:
         states = {key: (marks or {}).get(key.name, "plain") if key.space == "op" else "plain" for key in keys}
         own = {key: Mark(state) for key, state in states.items() if key.space == "output" or _is_own(near, key)}
-        scene = Excerpt(timeline.dialect, scope, own, is_brief=True).scene(graph.name, keys, own)
+        scene = SceneBuilder(timeline.dialect, scope, own, is_brief=True).scene(graph.name, keys, own)
         if len(keys) <= 1 or effort(scene) <= _MOST_EFFORT:
             break
         keys = _nearest(near, ops, around, min(len(keys) // 2, _MOST_FOR_A_PART))
@@ -71,7 +71,7 @@ def _nearest(near: Neighbours, ops: list[Node], around: Node | None, count: int)
     if centre and not centre.is_op:
         centre = min((near.lifted(each) for each in centre.output.readers), key=Node.position, default=None)
     here = centre.order if centre and centre.scope is near.scope else min((op.order for op in ops), default=0)
-    # A piece that no link leads to cannot have a stub, so such pieces fill the room that is left.
+    # A component that no link leads to cannot have a stub, so those fill the room that is left.
     seeds = heapq.nsmallest(count, ops, key=lambda op: (op is not centre, abs(op.order - here), op.serial))
     found: dict[Key, None] = {}
     reached: set[Key] = set()

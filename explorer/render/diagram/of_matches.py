@@ -8,9 +8,9 @@ from explorer.ir import ABSENT, Node, Value
 from explorer.ops import families
 from explorer.render.diagram.captions import link_caption
 from explorer.render.diagram.diagram import Diagram, overlaid
-from explorer.render.diagram.excerpt import Excerpt, Mark
 from explorer.render.diagram.neighbours import Neighbours, is_stored, key_of
 from explorer.render.diagram.scene import Box, Key, Link, Scene
+from explorer.render.diagram.scene_builder import Mark, SceneBuilder
 from explorer.rewrite.timeline import Timeline
 from explorer.rewrite.verdict import Verdict
 
@@ -60,7 +60,7 @@ def _marked(
             continue
         marks[key] = Mark("blocker")
         keys.append(key)
-    scene = Excerpt(timeline.dialect, near.scope, marks, featured).scene(title, keys, continued)
+    scene = SceneBuilder(timeline.dialect, near.scope, marks, featured).scene(title, keys, continued)
     for value in dict.fromkeys(in_flight):
         _mark_value(scene, value)
     return overlaid(scene)[0]

@@ -11,9 +11,9 @@ from explorer.ir import ABSENT, OUTPUT, Graph, Node, Patch, Scope, Value
 from explorer.ops import families
 from explorer.process import uninterrupted
 from explorer.render.diagram.diagram import Diagram, overlaid
-from explorer.render.diagram.excerpt import Excerpt, Mark
 from explorer.render.diagram.neighbours import MOST_NEIGHBOURS, is_stored, key_of
 from explorer.render.diagram.scene import Key
+from explorer.render.diagram.scene_builder import Mark, SceneBuilder
 from explorer.rewrite import Pass
 from explorer.rewrite.options import Options
 from explorer.rewrite.step import Step
@@ -32,7 +32,8 @@ def step_diagrams(step: Step, rings: int = 1) -> tuple[Diagram, Diagram]:
     with timeline.visiting(step.previous) as graph:
         change = _Change(patch, next(iter(step.changes[0].nodes), None), graph)
         before, after = (
-            Excerpt(timeline.dialect, change.scope, side.marks, side.featured, side.other.ops) for side in change.sides
+            SceneBuilder(timeline.dialect, change.scope, side.marks, side.featured, side.other.ops)
+            for side in change.sides
         )
         keys = [*before.neighbours.around(change.keys, rings), *change.staying]
         continued = {*change.keys, *change.crowded}

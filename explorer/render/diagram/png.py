@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from explorer.render.diagram.shapes import Figure, Group, Lines, Rect, Shape, Text, rounded
+from explorer.render.diagram.primitives import Figure, Group, Lines, Rect, Shape, Text, rounded
 from explorer.render.diagram.theme import FAMILIES, FONT, PAINTS, STATES, light
 
 _MOST_PIXELS = 24_000_000

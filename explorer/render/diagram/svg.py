@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from html import escape
 
-from explorer.render.diagram.shapes import Curve, Figure, Group, Lines, Point, Rect, Shape
+from explorer.render.diagram.primitives import Curve, Figure, Group, Lines, Point, Rect, Shape
 from explorer.render.diagram.theme import ROOT_CLASS, STYLESHEET
 
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")

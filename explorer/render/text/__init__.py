@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from explorer.analysis.verification import Comparison, Verification
+from explorer.render.text.comparisons import comparison_text, verification_text
 from explorer.render.text.listings import listing_text
 from explorer.render.text.page import WIDTH
-from explorer.render.text.passes import pass_text
-from explorer.render.text.steps import step_text, tensor_text, timeline_text
+from explorer.render.text.pass_pages import pass_text
+from explorer.render.text.runs import step_text, tensor_text, timeline_text
 from explorer.render.text.verdicts import checklist, verdict_text, verdicts_text
-from explorer.render.text.verification import comparison_text, verification_text
 from explorer.rewrite import Pass
 from explorer.rewrite.change import TensorDiff
 from explorer.rewrite.step import Step

@@ -8,7 +8,7 @@ from typing import Any
 from explorer.analysis.verification import Comparison
 from explorer.ir import ABSENT, Node
 from explorer.render.text.page import table
-from explorer.render.text.steps import type_of
+from explorer.render.text.runs import type_of
 from explorer.render.text.verdicts import checklist, verdicts_text
 from explorer.rewrite import Pass
 from explorer.rewrite.change import TensorDiff

@@ -10,8 +10,8 @@ from explorer.render.cards.checks import TONES, checklist, comparison_card
 from explorer.render.cards.parts import findings
 from explorer.render.diagram import Diagram, graph_diagram, side_by_side, step_diagrams, verdict_diagram
 from explorer.render.diagram.diagram import overlaid
-from explorer.render.diagram.excerpt import Excerpt, Mark
 from explorer.render.diagram.neighbours import Neighbours, is_stored, key_of
+from explorer.render.diagram.scene_builder import Mark, SceneBuilder
 from explorer.render.view import Data
 from explorer.rewrite.change import TensorDiff
 from explorer.rewrite.step import Step
@@ -46,7 +46,7 @@ def opening_diagram(timeline: Timeline) -> Diagram:
     for key in keys:
         keys += [each for each in near.below(key, most=3) if each not in keys][: _OPENING_BOXES - len(keys)]
     marks = dict.fromkeys(keys, Mark())
-    return overlaid(Excerpt(timeline.dialect, graph.main, marks, is_brief=True).scene(graph.name, keys, marks))[0]
+    return overlaid(SceneBuilder(timeline.dialect, graph.main, marks, is_brief=True).scene(graph.name, keys, marks))[0]
 
 
 def frame_data(timeline: Timeline, rings: int) -> Data:

@@ -2,7 +2,7 @@
 import { fill, h } from "../core/dom.js";
 import { icon } from "../core/icons.js";
 
-const PIECE_BYTES = 3 * 2 ** 20;
+const CHUNK_BYTES = 3 * 2 ** 20;
 
 export function opener(view) {
   const { root, state } = view;
@@ -33,9 +33,9 @@ export function opener(view) {
   const upload = (file) =>
     open(async () => {
       await view.channel.ask({ ask: "upload", name: file.name, size: file.size });
-      for (let sent = 0; sent < file.size; sent += PIECE_BYTES) {
+      for (let sent = 0; sent < file.size; sent += CHUNK_BYTES) {
         report(`Uploading ${file.name}`, sent / file.size);
-        await view.channel.ask({ ask: "append", piece: await toBase64(file.slice(sent, sent + PIECE_BYTES)) });
+        await view.channel.ask({ ask: "append", chunk: await toBase64(file.slice(sent, sent + CHUNK_BYTES)) });
       }
       report(`Reading ${file.name}`);
       await view.channel.ask({ ask: "open" });

@@ -51,7 +51,7 @@ export function saveModel(view) {
   const close = showDialog(view, "Save the model", form);
 }
 
-// Gives the button's click handler. Python holds one packed file, so two downloads would take each other's pieces.
+// Gives the button's click handler. Python holds one packed file, so two downloads would take each other's chunks.
 export function modelDownloader(view) {
   const start = oneAtATime(() => downloadModel(view));
   return ({ detail }) => detail < 2 && start();
@@ -64,9 +64,9 @@ async function downloadModel(view) {
   const parts = [];
   for (let size = 0; size < file.size; size += parts.at(-1).length) {
     view.notify(`Fetching ${file.name}: ${Math.round((100 * size) / file.size)}%`);
-    const piece = await view.command({ ask: "piece" });
-    if (!piece) return;
-    parts.push(fromBase64(piece));
+    const chunk = await view.command({ ask: "chunk" });
+    if (!chunk) return;
+    parts.push(fromBase64(chunk));
   }
   download(file.name, parts);
   view.notify(`Downloaded ${file.name}, the model ${described(file.position)}.`);

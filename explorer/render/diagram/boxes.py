@@ -7,8 +7,8 @@ from math import ceil
 from typing import NamedTuple
 
 from explorer.render.diagram.lettering import shortened, text_width
+from explorer.render.diagram.primitives import Curve, Group, Lines, Point, Rect, Shape, Text, rounded
 from explorer.render.diagram.scene import Box
-from explorer.render.diagram.shapes import Curve, Group, Lines, Point, Rect, Shape, Text, rounded
 from explorer.render.diagram.theme import STATES
 
 _RING = 3

@@ -15,18 +15,18 @@ from explorer.examples import EXAMPLES, example
 from explorer.limits import MAX_UPLOAD_BYTES
 from explorer.render.view import Data
 from explorer.ui.replies import answers, reply
-from explorer.ui.session import Session
+from explorer.ui.session import ViewSession
 from explorer.wording import byte_size
 
-_PIECE_BYTES = 3 * 2**20
+_CHUNK_BYTES = 3 * 2**20
 _OPTIONS_FOR_ANY_MODEL = ("passes", "fold_limit")
 
 
-class Desk:
+class BrowserTab:
     """`options` are those of `load`. A model opened in the page gets only the ones that suit any model."""
 
     def __init__(self, explorer: Explorer | None, options: dict[str, Any]) -> None:
-        self._session = Session(explorer) if explorer else None
+        self._session = ViewSession(explorer) if explorer else None
         self._options = {key: value for key, value in options.items() if key in _OPTIONS_FOR_ANY_MODEL}
         self._upload_name, self._upload = "", io.BytesIO()
         self._download = io.BytesIO()
@@ -54,8 +54,8 @@ class Desk:
         self._require_room(size)
 
     @answers
-    def append(self, piece: str) -> None:
-        data = base64.b64decode(piece)
+    def append(self, chunk: str) -> None:
+        data = base64.b64decode(chunk)
         self._require_room(self._upload.tell() + len(data))
         self._upload.write(data)
 
@@ -67,7 +67,7 @@ class Desk:
 
     @answers
     def pack(self) -> Data:
-        """Make the model at the cursor ready to fetch in pieces. With its weights in a second file, it is a zip."""
+        """Make the model at the cursor ready to fetch in chunks. With its weights in a second file, it is a zip."""
         if self._session is None:
             raise ExplorerError("No model is open.")
         with tempfile.TemporaryDirectory() as scratch:
@@ -84,15 +84,15 @@ class Desk:
         return {"name": path.name, "size": size, "position": self._session.explorer.position}
 
     @answers
-    def piece(self) -> str:
-        data = self._download.read(_PIECE_BYTES)
-        if len(data) < _PIECE_BYTES:
+    def chunk(self) -> str:
+        data = self._download.read(_CHUNK_BYTES)
+        if len(data) < _CHUNK_BYTES:
             self._download = io.BytesIO()
         return base64.b64encode(data).decode()
 
     def _open(self, explorer: Explorer, name: str) -> None:
         explorer.timeline.graph.name = name
-        self._session = Session(explorer)
+        self._session = ViewSession(explorer)
 
     def _require_room(self, size: int) -> None:
         if size > MAX_UPLOAD_BYTES:

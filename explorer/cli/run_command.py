@@ -12,18 +12,18 @@ from explorer.analysis.verification import Verification
 from explorer.analysis.verification.feeds import checked_feeds
 from explorer.api import Explorer
 from explorer.cli import loading, terminal
-from explorer.cli.files import require_apart, require_unprinted
+from explorer.cli.overwrites import require_apart, require_unprinted
 from explorer.cli.pass_files import file_of
 from explorer.errors import ExplorerError
 from explorer.formats.dispatch import planned_files, require_no_weights
-from explorer.formats.inputs import input_files, read_inputs
+from explorer.formats.input_files import input_files, read_inputs
 from explorer.formats.onnx.shared_data import data_files_of
 from explorer.formats.paths import output_path
 from explorer.ir import Graph
 from explorer.render import records
 from explorer.render.text import as_text
 from explorer.render.text.page import sections
-from explorer.render.text.steps import op_counts_text
+from explorer.render.text.runs import op_counts_text
 from explorer.wording import byte_size, printable
 
 _MISMATCH = 1
@@ -58,7 +58,7 @@ def run(
     require_apart("--report", page, "the model", [model])
     require_apart("--report", page, "the result", [target])
     if page:
-        from explorer.ui.report import require_html  # The view is slow to import.
+        from explorer.ui.report_page import require_html  # The view is slow to import.
 
         require_html(page)
     require_unprinted([model, target, page])

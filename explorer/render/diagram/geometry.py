@@ -7,12 +7,12 @@ from collections.abc import Iterator, Sequence
 from math import ceil
 from typing import NamedTuple
 
-from explorer.render.diagram.cards import Card, badge, card
-from explorer.render.diagram.layout import Arrangement, Reach
+from explorer.render.diagram.arrangement import Arrangement, Reach
+from explorer.render.diagram.boxes import Card, badge, card
 from explorer.render.diagram.lettering import one_line, shortened, text_width, wrapped
+from explorer.render.diagram.primitives import Curve, Figure, Group, Lines, Point, Rect, Shape, Text, straight
 from explorer.render.diagram.ranks import Item, Lane, Placing
 from explorer.render.diagram.scene import Box, Key, Scene
-from explorer.render.diagram.shapes import Curve, Figure, Group, Lines, Point, Rect, Shape, Text, straight
 from explorer.render.diagram.theme import STATES
 
 _MOST_ROOMY_ROWS = 4

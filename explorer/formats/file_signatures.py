@@ -7,7 +7,7 @@ import re
 from explorer.errors import ModelError
 
 _EXPORT = "Export the model to ONNX or TFLite first."
-_IMPOSTORS = (
+_SIGNATURES = (
     (rb"\Z", "is empty."),
     (rb"version https://git-lfs", "is a Git LFS pointer, not the model itself. Run `git lfs pull` to fetch it."),
     (rb"PK\x03\x04.*data\.pkl|\x80[\x02-\x05]", f"is a PyTorch checkpoint or another pickle. {_EXPORT}"),
@@ -21,7 +21,7 @@ _IMPOSTORS = (
 )
 
 
-def refuse_impostor(head: bytes, title: str) -> None:
-    for signature, verdict in _IMPOSTORS:
+def refuse_other_format(head: bytes, title: str) -> None:
+    for signature, verdict in _SIGNATURES:
         if re.match(signature, head, re.DOTALL):
             raise ModelError(f"{title} {verdict}")

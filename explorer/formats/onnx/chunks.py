@@ -1,4 +1,4 @@
-"""The bytes of a model in pieces. Built as one message, every weight would be copied three times over."""
+"""The bytes of a model in chunks. Built as one message, every weight would be copied three times over."""
 
 from __future__ import annotations
 
@@ -13,21 +13,21 @@ from explorer.formats.onnx.external import is_packed
 from explorer.formats.onnx.tensors import TYPE_CODES, fill_tensor
 from explorer.ir import Node
 
-Piece = bytes | memoryview
+Chunk = bytes | memoryview
 
 
-def model_pieces(model: onnx.ModelProto, initializers: Iterable[Node]) -> list[Piece]:
+def model_chunks(model: onnx.ModelProto, initializers: Iterable[Node]) -> list[Chunk]:
     """What protobuf would write for `model` with these constants added to its graph. It takes `model` apart."""
     graph_tail = _cut_after(model.graph, GraphProto.INITIALIZER_FIELD_NUMBER)
-    graph: list[Piece] = [model.graph.SerializeToString()]
+    graph: list[Chunk] = [model.graph.SerializeToString()]
     for node in initializers:
-        graph += _field(GraphProto.INITIALIZER_FIELD_NUMBER, _tensor_pieces(node))
+        graph += _field(GraphProto.INITIALIZER_FIELD_NUMBER, _tensor_chunks(node))
     model.ClearField("graph")
     tail = _cut_after(model, ModelProto.GRAPH_FIELD_NUMBER)
     return [model.SerializeToString(), *_field(ModelProto.GRAPH_FIELD_NUMBER, [*graph, graph_tail]), tail]
 
 
-def _tensor_pieces(node: Node) -> list[Piece]:
+def _tensor_chunks(node: Node) -> list[Chunk]:
     if node.source is not None:
         return [node.source.SerializeToString()]
     array, message = node.output.array, TensorProto(name=node.output.name)
@@ -49,10 +49,10 @@ def _cut_after(message: Message, number: int) -> bytes:
     return tail.SerializeToString()
 
 
-def _field(number: int, pieces: list[Piece]) -> list[Piece]:
+def _field(number: int, chunks: list[Chunk]) -> list[Chunk]:
     """A tag, the length as a varint, and the contents."""
-    header, length = [number << 3 | 2], sum(map(len, pieces))
+    header, length = [number << 3 | 2], sum(map(len, chunks))
     while length > 0x7F:
         header.append(length & 0x7F | 0x80)
         length >>= 7
-    return [bytes([*header, length]), *pieces]
+    return [bytes([*header, length]), *chunks]

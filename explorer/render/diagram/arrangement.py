@@ -114,8 +114,8 @@ def _ordered(row_of: list[int], hops: list[Hop], lanes: set[int]) -> list[list[i
     slots = sorted(range(len(row_of)), key=lambda slot: slot not in lanes)
     x = dict(zip(slots, map(float, range(len(slots))), strict=True))
     if len(set(row_of)) < len(row_of):
-        # Each separate piece would start at the top, so one of its slots is tied to its row.
-        ties = [f"top -> {slot} [minlen={row_of[slot] + 1}]" for slot in _tops_of_pieces(row_of, hops)]
+        # Each connected component would start at the top, so one of its slots is tied to its row.
+        ties = [f"top -> {slot} [minlen={row_of[slot] + 1}]" for slot in _tops_of_components(row_of, hops)]
         lines = [
             f'digraph {{ splines=none nslimit=0 {"mclimit=0.25" * (len(slots) > _LARGE)} node [shape=point label=""]',
             *map(str, slots),
@@ -131,7 +131,7 @@ def _ordered(row_of: list[int], hops: list[Hop], lanes: set[int]) -> list[list[i
     return rows
 
 
-def _tops_of_pieces(row_of: list[int], hops: list[Hop]) -> list[int]:
+def _tops_of_components(row_of: list[int], hops: list[Hop]) -> list[int]:
     joined: list[list[int]] = [[] for _ in row_of]
     for upper, lower in hops:
         joined[upper].append(lower)

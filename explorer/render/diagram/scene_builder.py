@@ -27,7 +27,7 @@ class Mark(NamedTuple):
 
 
 @dataclass
-class Excerpt:
+class SceneBuilder:
     """Nodes with a mark are drawn in full, and the others are muted context."""
 
     dialect: Dialect
