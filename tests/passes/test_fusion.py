@@ -12,13 +12,17 @@ from tests.support import op_counts, reason_declined, rewritten, saved, sketched
 
 @st.composite
 def layers(draw):
-    """A function that adds a layer to a sketch, and the shapes of its input and of one number a channel."""
+    """A function that adds a layer to a sketch, and the shapes of its input and of one number a channel.
+
+    Last comes what keeps a shift of its input, and one of its result, from going into it, if anything does.
+    """
     kind = draw(st.sampled_from(["Conv", "ConvTranspose", "Gemm", "MatMul"]))
     has_bias, groups = draw(st.booleans()), draw(st.integers(1, 3))
     inputs, outputs = (groups * draw(st.integers(1, 3)) for _ in range(2))
     if kind == "MatMul":
         shape = (*draw(st.lists(st.integers(1, 3), max_size=3)), inputs)
-        return (lambda g, x: g.MatMul(x, g.weight(inputs, outputs))), shape, (inputs,), (outputs,)
+        obstacles = ("", "") if len(shape) == 2 else ("matrices", "matrices")
+        return (lambda g, x: g.MatMul(x, g.weight(inputs, outputs))), shape, (inputs,), (outputs,), obstacles
     if kind == "Gemm":
         flip_a, flip_b = draw(st.integers(0, 1)), draw(st.integers(0, 1))
         attributes = {"transA": flip_a, "transB": flip_b, "alpha": draw(st.sampled_from([1.0, -0.5])), "beta": 1.5}
@@ -42,12 +46,13 @@ def layers(draw):
     def add(g, x):
         return g.op(kind, x, g.weight(*weight), *[g.weight(outputs)] * has_bias, **attributes)
 
-    return add, shape, before, after
+    is_padded = kind == "ConvTranspose" or any(attributes.get("pads", ()))
+    return add, shape, before, after, ("pads" if is_padded else "", "")
 
 
 @given(layers(), st.sampled_from(["Mul", "Div"]), st.booleans(), st.booleans())
 def test_a_scale_on_either_side_goes_into_any_layer(layer, kind, is_scalar, is_before):
-    add, shape, before, after = layer
+    add, shape, before, after, _ = layer
     g = Sketch()
     scale = g.weight(*(() if is_scalar else before if is_before else after), between=(0.3, 3))
     x = g.input(*shape)
@@ -56,15 +61,19 @@ def test_a_scale_on_either_side_goes_into_any_layer(layer, kind, is_scalar, is_b
 
 
 @given(layers(), st.sampled_from(["Add", "Sub"]), st.booleans(), st.booleans())
-def test_a_shift_is_fused_or_declined_with_a_reason(layer, kind, is_swapped, is_before):
-    add, shape, before, after = layer
+def test_a_shift_is_fused_exactly_where_nothing_is_in_its_way(layer, kind, is_swapped, is_before):
+    add, shape, before, after, obstacles = layer
     g = Sketch()
 
     def shift(y):
         return g.op(kind, *(y, g.weight(*(before if is_before else after)))[:: -1 if is_swapped else 1])
 
     ex = rewritten(g.model(add(g, shift(g.input(*shape))) if is_before else shift(add(g, g.input(*shape)))))
-    assert len(ex.nodes) == 1 or any(word in ex.declined()[0].reason for word in ("pads", "matrices"))
+    if obstacle := obstacles[0] if is_before else obstacles[1]:
+        assert len(ex.nodes) == 2
+        assert obstacle in ex.declined()[0].reason
+    else:
+        assert len(ex.nodes) == 1
 
 
 def conv(g, x=None, **attributes):

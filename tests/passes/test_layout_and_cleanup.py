@@ -159,4 +159,5 @@ def test_gemm_without_a_bias_needs_opset_11():
 
 def test_moved_ops_keep_their_names_and_origins():
     ex = explorer.load(on_input(residual), "move_transposes").run()
+    assert ex.steps
     assert all(node.name in node.origins for node in ex.nodes)

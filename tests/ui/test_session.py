@@ -62,11 +62,15 @@ def test_the_outline_agrees_with_the_run_also_after_a_skip(tmp_path):
 @pytest.mark.parametrize("name", explorer.examples.EXAMPLES)
 def test_every_question_is_answered_at_every_step(name):
     session = session_of(name)
+    asked = Counter()
     for position in range(1, finished(session)["steps"] + 1):
         step = ask(session, "frame", to=position, rings=2)["step"]
         assert all("figure" in ask(session, "figure", index=i)["html"] for i in range(len(step["tensors"])))
         for row in ask(session, "node", name=step["node"])["verdicts"] if step["node"] else []:
             assert ask(session, "verdict", which=row["id"])["pass"] == row["pass"]
+            asked["verdicts"] += 1
+        asked["figures"] += len(step["tensors"])
+    assert asked["verdicts"] and asked["figures"]
 
 
 def test_the_page_of_a_pass_has_its_schematic_and_the_source_of_its_bases():

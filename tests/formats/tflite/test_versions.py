@@ -70,13 +70,18 @@ def test_versions_are_the_converters(op_type, inputs, output, attributes, expect
 
 
 def test_litert_has_every_version_that_we_may_declare():
-    for op_type, needs in [*versions._BY_TYPE.items(), *versions._BY_RANK.items()]:
+    def lacks(op_type, version):
         n = Net()
-        n.op(op_type, n.input(1), version=max(needs.values()))
+        n.op(op_type, n.input(1), version=version)
         try:
             interpreter(packed(n.model))
-        except (RuntimeError, ValueError) as error:
-            assert "version" not in str(error), op_type
+        except (RuntimeError, ValueError) as error:  # Most of these ops are also refused for their inputs.
+            return "version" in str(error)
+        return False
+
+    for op_type, needs in [*versions._BY_TYPE.items(), *versions._BY_RANK.items()]:
+        assert not lacks(op_type, max(needs.values())), op_type
+        assert lacks(op_type, 99), op_type
 
 
 def test_every_op_that_we_may_declare_has_a_release():
