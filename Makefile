@@ -2,8 +2,11 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/installed
+QUICK := tests/ir tests/rewrite tests/render tests/ui tests/test_public_surface.py tests/analysis/test_why.py \
+	tests/formats/test_saving.py \
+	$(patsubst %,tests/passes/test_%.py,catalogue folding fusion layout_and_cleanup lowering recognition tflite_fusion)
 
-.PHONY: lab test lint docs
+.PHONY: lab test quick lint docs
 
 lab: $(INSTALLED)
 	$(BIN)/rewrite-explorer lab $(if $(MODEL),"$(MODEL)") $(ARGS)
@@ -11,11 +14,15 @@ lab: $(INSTALLED)
 test: $(INSTALLED)
 	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile $(ARGS)
 
-lint: $(INSTALLED)
+quick: $(INSTALLED)
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile --quiet $(QUICK) $(ARGS)
+
+lint: $(INSTALLED) node_modules/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/python -m tests.javascript.lint
 
 docs: $(INSTALLED)
 	$(BIN)/python -m tests.catalogue_page
@@ -23,4 +30,8 @@ docs: $(INSTALLED)
 $(INSTALLED): pyproject.toml
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --editable ".[tflite,dev]"
+	touch $@
+
+node_modules/installed: package.json
+	npm install --no-audit --no-fund
 	touch $@

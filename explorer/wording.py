@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
 MOST_LISTED = 4
 
@@ -14,6 +15,11 @@ def listed(items: Iterable[object], conjunction: str = "and", most: int = MOST_L
     if count > most:
         words[-1] = f"{count - most + 1} more"
     return f"{', '.join(words[:-1])} {conjunction} {words[-1]}" if len(words) > 1 else "".join(words)
+
+
+def elided(items: Sequence[Any], most: int, spell: Callable[[Any], str] = str) -> list[str]:
+    """The first few, and `…` for the rest."""
+    return [*map(spell, items[:most]), "…"] if len(items) > most else list(map(spell, items))
 
 
 def counted(count: int, noun: str, plural: str = "") -> str:

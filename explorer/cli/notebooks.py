@@ -56,7 +56,7 @@ def write_starter(model: str, format: str, options: dict[str, Any]) -> Path:
 
     stem = re.sub(r"[^\w-]+", "_", Path(model).stem)[:60]
     opening = _opening(model, options)
-    names = (Path(f"explore_{stem}{f'_{n}' * (n > 1)}.ipynb") for n in itertools.count(1))
+    names = (Path(f"explore_{stem}_{n}.ipynb" if n > 1 else f"explore_{stem}.ipynb") for n in itertools.count(1))
     path = next(each for each in names if not each.exists() or _opening_of(each) == opening)
     if path.exists():
         return path
@@ -93,6 +93,5 @@ def _opening(model: str, options: dict[str, Any]) -> str:
     source = f"explorer.example({model!r})" if is_example(model) else repr(str(Path(model).expanduser()))
     call = ", ".join([source, *(f"{name}={value!r}" for name, value in options.items())])
     running = [f"runpy.run_path({str(file)!r})" for file in files]
-    return "\n".join(
-        ["import runpy"] * bool(files) + ["import explorer", "", *running, f"ex = explorer.load({call})", "ex"]
-    )
+    imports = ["import runpy", "import explorer"] if files else ["import explorer"]
+    return "\n".join([*imports, "", *running, f"ex = explorer.load({call})", "ex"])

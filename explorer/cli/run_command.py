@@ -88,7 +88,8 @@ def run(
     else:
         terminal.show(sections(_summary(ex, verification), _outcome(saved, page, is_dry=output is None)))
     if differs:
-        terminal.complain("Error", f"Verification failed{', so no model was written' * bool(output)}.")
+        consequence = ", so no model was written" if output else ""
+        terminal.complain("Error", f"Verification failed{consequence}.")
         raise typer.Exit(_MISMATCH)
     if verification is not None and not verification.ok:
         terminal.complain("Warning", "No mismatch was found, but not everything could be checked.")
@@ -127,6 +128,7 @@ def _summary(ex: Explorer, verification: Verification | None) -> str:
 def _outcome(saved: Path | None, report: Path | None, *, is_dry: bool) -> str:
     written = [saved, *data_files_of(saved), report] if saved else [report]
     lines = [f"Wrote {path} ({byte_size(path.stat().st_size)})." for path in written if path]
-    lines += ["No model was written. Add -o OUT to save the result."] * is_dry
+    if is_dry:
+        lines.append("No model was written. Add -o OUT to save the result.")
     lines.append("`rewrite-explorer why` lists the matches that were declined.")
     return printable("\n".join(lines))

@@ -31,7 +31,7 @@ def grids(*terms: tuple[str, npt.ArrayLike] | str) -> Picture:
             shapes.append(text(left + width / 2, _TITLE + height / 2, term, "soft.sign"))
         else:
             table = tables[place]
-            left += _GAP * (place - 1 in tables)
+            left += _GAP if place - 1 in tables else 0
             column = max(34, round(CHARACTER_WIDTH * max(len(short(each)) for each in table.flat)) + 12)
             width = max(column * table.shape[1], round(CHARACTER_WIDTH * len(term[0])))
             x, y = left + (width - column * table.shape[1]) / 2, _TITLE + (height - _ROW * len(table)) / 2

@@ -14,7 +14,7 @@ from explorer.errors import ExplorerError
 from explorer.render.cards.parts import card
 from explorer.render.markup import Html, tag
 from explorer.ui.assets import standalone
-from explorer.ui.notebook import _REVEAL_STAND_IN
+from explorer.ui.notebook import show_stand_in
 
 Scene = TypeVar("Scene", bound=Callable[..., object])
 
@@ -31,10 +31,7 @@ def play(**controls: tuple[float, ...] | list[Any] | bool) -> Callable[[Scene], 
         display(panel)
         settings = ", ".join(f"{name} = {value}" for name, value in panel.settings.items())
         note = tag("p.note", f"A still picture, with {settings}. Run the cell to get the controls.")
-        # JupyterLab shows nothing for a widget whose kernel is gone, and this copy then takes its place.
-        still = standalone(tag("div.stack", note, panel.content))
-        hidden = tag("div.rx-stand-in", tag("style", _REVEAL_STAND_IN), still, style="display:none")
-        display({"text/html": str(hidden)}, raw=True)
+        show_stand_in(standalone(tag("div.stack", note, panel.content)))
         return scene
 
     return show
@@ -48,11 +45,11 @@ class Panel(ipywidgets.VBox):
         self._scene = scene
         self.controls = {name: _control(name, kind, parameters[name].default) for name, kind in controls.items()}
         self.content = _drawn(scene(**self.settings))
-        self.screen = ipywidgets.HTML(str(standalone(self.content)), layout={"min_width": "0"})
+        self.output = ipywidgets.HTML(str(standalone(self.content)), layout={"min_width": "0"})
         for control in self.controls.values():
             control.observe(self._redraw, "value")
         layout = {"flex_flow": "row wrap", "align_items": "flex-end", "margin": "0 0 6px"}
-        super().__init__([ipywidgets.Box(list(self.controls.values()), layout=layout), self.screen])
+        super().__init__([ipywidgets.Box(list(self.controls.values()), layout=layout), self.output])
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -66,7 +63,7 @@ class Panel(ipywidgets.VBox):
             self.content = _drawn(self._scene(**self.settings))
         except Exception as error:  # Raised from a callback, it would reach only JupyterLab's log.
             self.content = tag("p.finding.bad", f"{type(error).__name__}: {error}")
-        self.screen.value = str(standalone(self.content))
+        self.output.value = str(standalone(self.content))
 
 
 def _control(name: str, kind: Any, default: Any) -> Any:

@@ -37,8 +37,9 @@ def serve(model: Source | None, port: int, open_browser: bool, **options: Any) -
     spare: list[Explorer] = [] if model is None else [load(model, **options)]  # A bad model fails before we listen.
 
     def page() -> View:
-        explorer = spare.pop() if spare else None if model is None else load(model, **options)
-        return View(BrowserTab(explorer, options))
+        if model is not None and not spare:
+            spare.append(load(model, **options))
+        return View(BrowserTab(spare.pop() if spare else None, options))
 
     panel.config.raw_css.append(_PAGE_STYLE)
     try:

@@ -9,13 +9,13 @@ import time
 from collections.abc import Iterator
 
 from explorer.analysis.verification.results import unchecked
-from explorer.analysis.why import with_outlook
 from explorer.api import Explorer
 from explorer.ir import Node
 from explorer.progress import progress
 from explorer.render.diagram import step_diagrams
+from explorer.render.messages import ArchiveIndex, Matches, NodeData, Place, VerdictRow
 from explorer.render.numbers import tensor_figure
-from explorer.render.view import Data, graphs, nodes, stage
+from explorer.render.view import graphs, nodes, stage
 from explorer.render.view.matches import marks_of, matches_data, verdict_rows
 from explorer.render.view.outline import file_stem
 from explorer.rewrite.step import Step
@@ -24,7 +24,7 @@ from explorer.ui.session import ViewSession
 from explorer.wording import counted
 
 MOST_BYTES = 4_600_000
-_STEPS_TO_A_PACK = 16
+_PACK_STEPS = 16
 _PROOF_SECONDS = 20
 _MOST_NODES_DESCRIBED = 5000
 
@@ -34,10 +34,10 @@ class Archive:
 
     def __init__(self, explorer: Explorer) -> None:
         self.packs: dict[str, str] = {}
-        self._explorer, self._timeline, self._session = explorer, explorer.timeline, ViewSession(explorer)
+        self._timeline, self._session = explorer.timeline, ViewSession(explorer)
         self._size = self._drawn = 0
         self._verdicts: dict[str, Verdict] = {}
-        self._nodes: dict[str, list[tuple[int, Data]]] = {}
+        self._nodes: dict[str, list[tuple[int, NodeData]]] = {}
         self._omissions = [
             "Changing the run: skipping or applying a match, switching passes, saving the model.",
             "Wider context in the diagrams, other axes for the heatmaps, and PNG export.",
@@ -66,8 +66,10 @@ class Archive:
             self._add_numbers()
             self._add_exports()
         outline["omissions"] = self._omissions
-        index = {"outline": outline, "loaded": loaded, "position": position, "matches": matches, "parts": parts}
-        self._add("index", index | {"stepsToAPack": _STEPS_TO_A_PACK}, share=float("inf"))
+        index = ArchiveIndex(
+            outline=outline, loaded=loaded, position=position, matches=matches, parts=parts, stepsToAPack=_PACK_STEPS
+        )
+        self._add("index", index, share=float("inf"))
 
     def _add(self, key: str, content: object, *, share: float = 1) -> bool:
         """Add a pack, unless that would fill more than `share` of the file."""
@@ -100,8 +102,8 @@ class Archive:
             else:
                 comparison = unchecked("This step", "the report left that out")
             frames.append(frame | {"stamp": step.number + 1, "proof": stage.proof_data(comparison)})
-            if len(frames) == _STEPS_TO_A_PACK or step is timeline.steps[-1]:
-                self._add(f"steps {(step.number - 1) // _STEPS_TO_A_PACK}", frames, share=float("inf"))
+            if len(frames) == _PACK_STEPS or step is timeline.steps[-1]:
+                self._add(f"steps {(step.number - 1) // _PACK_STEPS}", frames, share=float("inf"))
                 frames = []
         if drawn < len(timeline.steps):
             self._omissions.append(f"The diagrams, checks and numbers of the steps after step {drawn:,}.")
@@ -114,17 +116,17 @@ class Archive:
             if len(self._nodes) < _MOST_NODES_DESCRIBED or node.name in self._nodes:
                 self._nodes.setdefault(node.name, []).append((self._timeline.position, nodes.node_data(node)))
 
-    def _add_matches(self) -> tuple[Data, dict[str, str]]:
-        declined = with_outlook(self._timeline, self._explorer.cursor.verdicts("declined", "invalid"))
+    def _add_matches(self) -> tuple[Matches, dict[str, str]]:
+        declined = self._session.explorer.declined()
         data = matches_data([], declined, self._register)
-        by_node: dict[str, list[Data]] = {}
+        by_node: dict[str, list[VerdictRow]] = {}
         for verdict in declined:
             for node in verdict.nodes:
                 by_node.setdefault(node.name, []).extend(verdict_rows([verdict], self._register))
         firsts = [group["members"][0]["id"] for group in data["declined"]]
         wanted = list(dict.fromkeys([*firsts, *self._verdicts]))
         for count, which in enumerate(wanted):
-            if not self._add(f"verdict {which}", stage.verdict_data(self._verdicts[which], 1), share=0.58):
+            if not self._add(f"verdict {which}", stage.verdict_data(which, self._verdicts[which], 1), share=0.58):
                 self._omissions.append(
                     f"The diagrams of {counted(len(wanted) - count, 'declined match', 'declined matches')}."
                 )
@@ -137,7 +139,7 @@ class Archive:
         self._verdicts[identity] = verdict
         return identity
 
-    def _add_graph(self, moment: str, marks: dict[str, str], *, share: float) -> list[list[object]]:
+    def _add_graph(self, moment: str, marks: dict[str, str], *, share: float) -> list[Place]:
         """Parts that between them show every op. Gives the name, op, part and scope of each op that one shows."""
         ops = sorted(self._timeline.graph.ops.values(), key=lambda node: (bool(node.scope.owner), node.position()))
         part_of: dict[str, str] = {}
@@ -149,7 +151,7 @@ class Archive:
                     break
                 part_of = dict.fromkeys([node.name, *data["drawn"]], key) | part_of
         return [
-            [n.name, n.op_type, part_of[n.name], graphs.scope_data(n.scope)["id"]] for n in ops if n.name in part_of
+            (n.name, n.op_type, part_of[n.name], graphs.scope_data(n.scope)["id"]) for n in ops if n.name in part_of
         ]
 
     def _add_numbers(self) -> None:
@@ -158,10 +160,10 @@ class Archive:
         for step in self._timeline.steps[: self._drawn]:
             for index, diff in enumerate(step.tensors[: stage.MOST_TENSORS]):
                 figure = None if missing else tensor_figure(diff)
-                if not figure or not self._add(f"figure {step.number} {index}", figure.html):
+                if not figure or not self._add(f"figure {step.number} {index}", figure["html"]):
                     missing += 1
-                elif figure.cells:
-                    cells[f"cells {step.number} {index}"] = figure.cells
+                elif figure["cells"]:
+                    cells[f"cells {step.number} {index}"] = figure["cells"]
         if missing:
             self._omissions.append(f"The numbers of the last {counted(missing, 'tensor')}.")
         if unread := sum(not self._add(key, content) for key, content in cells.items()):

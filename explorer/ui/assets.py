@@ -9,7 +9,6 @@ from pathlib import Path
 
 from explorer.render.diagram import STYLESHEET
 from explorer.render.markup import Html, tag, used_rules
-from explorer.render.view import Data
 
 _STATIC = Path(__file__).with_name("static")
 _CARD_STYLES = ("base", "cards", "numbers")
@@ -21,7 +20,7 @@ def host_script(host: str) -> str:
 
 
 @cache
-def view_assets() -> Data:
+def view_assets() -> dict[str, object]:
     paths = [
         _STATIC / "main.js",
         *(path for folder in ("core", "parts", "tabs") for path in _STATIC.glob(f"{folder}/*.js")),

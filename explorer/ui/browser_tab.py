@@ -13,7 +13,7 @@ from explorer.api import Explorer, load
 from explorer.errors import ExplorerError
 from explorer.examples import EXAMPLES, example
 from explorer.limits import MAX_UPLOAD_BYTES
-from explorer.render.view import Data
+from explorer.render.messages import Envelope, Frame, Offer, Packed
 from explorer.ui.replies import answers, reply
 from explorer.ui.session import ViewSession
 from explorer.wording import byte_size
@@ -31,17 +31,17 @@ class BrowserTab:
         self._upload_name, self._upload = "", io.BytesIO()
         self._download = io.BytesIO()
 
-    def answer(self, message: Data) -> Data:
+    def answer(self, message: dict[str, Any]) -> Envelope:
         outcome = reply(message, self._session, self)
-        return outcome | {"stamp": self._session and self._session.stamp}
+        return outcome | {"stamp": self._session.stamp if self._session else None}
 
     @answers
-    def frame(self) -> Data:
+    def frame(self) -> Frame:
         """Asked only while no model is open."""
         return {"outline": None}
 
     @answers
-    def offer(self) -> Data:
+    def offer(self) -> Offer:
         return {"examples": EXAMPLES, "limit": byte_size(MAX_UPLOAD_BYTES)}
 
     @answers
@@ -66,7 +66,7 @@ class BrowserTab:
         self._open(load(data, **self._options), self._upload_name)
 
     @answers
-    def pack(self) -> Data:
+    def pack(self) -> Packed:
         """Make the model at the cursor ready to fetch in chunks. With its weights in a second file, it is a zip."""
         if self._session is None:
             raise ExplorerError("No model is open.")

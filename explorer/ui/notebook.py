@@ -26,7 +26,6 @@ _REVEAL_STAND_IN = Html(
 
 
 def show_live(part: Explorer | TensorDiff) -> None:
-    """JupyterLab ignores the picture beside a widget whose kernel is gone, so a hidden copy follows the widget."""
     shell = get_ipython()
     if not hasattr(shell, "kernel"):  # IPython in a terminal.
         print(repr(part))
@@ -34,9 +33,13 @@ def show_live(part: Explorer | TensorDiff) -> None:
     bundle = as_mimebundle(part)
     display(bundle, raw=True)
     if _WIDGET in bundle:
-        still = _poster(_picture(part)) if isinstance(part, Explorer) else Html(bundle["text/html"])
-        hidden = tag("div.rx-stand-in", tag("style", _REVEAL_STAND_IN), still, style="display:none")
-        display({"text/html": str(hidden)}, raw=True)
+        show_stand_in(_poster(_picture(part)) if isinstance(part, Explorer) else Html(bundle["text/html"]))
+
+
+def show_stand_in(still: Html) -> None:
+    """JupyterLab shows nothing for a widget whose kernel is gone, and this hidden output then takes its place."""
+    hidden = tag("div.rx-stand-in", tag("style", _REVEAL_STAND_IN), still, style="display:none")
+    display({"text/html": str(hidden)}, raw=True)
 
 
 def as_mimebundle(part: object) -> dict[str, Any]:
@@ -48,8 +51,8 @@ def as_mimebundle(part: object) -> dict[str, Any]:
         return bundle | _reference(_widgets().ExplorerWidget(part, _poster(picture)))
     if isinstance(part, TensorDiff):
         figure = tensor_figure(part)
-        bundle["text/html"] = html = str(standalone(figure.html))
-        return bundle | _reference(_widgets().TensorWidget(part, html)) if figure.cells else bundle
+        bundle["text/html"] = html = str(standalone(figure["html"]))
+        return bundle | _reference(_widgets().TensorWidget(part, html)) if figure["cells"] else bundle
     content = card(part)
     return bundle | {"text/html": str(standalone(content))} if content else bundle
 
@@ -72,8 +75,7 @@ def _poster(picture: Diagram | SideBySide) -> Html:
 
 
 def _reference(widget: Any) -> dict[str, Any]:
-    view = {"version_major": 2, "version_minor": 0, "model_id": widget.model_id}
-    return {_WIDGET: view}
+    return {_WIDGET: {"version_major": 2, "version_minor": 0, "model_id": widget.model_id}}
 
 
 def _widgets() -> Any:

@@ -7,11 +7,11 @@ import logging
 import re
 import warnings
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from explorer.errors import BrokenPassWarning, ExplorerError
 from explorer.process import collector_paused
-from explorer.render.view import Data
+from explorer.render.messages import Envelope
 from explorer.wording import first_line
 
 Method = TypeVar("Method", bound=Callable[..., object])
@@ -23,9 +23,9 @@ def answers(method: Method) -> Method:
     return method
 
 
-def reply(message: Data, *answerers: object) -> Data:
+def reply(message: dict[str, Any], *answerers: object) -> Envelope:
     """The first of `answerers` that knows the question is given those of its fields that it names."""
-    outcome: Data = {"viewer": message.get("viewer"), "id": message.get("id")}
+    outcome: Envelope = {"viewer": message.get("viewer"), "id": message.get("id")}
     fields = {re.sub("[A-Z]", lambda found: f"_{found[0].lower()}", key): value for key, value in message.items()}
     methods = (getattr(each, str(message.get("ask")), None) for each in answerers)
     method = next((each for each in methods if hasattr(each, "answers")), None)

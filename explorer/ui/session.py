@@ -3,31 +3,34 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
-from functools import cached_property
+from functools import cached_property, partial
 
 from explorer.analysis.verification import StepChecker
 from explorer.analysis.why import with_outlook
 from explorer.api import Explorer
 from explorer.errors import ExplorerError
 from explorer.ir import Graph
+from explorer.render import messages
 from explorer.render.cards.pass_cards import pass_card
 from explorer.render.diagram import step_diagrams, verdict_diagram
 from explorer.render.markup import tag
+from explorer.render.messages import Again, Frame, Proof, TensorFigure
 from explorer.render.numbers import tensor_figure
-from explorer.render.view import Data, graphs, nodes, stage
+from explorer.render.view import graphs, nodes, stage
 from explorer.render.view.matches import marks_of, matches_data, verdict_rows
 from explorer.render.view.outline import Outline, file_stem
 from explorer.rewrite.step import Step
 from explorer.rewrite.verdict import Verdict
-from explorer.ui.background import Background, Plan
+from explorer.ui.background import Background
 from explorer.ui.replies import answers, explained
 
 _SLICE_SECONDS = 0.025
-_AWAITED_SLICE_SECONDS = 0.5
+_AWAITED_SLICE_SECONDS = 0.525
 _SECONDS_FOR_A_MATCH_ON_THE_WAY = 1e-4
 _MOST_PINS = 8
+_PROOF_POLL_MS = 80
 
 _serials = itertools.count(1)
 
@@ -56,7 +59,7 @@ class ViewSession:
         self._verdicts: dict[str, Verdict] = {}
         self._pins: dict[int, Step | None] = {}
         self._marks: tuple[int, dict[str, str]] = (0, {})
-        self._figures, self._proofs = Background(again_ms=0), Background(again_ms=80)
+        self._figures, self._proofs = Background[TensorFigure](), Background[Proof]()
 
     @property
     def stamp(self) -> int:
@@ -65,14 +68,14 @@ class ViewSession:
         return self._stamps.of(timeline.state, tuple(timeline.judges), frozenset(timeline.skipped))
 
     @answers
-    def frame(self, to: int | None = None, rings: int = 1, known: int | None = None, has_step: bool = False) -> Data:
+    def frame(self, to: int | None = None, rings: int = 1, known: int | None = None, has_step: bool = False) -> Frame:
         """The step at the cursor, after moving it if asked. What the view has already is left out."""
         self.rings, timeline = rings, self._timeline
         if to is not None:
             while to > len(timeline.steps) and not self._is_final:
                 self._work(0)
             self.explorer.goto(min(to, len(timeline.steps)))
-        frame: Data = {"stamp": self.stamp, "position": timeline.position}
+        frame: Frame = {"stamp": self.stamp, "position": timeline.position}
         if known != self._version:
             frame["outline"] = self.outline()
         elif has_step and to == timeline.position:
@@ -83,31 +86,31 @@ class ViewSession:
             return frame | stage.bare_frame_data(timeline, explained(error))
 
     @answers
-    def preview(self, position: int, rings: int = 1) -> Data | None:
+    def preview(self, position: int, rings: int = 1) -> Frame | Again | None:
         """The frame of a step next to the cursor, so that the view can show it the moment a key is pressed."""
         if not 0 < position <= len(self._timeline.steps):
             return None
         step = self._timeline.steps[position - 1]
-        figure = self._figures.answer(*_figure_job(step, 0, None, None)) if step.tensors else None
-        if figure and "again" in figure:
-            return figure
+        figure = self._figure(step, 0, None, None) if step.tensors else None
+        if step.tensors and figure is None:
+            return {"again": 0}
         with self._timeline.visiting(step):
             frame = stage.frame_data(self._timeline, rings)
-        frame["step"]["figure"] = figure
-        return frame | {"version": self._version}
+        return {**frame, "step": {**(frame["step"] or {}), "figure": figure}, "version": self._version}
 
     @answers
-    def work(self, is_awaited: bool = False) -> Data:
+    def work(self, is_awaited: bool = False) -> messages.OutlineData:
         """The graph travels to the last step and back for each slice, so a long way earns a longer slice."""
         way = sum(step.match_count for step in self._timeline.steps[self._timeline.position :])
-        self._work(_AWAITED_SLICE_SECONDS * is_awaited + _SLICE_SECONDS + way * _SECONDS_FOR_A_MATCH_ON_THE_WAY)
+        seconds = _AWAITED_SLICE_SECONDS if is_awaited else _SLICE_SECONDS
+        self._work(seconds + way * _SECONDS_FOR_A_MATCH_ON_THE_WAY)
         return self.outline()
 
-    def outline(self) -> Data:
-        return self._outline.data() | {"version": self._version, "isFinal": self._is_final, "halt": self._halted}
+    def outline(self) -> messages.OutlineData:
+        return self._outline.data(self._version, self._is_final, self._halted)
 
     @answers
-    def matches(self) -> Data:
+    def matches(self) -> messages.Matches | Again:
         survey = self.explorer.cursor.survey
         if not survey.refresh(_SLICE_SECONDS):
             return {"again": 0}
@@ -116,53 +119,53 @@ class ViewSession:
         return matches_data(ready, declined, self.register)
 
     @answers
-    def verdict(self, which: str, rings: int = 1) -> Data:
+    def verdict(self, which: str, rings: int = 1) -> messages.VerdictData:
         (verdict,) = with_outlook(self._timeline, [self._registered(which)])
-        return stage.verdict_data(verdict, rings) | {"id": which}
+        return stage.verdict_data(which, verdict, rings)
 
     @answers
-    def figure(self, index: int = 0, down: int | None = None, across: int | None = None) -> Data | None:
+    def figure(self, index: int = 0, down: int | None = None, across: int | None = None) -> TensorFigure | Again | None:
         step = self._timeline.state
         if step is None or index >= len(step.tensors):
             return None
-        return self._figures.answer(*_figure_job(step, index, down, across))
+        return self._figure(step, index, down, across) or {"again": 0}
 
     @answers
-    def proof(self) -> Data | None:
-        def plan() -> Callable[[], Data]:
-            assert step is not None
+    def proof(self) -> Proof | Again | None:
+        def plan(step: Step) -> Callable[[], Proof]:
             check = self.checker.plan(step)
             return lambda: stage.proof_data(check())
 
-        step = self._timeline.state
-        return self._proofs.answer(step, plan) if step else None
+        if step := self._timeline.state:
+            return self._proofs.answer(step, partial(plan, step)) or {"again": _PROOF_POLL_MS}
+        return None
 
     @answers
-    def node(self, name: str, down: int | None = None, across: int | None = None) -> Data:
+    def node(self, name: str, down: int | None = None, across: int | None = None) -> messages.NodeData:
         """A node that the step at the cursor removed is shown as it was."""
         timeline, step = self._timeline, self._timeline.state
-        is_gone = nodes.find_node(timeline.graph, name) is None
+        is_gone = timeline.graph.find(name) is None
         with timeline.visiting(step.previous if is_gone and step else step) as graph:
-            if (node := nodes.find_node(graph, name)) is None:
+            if (node := graph.find(name)) is None:
                 return {"absence": "The graph has no such node at this step."}
             data = nodes.node_data(node)
             constant = nodes.constant_of(node)
-            figure = constant and tensor_figure(constant, down, across)._asdict()
+            figure = tensor_figure(constant, down, across) if constant else None
         verdicts: list[Verdict] = []
         with suppress(ExplorerError):  # A value that was only renamed has no history of its own.
             verdicts = self.explorer.why(name)
-        remark = "This step removed it. It is shown as it was." * is_gone
+        remark = "This step removed it. It is shown as it was." if is_gone else ""
         return data | {"remark": remark, "figure": figure, "verdicts": verdict_rows(verdicts, self.register)}
 
     @answers
-    def graph(self, scope: str | None = None, around: str | None = None) -> Data:
+    def graph(self, scope: str | None = None, around: str | None = None) -> messages.GraphData:
         graph, (stamp, marks) = self._timeline.graph, self._marks
-        centre = nodes.find_node(graph, around) if around else None
+        centre = graph.find(around) if around else None
         found = graphs.find_scope(graph, scope)
         return graphs.graph_data(self._timeline, found, centre, marks if stamp == self.stamp else {})
 
     @answers
-    def search(self, query: str) -> Data:
+    def search(self, query: str) -> messages.Found:
         return graphs.search_data(self._timeline.graph, query)
 
     @answers
@@ -172,7 +175,7 @@ class ViewSession:
         return tag("p.note", f"{name} is no pass of the pipeline: it was asked for when loading, or applied by hand.")
 
     @answers
-    def export(self, form: str, which: str | None = None, rings: int = 1) -> Data:
+    def export(self, form: str, which: str | None = None, rings: int = 1) -> messages.Exported:
         step, stem = self._timeline.state, file_stem(self._timeline.graph.name)
         if which:
             verdict = self._registered(which)
@@ -181,7 +184,7 @@ class ViewSession:
         return stage.export_data(diagrams, f"{stem}-step-{self._timeline.position}", form)
 
     @answers
-    def pin(self) -> Data:
+    def pin(self) -> messages.Pin:
         """Remember the graph at the cursor, since a cell or another view may move on before it is saved."""
         pin = next(_serials)
         self._pins = dict([*self._pins.items(), (pin, self._timeline.state)][-_MOST_PINS:])
@@ -237,6 +240,10 @@ class ViewSession:
             raise ExplorerError("The graph has changed since that match was listed. Choose it again.")
         return self._verdicts[identity]
 
+    def _figure(self, step: Step, index: int, down: int | None, across: int | None) -> TensorFigure | None:
+        draw = partial(tensor_figure, step.tensors[index], down, across)
+        return self._figures.answer((step, index, down, across), lambda: draw)
+
     def _work(self, seconds: float) -> None:
         try:
             if not self._halted:
@@ -261,8 +268,3 @@ class ViewSession:
     @property
     def _version(self) -> int:
         return self._versions.of(self._plan, self._is_final)
-
-
-def _figure_job(step: Step, index: int, down: int | None, across: int | None) -> tuple[Hashable, Plan]:
-    diff = step.tensors[index]
-    return (step, index, down, across), lambda: lambda: tensor_figure(diff, down, across)._asdict()

@@ -6,6 +6,7 @@ import asyncio
 import os
 import threading
 import time
+from typing import Any
 
 import anywidget
 import ipywidgets
@@ -14,8 +15,8 @@ import traitlets
 from explorer.api import Explorer
 from explorer.errors import ExplorerError
 from explorer.formats.dispatch import planned_files
+from explorer.render.messages import Envelope, Saved, TensorFigure
 from explorer.render.numbers import tensor_figure
-from explorer.render.view import Data
 from explorer.rewrite.change import TensorDiff
 from explorer.ui import assets
 from explorer.ui.replies import answers, reply
@@ -45,7 +46,7 @@ class _LiveWidget(anywidget.AnyWidget):
             self._loop = None
         self.on_msg(self._receive)
 
-    def _receive(self, _: object, message: Data, __: object) -> None:
+    def _receive(self, _: object, message: dict[str, Any], __: object) -> None:
         """JupyterLab delivers messages in a thread of their own, even while a cell runs and moves the graph."""
         if message.get("ask") == "assets":
             self.send({"assets": assets.view_assets()})
@@ -54,7 +55,7 @@ class _LiveWidget(anywidget.AnyWidget):
         else:
             self._answer(message)
 
-    def _answer(self, message: Data) -> None:
+    def _answer(self, message: dict[str, Any]) -> None:
         raise NotImplementedError
 
 
@@ -63,13 +64,13 @@ class TensorWidget(_LiveWidget):
         super().__init__("tensor", poster)
         self._diff = diff
 
-    def _answer(self, message: Data) -> None:
+    def _answer(self, message: dict[str, Any]) -> None:
         if message.get("ask") != "leave":
             self.send(reply(message, self))
 
     @answers
-    def figure(self, down: int | None = None, across: int | None = None) -> Data:
-        return tensor_figure(self._diff, down, across)._asdict()
+    def figure(self, down: int | None = None, across: int | None = None) -> TensorFigure:
+        return tensor_figure(self._diff, down, across)
 
 
 class ExplorerWidget(_LiveWidget):
@@ -82,7 +83,7 @@ class ExplorerWidget(_LiveWidget):
         self._next_frame_at = 0.0
         explorer.cursor.listeners.append(self._follow_cell)
 
-    def _answer(self, message: Data) -> None:
+    def _answer(self, message: dict[str, Any]) -> None:
         if message.get("ask") == "leave":
             self._viewers.discard(message["viewer"])
             return
@@ -99,14 +100,14 @@ class ExplorerWidget(_LiveWidget):
             return
         if time.monotonic() >= self._next_frame_at:
             frame = reply({"ask": "frame", "rings": self._session.rings}, self._session).get("answer")
-            self.send({"frame": frame, "stamp": self._session.stamp})
+            self.send(Envelope(frame=frame, stamp=self._session.stamp))
             self._next_frame_at, self._has_told = time.monotonic() + _SECONDS_BETWEEN_FRAMES, False
         elif not self._has_told:
-            self.send({"isStale": True})
+            self.send(Envelope(isStale=True))
             self._has_told = True
 
     @answers
-    def save(self, path: str, may_replace: bool = False, pin: int | None = None) -> Data:
+    def save(self, path: str, may_replace: bool = False, pin: int | None = None) -> Saved:
         """Large weights go in a second file, which is not to be lost silently either."""
         try:
             with self._session.pinned(pin) as graph:

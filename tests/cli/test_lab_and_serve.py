@@ -6,7 +6,6 @@ import subprocess
 import sys
 import time
 import urllib.request
-from importlib import import_module
 from pathlib import Path
 
 import nbformat
@@ -18,9 +17,7 @@ from explorer.cli import notebooks
 @pytest.fixture
 def launched(monkeypatch):
     calls = []
-    monkeypatch.setattr(
-        import_module("explorer.cli.lab_command"), "_launch", lambda *arguments: calls.append(arguments)
-    )
+    monkeypatch.setattr("explorer.cli.lab_command._launch", lambda *arguments: calls.append(arguments))
     return calls
 
 

@@ -82,6 +82,16 @@ def test_the_png_is_the_same_picture_and_small():
     assert alone.getpixel((2 * (conv.x + conv.width - 10), 2 * (conv.y + 10))) == ImageColor.getrgb(light("layer"))
 
 
+def test_the_png_has_its_text_and_the_colours_of_its_states():
+    before, _ = pair()
+    picture = Image.open(io.BytesIO(before.png())).convert("RGB")
+    conv = box(before, "conv")
+    title = picture.crop((2 * conv.x + 16, 2 * conv.y + 8, 2 * conv.x + 80, 2 * conv.y + 36))
+    assert title.convert("L").getextrema()[1] > 240
+    colours = {colour for _, colour in picture.getcolors()}
+    assert {ImageColor.getrgb(light(state)) for state in ("removed", "changed")} <= colours
+
+
 def test_the_style_can_be_left_to_the_page():
     before, _ = pair()
     assert STYLESHEET in before.svg()

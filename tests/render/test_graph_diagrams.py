@@ -4,7 +4,7 @@ import pytest
 
 import explorer
 from explorer import Sketch
-from explorer.render.diagram import graph_diagram, node_diagram, verdict_diagram
+from explorer.render.diagram import graph_diagram, verdict_diagram
 from tests.render.drawn import assert_tidy, box, boxes, named, words
 
 
@@ -54,12 +54,13 @@ def test_a_verdict_is_drawn_as_the_graph_was(ex):
     assert ex.position == len(ex.steps)
 
 
-def test_more_rings_show_more_around_a_node(ex):
-    node = ex.timeline.graph.ops["stem"]
-    near, far = (node_diagram(ex.timeline, node, rings) for rings in (1, 2))
-    assert named(near, "focus") == {"stem"}
-    assert named(near, "context") == {"normalise", "stem_scale"}
-    assert named(far, "context") == {"image", "normalise", "stem_scale", "stem_act"}
+def test_more_rings_show_more_around_a_match():
+    ex = explorer.load(explorer.example("mobile_block"))
+    match = next(each for each in ex.matches("fuse_conv_mul") if each.node.name == "stem_scale")
+    near, far = (verdict_diagram(match, rings) for rings in (1, 2))
+    assert named(near, "match") == {"stem", "stem_scale"}
+    assert named(near, "context") == {"normalise", "stem_act"}
+    assert named(far, "context") > {"image", "normalise", "stem_act"}
 
 
 def test_a_small_graph_is_drawn_whole_with_its_marks(ex):

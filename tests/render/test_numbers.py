@@ -47,7 +47,7 @@ def test_an_outlier_of_either_side_survives_any_choice_of_axes(shape, data):
 @pytest.mark.parametrize("axes", [(None, None), (1, None), (0, 2), (3, 1)])
 def test_each_cell_reads_out_the_numbers_of_one_real_element(axes):
     weight, scale = random.normal(size=(70, 60, 3, 2)).astype(np.float32), random.normal(size=(70, 1, 1, 1))
-    cells = tensor_figure(scaled(weight, scale), *axes).cells
+    cells = tensor_figure(scaled(weight, scale), *axes)["cells"]
     assert cells["arithmetic"] == "{0} × {1} = {2}"
     for term, array in zip(cells["terms"], (weight, scale, weight * scale), strict=False):
         shown = np.array(term["texts"].replace("−", "-").split(), float).reshape(term["size"])
@@ -57,7 +57,7 @@ def test_each_cell_reads_out_the_numbers_of_one_real_element(axes):
 
 def test_before_and_after_share_one_scale_on_which_the_sign_is_the_hue():
     weight = np.ones((12, 12, 1, 1), np.float32)
-    maps = heatmaps(tensor_figure(scaled(weight, np.array(-4.0))).html)
+    maps = heatmaps(tensor_figure(scaled(weight, np.array(-4.0)))["html"])
     (red, _, blue, weak), (after_red, _, after_blue, strong) = maps["Before"][0, 0], maps["After"][0, 0]
     assert red > blue
     assert after_blue > after_red
@@ -67,8 +67,8 @@ def test_before_and_after_share_one_scale_on_which_the_sign_is_the_hue():
 def test_a_small_tensor_is_a_table_with_each_elements_arithmetic():
     weight = np.array([[1, 2], [3, 4]], np.float32)
     drawn = tensor_figure(scaled(weight, np.array([[10.0], [-0.5]]), "oi"))
-    assert drawn.cells is None
-    assert workings(drawn.html) == {
+    assert drawn["cells"] is None
+    assert workings(drawn["html"]) == {
         *("W′[0,0] = 1 × 10 = 10", "W′[0,1] = 2 × 10 = 20"),
         *("W′[1,0] = 3 × −0.5 = −1.5", "W′[1,1] = 4 × −0.5 = −2"),
     }
@@ -76,21 +76,21 @@ def test_a_small_tensor_is_a_table_with_each_elements_arithmetic():
 
 def test_a_fold_shows_its_operands_and_its_result():
     a = np.arange(6).reshape(2, 3)
-    html = tensor_figure(diff_of(a.T, Derivation("y = Transpose(a)", None, {"a": Tensor.of(a)}))).html
+    html = tensor_figure(diff_of(a.T, Derivation("y = Transpose(a)", None, {"a": Tensor.of(a)})))["html"]
     assert re.findall(r"<td[^>]*>(\d)<", html) == list("012345" + "031425")
 
 
 def test_a_quantised_tensor_shows_stored_and_real_values():
     stored = np.array([[10, -20], [30, 40]], np.int8)
-    html = tensor_figure(diff_of(stored, None, Quantization((0.5, 0.1), (2, 0), 1))).html
+    html = tensor_figure(diff_of(stored, None, Quantization((0.5, 0.1), (2, 0), 1)))["html"]
     assert {"[1,0] = 30, which stands for 14", "[0,1] = −20, which stands for −2"} < workings(html)
 
 
 def test_a_harmful_fusion_is_warned_of():
     weight, scale = random.normal(size=(16, 8, 1, 1)).astype(np.float32), np.ones((16, 1, 1, 1))
-    assert "per-tensor int8" not in tensor_figure(scaled(weight, scale)).html
+    assert "per-tensor int8" not in tensor_figure(scaled(weight, scale))["html"]
     scale[3] = 2000
-    assert "per-tensor int8" in tensor_figure(scaled(weight, scale)).html
+    assert "per-tensor int8" in tensor_figure(scaled(weight, scale))["html"]
 
 
 @pytest.mark.filterwarnings("error")
@@ -116,10 +116,10 @@ def test_a_harmful_fusion_is_warned_of():
     ],
 )
 def test_every_kind_of_tensor_shows_sensibly(array, text):
-    assert text in tensor_figure(diff_of(array)).html
-    assert text in tensor_figure(diff_of(array, Derivation("", Tensor.of(np.array(array))))).html
+    assert text in tensor_figure(diff_of(array))["html"]
+    assert text in tensor_figure(diff_of(array, Derivation("", Tensor.of(np.array(array)))))["html"]
 
 
 def test_a_tensor_past_the_limit_is_described_and_not_read(monkeypatch):
     monkeypatch.setattr(figure, "MOST_ELEMENTS", 10)
-    assert "12 elements are too many to draw" in tensor_figure(diff_of(np.zeros(12))).html
+    assert "12 elements are too many to draw" in tensor_figure(diff_of(np.zeros(12)))["html"]

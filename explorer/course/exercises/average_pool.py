@@ -31,7 +31,9 @@ def check(same_is_right: Callable[..., object]) -> Feedback:
 def _counterexample(slide: Slide, answer: bool) -> Feedback:
     same = slide.same()
     if not answer:
-        fault = "the windows are the same" + ": the spare padding at the end is never reached" * (same != slide)
+        fault = "the windows are the same"
+        if same != slide:
+            fault += ": the spare padding at the end is never reached"
     elif slide.length != same.length:
         fault = f"the number of windows is {slide.length} in ONNX and {same.length} with SAME"
     else:

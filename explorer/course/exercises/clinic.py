@@ -24,7 +24,7 @@ def check(patient: onnx.ModelProto, cured: object) -> Feedback:
         yours, theirs = short(given.flat[worst]), short(true.flat[worst])
         seen = f"On a loud input, yours gives {yours} where the patient gives {theirs}."
         is_ceiling = np.allclose(true, given.clip(max=true.max()), atol=1e-4)
-        return wrong(seen + " Small results agree, so look at the ceiling." * is_ceiling)
+        return wrong(f"{seen} Small results agree, so look at the ceiling." if is_ceiling else seen)
     ex = load(cured, "fuse_conv_mul").run()
     if len(ex.nodes) > 2:
         reasons = [verdict.reason for node in ex.nodes if node.kind == "Mul" for verdict in ex.why(node)]

@@ -66,7 +66,8 @@ class Sketch:
         """Add any op. With several `outputs` the result is a list. `None` leaves an optional input out."""
         name = self._names.claim(name or op_type.lower())
         results = [self._names.claim(f"{name}_out") for _ in range(outputs)]
-        names = ["" if each is None else each if isinstance(each, str) else self.constant(each) for each in inputs]
+        given = ("" if each is None else each for each in inputs)
+        names = [each if isinstance(each, str) else self.constant(each) for each in given]
         self._graph.node.append(helper.make_node(op_type, names, results, name, domain=domain or None, **attributes))
         self._domains.add(domain)
         return results[0] if outputs == 1 else results

@@ -15,14 +15,8 @@ from explorer.limits import MAX_NODES
 ALIGNMENT = 16
 """Kernels read weights where they lie in the file, and the schema promises them this alignment."""
 
-_SCALARS = {
-    name: struct.Struct(f"<{code}")
-    for name, code in zip(
-        ("Bool", "Int8", "Uint8", "Int16", "Uint16", "Int32", "Uint32", "Int64", "Uint64", "Float32", "Float64"),
-        "?bBhHiIqQfd",
-        strict=True,
-    )
-}
+_SCALAR_NAMES = ("Bool", "Int8", "Uint8", "Int16", "Uint16", "Int32", "Uint32", "Int64", "Uint64", "Float32", "Float64")
+_SCALARS = {name: struct.Struct(f"<{code}") for name, code in zip(_SCALAR_NAMES, "?bBhHiIqQfd", strict=True)}
 _MOST_TABLES_IN_A_LIST = 4 * MAX_NODES
 _MOST_SHARING = 8
 """Parts of a file may be pointed at more than once, but not so often that it unfolds to many times its size."""

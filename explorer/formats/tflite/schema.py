@@ -1,14 +1,16 @@
 """The layout of each table, learnt from the code that flatc generated for the installed schema.
 
 That code checks no bounds and skips fields that it does not know, so files are read with these layouts instead.
+The packages ship no .fbs or .bfbs file to read them from, and a table of our own would fall behind the installed
+schema. So each generated writer tells its slot to a recorder, and each reader tells its type on an empty table.
 """
 
 from __future__ import annotations
 
 import importlib
 import re
+import struct
 from functools import cache
-from types import SimpleNamespace
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -22,6 +24,8 @@ IDENTIFIERS = {"tflite": b"TFL3", "circle": b"CIR0"}
 _UNIONS = {"Details": "QuantizationDetails", "ArraySegments": "SparseIndexVector", "ArrayIndices": "SparseIndexVector"}
 _CIRCLE_WORDS = {"adjoint_lhs": "adj_x", "adjoint_rhs": "adj_y"}
 _WORD_START = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
+_EMPTY_FIELDS = struct.pack("<I2H64HiI2Q", 136, 132, 8, *[4] * 64, 132, 4, 0, 0)
+"""A flatbuffer whose root has 64 fields. All point at zeros, which read as an empty string, vector or table."""
 
 
 class Field(NamedTuple):
@@ -35,15 +39,10 @@ class Field(NamedTuple):
 
 
 _RETIRED = {
-    ("circle", "SubGraph"): [Field("data_format", 5, "scalar", "Int8", 0)],
-    **{(format, "SignatureDef"): [Field("tag", 3, "string")] for format in _MODULES},
-    **{
-        (format, "ResizeBilinearOptions"): [
-            Field(name, slot, "scalar", "Int32", 0) for slot, name in enumerate(("new_height", "new_width"))
-        ]
-        for format in _MODULES
-    },
+    "SignatureDef": [Field("tag", 3, "string")],
+    "ResizeBilinearOptions": [Field(*each, "scalar", "Int32", 0) for each in (("new_height", 0), ("new_width", 1))],
 }
+_RETIRED_IN = {"tflite": _RETIRED, "circle": _RETIRED | {"SubGraph": [Field("data_format", 5, "scalar", "Int8", 0)]}}
 """Deprecated fields, which older files still fill and for which flatc generates nothing."""
 
 _COMPRESSION = {
@@ -94,28 +93,23 @@ class Schema:
         self.package = _PACKAGES[format]
         self._module = importlib.import_module(_MODULES[format])
         self._layouts = {name: Layout(self, name, fields) for name, fields in _COMPRESSION.items()}
-        self._enums: dict[str, dict[int, str]] = {}
-        self._numbers: dict[str, dict[str, int]] = {}
+        self.names, self.numbers = cache(self._names), cache(self._numbers)
 
     def table(self, layout: str, /, **fields: Any) -> Table:
         return Table(self.layout(layout), {name: each for name, each in fields.items() if each is not None})
 
-    def names(self, enum: str) -> dict[int, str]:
-        if enum not in self._enums:
-            self._enums[enum] = {number: name for name, number in self.numbers(enum).items()}
-        return self._enums[enum]
+    def _names(self, enum: str) -> dict[int, str]:
+        return {number: name for name, number in self.numbers(enum).items()}
 
-    def numbers(self, enum: str) -> dict[str, int]:
-        if enum not in self._numbers:
-            members = vars(getattr(self._home(enum), enum))
-            self._numbers[enum] = {name: number for name, number in members.items() if not name.startswith("_")}
-        return self._numbers[enum]
+    def _numbers(self, enum: str) -> dict[str, int]:
+        members = vars(getattr(self._home(enum), enum))
+        return {name: number for name, number in members.items() if not name.startswith("_")}
 
     def layout(self, name: str) -> Layout:
         if name not in self._layouts:
             reader = None if name.isdigit() else getattr(self._home(name), name)
             words = [word for word in vars(reader) if hasattr(self._home(name), f"{name}Add{word}")] if reader else []
-            fields = [self._field(name, word) for word in words] + _RETIRED.get((self.format, name), [])
+            fields = [self._field(name, word) for word in words] + _RETIRED_IN[self.format].get(name, [])
             self._layouts[name] = Layout(self, name, fields)
         return self._layouts[name]
 
@@ -124,16 +118,16 @@ class Schema:
         return getattr(self._module, name) if self.format == "circle" else self._module
 
     def _field(self, table: str, word: str) -> Field:
-        """Call the generated writer and reader of a field on stand-ins, and see what they ask for."""
         name = _WORD_START.sub("_", word).lower()
         name = _CIRCLE_WORDS.get(name, name)
-        scalar, slot, default = _CallRecorder.of(getattr(self._home(table), f"{table}Add{word}"))
+        recorder = _SlotRecorder()
+        getattr(self._home(table), f"{table}Add{word}")(recorder, 0)
+        scalar, slot, default = recorder.seen
         if scalar != "UOffsetTRelative":
             return Field(name, slot, "scalar", scalar, bool(default) if scalar == "Bool" else default)
-        reader = getattr(self._home(table), table)()
-        reader._tab = _ANY_TABLE
+        reader = getattr(self._home(table), table).GetRootAs(_EMPTY_FIELDS)
         if hasattr(reader, f"{word}AsNumpy"):
-            number_type = getattr(reader, f"{word}AsNumpy")()
+            number_type = getattr(reader, f"{word}AsNumpy")().dtype.name
             return Field(name, slot, "numbers", number_type, np.empty(0, number_type))
         if hasattr(reader, f"{word}Length"):
             return Field(name, slot, "tables", type(getattr(reader, word)(0)).__name__, ())
@@ -150,31 +144,13 @@ def schema_of(format: str) -> Schema:
     return Schema(format)
 
 
-class _CallRecorder:
+class _SlotRecorder:
     """Stands in for a flatbuffer builder, whose methods are named `Prepend<Type>Slot`."""
 
     seen: tuple[str, int, Any]
-
-    @classmethod
-    def of(cls, add_field: Any) -> tuple[str, int, Any]:
-        recorder = cls()
-        add_field(recorder, 0)
-        return recorder.seen
 
     def __getattr__(self, method: str) -> Any:
         def record(slot: int, _: Any, default: Any) -> None:
             self.seen = method.removeprefix("Prepend").removesuffix("Slot"), slot, default
 
         return record
-
-
-_ANY_TABLE = SimpleNamespace(
-    Bytes=b"",
-    Pos=0,
-    Offset=lambda _: 4,
-    Vector=lambda _: 0,
-    Indirect=lambda _: 0,
-    String=lambda _: b"",
-    Union=lambda *_: None,
-    GetVectorAsNumpy=lambda flags, _: flags.name,
-)

@@ -58,11 +58,12 @@ def comparison_table(comparisons: list[Comparison]) -> Html:
 def verification_card(verification: Verification) -> Html:
     steps = verification.steps
     doubtful = [each for each in steps if each.status != "same"]
+    heading = tag("h3", f"{len(doubtful):,} of {counted(len(steps), 'step')}")
     return tag(
         "div.stack",
         tag(f"p.finding.{TONES[verification.status]}", status_label(verification.status), " ", verification.summary),
         [tag("h3", "Outputs"), comparison_table(verification.outputs)] if verification.outputs else None,
-        [tag("h3", f"{len(doubtful):,} of {counted(len(steps), 'step')}"), comparison_table(doubtful)] * bool(doubtful),
+        [heading, comparison_table(doubtful)] if doubtful else None,
         (tag("p.finding.unsure", warning) for warning in verification.warnings[:_MOST_COMPARISONS]),
         left_out(len(verification.warnings) - _MOST_COMPARISONS),
         (tag("p.note", note) for note in verification.notes),

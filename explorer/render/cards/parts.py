@@ -30,7 +30,7 @@ def card(part: object) -> Html | None:
             heading = _heading(f"step {part.number}", part.pass_name, part.summary)
             return tag("div.stack", heading, before_and_after(step_diagrams(part)))
         case TensorDiff():
-            return tensor_figure(part).html
+            return tensor_figure(part)["html"]
         case Verdict():
             heading = _heading(checks.status_label(part.status), part.pass_name, part.summary or str(part.node))
             return tag("div.stack", heading, tag("div.beside", picture(verdict_diagram(part)), findings(part)))
@@ -69,7 +69,7 @@ def _listing(items: Sequence[Any]) -> Html | None:
         case Comparison():
             return checks.comparison_table(list(items))
         case TensorDiff():
-            figures = (tensor_figure(each).html for each in items[:_MOST_FIGURES])
+            figures = (tensor_figure(each)["html"] for each in items[:_MOST_FIGURES])
             return tag("div.stack.figures", figures, checks.left_out(len(items) - _MOST_FIGURES))
         case Verdict():
             return _verdicts(items)

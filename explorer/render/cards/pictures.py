@@ -13,7 +13,7 @@ def lean_svg(diagram: Diagram | SideBySide) -> str:
     svg = diagram.svg()
     light, _, dark = STYLESHEET.rpartition("[data-theme=dark]")
     light = used_rules(light, svg)
-    dark = re.sub(r"(--[\w-]+):[^;]*;", lambda colour: colour[0] * (colour[1] in light), dark)
+    dark = re.sub(r"(--[\w-]+):[^;]*;", lambda colour: colour[0] if colour[1] in light else "", dark)
     return svg.replace(STYLESHEET, f"{light}@media(prefers-color-scheme:dark){{{dark}}}", 1)
 
 

@@ -6,7 +6,7 @@ place, and `geometry` turns that into shapes, which `svg` writes.
 
 from explorer.render.diagram.diagram import Diagram, SideBySide, side_by_side
 from explorer.render.diagram.of_graphs import graph_diagram
-from explorer.render.diagram.of_matches import node_diagram, verdict_diagram
+from explorer.render.diagram.of_matches import verdict_diagram
 from explorer.render.diagram.of_steps import schematic, step_diagrams
 from explorer.render.diagram.theme import STYLESHEET
 
@@ -15,7 +15,6 @@ __all__ = [
     "Diagram",
     "SideBySide",
     "graph_diagram",
-    "node_diagram",
     "schematic",
     "side_by_side",
     "step_diagrams",

@@ -44,7 +44,7 @@ class Arrangement:
         for placing in grid.placings:
             for upper, lower, _ in placing.hops:
                 hop = placing.slots[upper], placing.slots[lower]
-                self._weights[hop] += _WEIGHT_BY_LANES[(hop[0] in lanes) + (hop[1] in lanes)]
+                self._weights[hop] += _WEIGHT_BY_LANES[sum(slot in lanes for slot in hop)]
         self._rows = _ordered(grid.rows, list(self._weights), lanes)
         self._column = self._columns(grid.rows)
 
@@ -90,7 +90,7 @@ class Arrangement:
         def claim(hop: Hop) -> tuple[float, ...]:
             upper, lower = hop
             off_centre = abs(place[lower] - middles[0][upper]) + abs(place[upper] - middles[1][lower])
-            return -self._weights[hop], -(lower in below) - (upper in above), off_centre
+            return -self._weights[hop], -sum([lower in below, upper in above]), off_centre
 
         vertical: defaultdict[int, list[Hop]] = defaultdict(list)
         hangs_from: dict[int, int] = {}
@@ -116,8 +116,9 @@ def _ordered(row_of: list[int], hops: list[Hop], lanes: set[int]) -> list[list[i
     if len(set(row_of)) < len(row_of):
         # Each connected component would start at the top, so one of its slots is tied to its row.
         ties = [f"top -> {slot} [minlen={row_of[slot] + 1}]" for slot in _tops_of_components(row_of, hops)]
+        effort = "mclimit=0.25" if len(slots) > _LARGE else ""
         lines = [
-            f'digraph {{ splines=none nslimit=0 {"mclimit=0.25" * (len(slots) > _LARGE)} node [shape=point label=""]',
+            f'digraph {{ splines=none nslimit=0 {effort} node [shape=point label=""]',
             *map(str, slots),
             *(f"{upper} -> {lower}" for upper, lower in hops),
             *ties,

@@ -7,7 +7,7 @@ from math import ceil
 from typing import NamedTuple
 
 from explorer.render.diagram.lettering import shortened, text_width
-from explorer.render.diagram.primitives import Curve, Group, Lines, Point, Rect, Shape, Text, rounded
+from explorer.render.diagram.primitives import Curve, Group, Lines, Point, Rect, Shape, Text, rounded_top
 from explorer.render.diagram.scene import Box
 from explorer.render.diagram.theme import STATES
 
@@ -54,8 +54,9 @@ def card(box: Box, at_least: float = 0, *, is_tight: bool = False) -> Card:
     """
     if box.kind == "constant":
         return _constant(box, at_least)
-    is_tight &= box.state not in ("blocker", "focus")
-    plain = _pill(box) if box.kind != "op" else (_muted_op if box.state == "context" else _op)(box, at_least, is_tight)
+    is_tight &= box.state != "blocker"
+    draw_op = _muted_op if box.state == "context" else _op
+    plain = draw_op(box, at_least, is_tight) if box.kind == "op" else _pill(box)
     if box.state not in STATES:
         return plain
     radius = _RADIUS if box.kind == "op" else plain.height / 2
@@ -76,7 +77,7 @@ def _even(width: float) -> int:
 def _op(box: Box, at_least: float, is_tight: bool) -> Card:
     title, activation = shortened(box.title, 190, _title), shortened(box.activation, 80, _bold)
     chip = _bold(activation) + 10 if activation else 0
-    heading = _title(title) + (chip and chip + 4)
+    heading = _title(title) + (chip + 4 if chip else 0)
     name = _beside(box.detail, _TIGHT_ROOM - heading) if is_tight else shortened(box.detail, max(_NAME_ROOM, heading))
     if is_tight:
         widths, y = [heading + (text_width(name) + 7 if name else 0)], _HEAD - 1
@@ -84,23 +85,22 @@ def _op(box: Box, at_least: float, is_tight: bool) -> Card:
     else:
         widths, y = [heading, text_width(name)], _HEAD + 13
         lines = [Text("soft", _PAD, y, name)]
-    highlighted = []
+    highlights = []
     for row in box.rows:
         label, y = shortened(row.label, _ROW_ROOM * 0.75, _bold), y + _LINE
         indent = _bold(label) + 5 if label else 0
         text = shortened(row.text, max(_ROW_ROOM - indent, 120))
         lines += [Text("strong", _PAD, y, label), Text("body", _PAD + indent, y, text)]
         widths.append(indent + text_width(text))
-        highlighted += [y] * row.is_changed
+        if row.is_changed:
+            highlights.append(y - 11)
     width = _even(max(max(widths) + 2 * _PAD, _NARROWEST_OP, at_least))
     has_body = y > _HEAD
     height = y + 6 if has_body else _HEAD
-    shapes: list[Shape] = [
-        Rect("card" if has_body else "head", 0, 0, width, height, _RADIUS),
-        *[Curve("head", rounded(width, _HEAD, _RADIUS, 0))] * has_body,
-        Text("op", _PAD, 15, title),
-        *(Rect("highlight", 4, level - 11, width - 8, _LINE, 3) for level in highlighted),
-    ]
+    shapes: list[Shape] = [Rect("card" if has_body else "head", 0, 0, width, height, _RADIUS)]
+    if has_body:
+        shapes.append(Curve("head", rounded_top(width, _HEAD, _RADIUS)))
+    shapes += [Text("op", _PAD, 15, title), *(Rect("highlight", 4, top, width - 8, _LINE, 3) for top in highlights)]
     if activation:
         shapes += [Rect("chip", width - chip - 4, 4, chip, 14, 7), Text("strong", width - chip + 1, 15, activation)]
     return Card(box, width, height, shapes + lines)
@@ -113,13 +113,12 @@ def _beside(name: str, room: float) -> str:
 
 
 def _muted_op(box: Box, at_least: float, is_tight: bool) -> Card:
-    title = shortened(box.title + f" + {box.activation}" * bool(box.activation), 190, _bold)
-    name = (
-        _beside(box.detail, _TIGHT_ROOM - 26 - _bold(title))
-        if is_tight
-        else shortened(box.detail, max(_bold(title), 88))
-    )
-    indent = (_bold(title) + 6 * bool(name)) * is_tight
+    title = shortened(f"{box.title} + {box.activation}" if box.activation else box.title, 190, _bold)
+    if is_tight:
+        name = _beside(box.detail, _TIGHT_ROOM - 26 - _bold(title))
+        indent = _bold(title) + (6 if name else 0)
+    else:
+        name, indent = shortened(box.detail, max(_bold(title), 88)), 0
     width = _even(max(max(_bold(title), indent + text_width(name)) + 2 * _PAD + 5, at_least))
     height = 20 if is_tight else 33
     shapes: list[Shape] = [
@@ -139,7 +138,7 @@ def _constant(box: Box, at_least: float) -> Card:
     is_one_line = not title or indent + text_width(detail) <= _CONSTANT_ROOM + 12
     inner = indent + text_width(detail) if is_one_line else max(_bold(title), text_width(detail))
     is_marked, is_muted = box.state in STATES, box.state == "context"
-    width, height = _even(max(inner + 14 + 4 * is_marked, at_least)), 20 if is_one_line else 33
+    width, height = _even(max(inner + (18 if is_marked else 14), at_least)), 20 if is_one_line else 33
     plate = Rect("muted" if is_muted else "slip", 0, 0, width, height, 3)
     shapes: list[Shape] = [plate]
     if is_marked:
@@ -147,7 +146,7 @@ def _constant(box: Box, at_least: float) -> Card:
         shapes = [*plates, badge(box.state, width, height / 2)]
     shapes += [
         Text("quiet" if is_muted else "strong", 7, 14, title),
-        Text("soft" if is_muted else "body", 7 + indent * is_one_line, height - 6, detail),
+        Text("soft" if is_muted else "body", 7 + indent if is_one_line else 7, height - 6, detail),
     ]
     return Card(box, width, height, shapes)
 

@@ -14,7 +14,7 @@ from explorer.ir import Node, Scope, Tensor, Value, ValueType
 from explorer.ir.types import Shape, dim_text
 from explorer.ops import families
 from explorer.render.diagram.scene import Row
-from explorer.wording import counted
+from explorer.wording import counted, elided
 
 _MOST_WRITTEN_OUT = 8
 _LONGEST_LIST = 24
@@ -140,8 +140,7 @@ def _number(number: object) -> str:
 
 
 def _numbers(numbers: Sequence[object]) -> str:
-    more = ", …" * (len(numbers) > _MOST_WRITTEN_OUT)
-    return f"[{', '.join(map(_number, numbers[:_MOST_WRITTEN_OUT]))}{more}]"
+    return f"[{', '.join(elided(numbers, _MOST_WRITTEN_OUT, _number))}]"
 
 
 def attribute_rows(node: Node, twin: Node | None) -> Iterator[Row]:
@@ -181,7 +180,9 @@ def _attribute_caption(name: str, value: Any) -> str:
         return _tensor_caption(value)
     if isinstance(value, tuple | list):
         return _numbers(value) if all(isinstance(each, int | float | str) for each in value) else ""
-    return value if isinstance(value, str) else _number(value) if isinstance(value, int | float) else ""
+    if isinstance(value, int | float):
+        return _number(value)
+    return value if isinstance(value, str) else ""
 
 
 def link_caption(value: Value) -> str:

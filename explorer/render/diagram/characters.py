@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
-from itertools import zip_longest
+from itertools import product, zip_longest
 
 from explorer.render.diagram.arrangement import Arrangement, Reach
 from explorer.render.diagram.geometry import states_in
@@ -17,8 +17,8 @@ _STEM = 4
 """The column of a box, after its sign and its bracket, that its links follow."""
 _LONGEST_NAME = 28
 
-_UP, _DOWN, _LEFT, _RIGHT = 1, 2, 4, 8
-_JOINTS = " │││─╯╮┤─╰╭├─┴┬┼"
+_JOINTS = dict(zip(product((False, True), repeat=4), " ───│╭╮┬│╰╯┴│├┤┼", strict=True))
+"""By whether a line leaves up, down, left and right."""
 
 _Line = dict[int, str]
 """Pieces of text by the column at which they start."""
@@ -55,20 +55,21 @@ def _short(name: str) -> str:
 def _caption(box: Box) -> str:
     sign = f"{STATES[box.state].sign} " if box.state in STATES else ""
     if box.kind == "op":
-        return f"{sign}[{_short(box.title)}{f' + {_short(box.activation)}' * bool(box.activation)}] {_short(box.name)}"
-    kind = f"{box.kind} " * (box.kind in ("input", "output", "tensor"))
+        title = " + ".join(_short(word) for word in (box.title, box.activation) if word)
+        return f"{sign}[{title}] {_short(box.name)}"
+    kind = f"{box.kind} " if box.kind in ("input", "output", "tensor") else ""
     return f"{sign}({kind}{f'{_short(box.title)} {_short(box.detail)}'.strip()})"
 
 
 def _block(box: Box) -> list[str]:
     """Each line after the first starts at the column after the stem."""
     indent = " " * (_STEM + 2)
-    lines = ["  " * (box.state not in STATES) + _caption(box)]
-    lines += [
-        f"{indent}  {'~ ' * row.is_changed}{f'{_short(row.label)} {_short(row.text)}'.strip()}" for row in box.rows
-    ]
+    lines = [_caption(box) if box.state in STATES else f"  {_caption(box)}"]
+    for row in box.rows:
+        sign = "~ " if row.is_changed else ""
+        lines.append(f"{indent}  {sign}" + f"{_short(row.label)} {_short(row.text)}".strip())
     lines += [f"{indent[:-1]}◄─ {_caption(side)}" for side in box.sides]
-    return lines + [f"{indent}{shortened(box.result, 40, columns)}"] * bool(box.result)
+    return [*lines, indent + shortened(box.result, 40, columns)] if box.result else lines
 
 
 def _lines(grid: Grid, placing: Placing, blocks: dict[Item, list[str]], xs: list[int]) -> list[_Line]:
@@ -83,7 +84,8 @@ def _lines(grid: Grid, placing: Placing, blocks: dict[Item, list[str]], xs: list
     for _, items in sorted(by_row.items()):
         channel = _channel({item: list(below[item]) for item in items if below[item]}, stems)
         depth = max(len(blocks.get(item, [])) for item in items)
-        for index in range(max(depth, 1 if channel else 2 if depth else 0)):
+        least = 2 if depth else 0
+        for index in range(max(depth, 1 if channel else least)):
             line: _Line = {}
             for item in items:
                 block = blocks.get(item, [])
@@ -121,10 +123,7 @@ def _channel(below: dict[Item, list[Item]], stems: dict[Item, int]) -> list[_Lin
     for upper in turning:
         start, ends = stems[upper], entries[upper]
         first, last = min(start, *ends), max(start, *ends)
-        line = {
-            x: _JOINTS[_UP * (x == start) + _DOWN * (x in ends) + _LEFT * (x > first) + _RIGHT * (x < last)]
-            for x in range(first, last + 1)
-        }
+        line = {x: _JOINTS[x == start, x in ends, x > first, x < last] for x in range(first, last + 1)}
         running.discard(start)
         lines.append(line | dict.fromkeys(running - set(ends), "│"))
         running.update(ends)

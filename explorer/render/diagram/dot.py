@@ -23,7 +23,9 @@ def as_dot(scene: Scene) -> str:
             lines += [f"{ids[key]}_{index} [{_look(side)}]", f"{ids[key]}_{index} -> {ids[key]}"]
     for link in scene.links:
         result = scene.boxes[link.source].result
-        attributes = [f"label={_label([f' {result}'])}"] * bool(result) + ["style=dashed"] * link.is_loose
+        attributes = [f"label={_label([f' {result}'])}"] if result else []
+        if link.is_loose:
+            attributes.append("style=dashed")
         lines.append(f"{ids[link.source]} -> {ids[link.target]} [{' '.join(attributes)}]".removesuffix(" []"))
     return "\n".join(["digraph {", *(f"  {line}" for line in lines), "}", ""])
 
@@ -36,20 +38,20 @@ def _label(lines: list[str]) -> str:
 
 def _look(box: Box) -> str:
     state = STATES.get(box.state)
-    title = f"{state.sign} " if state else ""
-    title += (
-        f"{box.kind} " * (box.kind in ("input", "output", "tensor"))
-        + box.title
-        + f" + {box.activation}" * bool(box.activation)
-    )
+    title = f"{box.title} + {box.activation}" if box.activation else box.title
+    if box.kind in ("input", "output", "tensor"):
+        title = f"{box.kind} {title}"
+    if state:
+        title = f"{state.sign} {title}"
     label = _label([title, box.detail, *(f"{row.label} {row.text}".strip() for row in box.rows)])
     if box.state == "context":
         fill, ink = "wash", "soft"
+    elif box.family:
+        fill, ink = box.family, "white"
     else:
-        fill, ink = (box.family, "white") if box.family else ("parchment" if box.kind == "constant" else "wash", "ink")
+        fill, ink = "parchment" if box.kind == "constant" else "wash", "ink"
     look = f'label={label} fillcolor="{light(fill)}" fontcolor="{light(ink)}"'
     if state is None:
         return f'{look} color="{light("border")}"'
-    return f'{look} color="{light(box.state)}" penwidth=3' + ' style="rounded,filled,dashed"' * (
-        "broken" in state.outline
-    )
+    dashes = ' style="rounded,filled,dashed"' if "broken" in state.outline else ""
+    return f'{look} color="{light(box.state)}" penwidth=3{dashes}'

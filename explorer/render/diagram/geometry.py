@@ -46,7 +46,8 @@ class _Cluster(NamedTuple):
     @property
     def reach(self) -> Reach:
         half = self.card.width / 2
-        beside = _SIDE_LINK + self.sides[0].width + _BADGE if self.sides else _BADGE * (self.card.box.state in STATES)
+        badge_room = _BADGE if self.card.box.state in STATES else 0
+        beside = _SIDE_LINK + self.sides[0].width + _BADGE if self.sides else badge_room
         return Reach(half + self.card.margin, max(half + beside, text_width(self.label) + 6))
 
 
@@ -56,10 +57,10 @@ def figures(scenes: Sequence[Scene], arrangement: Arrangement) -> list[Figure]:
     is_tight = len(set(grid.rows)) > _MOST_ROOMY_ROWS
     clusters = _clusters(scenes, is_tight=is_tight)
     frame = _Frame(arrangement, clusters)
-    width = max(frame.width, _NARROWEST_NOTE * any(scene.notes for scene in scenes), *map(_legend_width, scenes))
+    width = max(frame.width, *(_NARROWEST_NOTE for scene in scenes if scene.notes), *map(_legend_width, scenes))
     footers = [list(_footer(scene, width)) for scene in scenes]
     footer_height = _FOOTER_LINE * max(map(len, footers))
-    size = ceil(width + 2 * _MARGIN), ceil(frame.height + 2 * _MARGIN + (footer_height and footer_height + 10))
+    size = ceil(width + 2 * _MARGIN), ceil(frame.height + 2 * _MARGIN + (footer_height + 10 if footer_height else 0))
     twins: dict[str, str] = {}
     result = []
     for scene, placing, own, footer in zip(scenes, grid.placings, clusters, footers, strict=True):

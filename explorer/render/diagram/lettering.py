@@ -19,11 +19,11 @@ _BOLD = (
     "67 61 78 72 28 56 72 61 83 72 78 67 78 72 67 61 72 67 94 67 67 61 33 28 33 58 56 33 56 61 56 61 56 33 61 61 28 "
     "28 56 28 89 61 61 61 61 39 56 33 61 56 78 56 56 50 39 28 39 58"
 )
-_ADVANCES = [
-    {chr(code): int(advance) for code, advance in enumerate(table.split(), 32)}
+_ADVANCES = {
+    weight: {chr(code): int(advance) for code, advance in enumerate(table.split(), 32)}
     | {"×": 58, "−": 58, "…": 100, "‹": 33, "›": 33, "′": 24}
-    for table in (_REGULAR, _BOLD)
-]
+    for weight, table in (("regular", _REGULAR), ("bold", _BOLD))
+}
 _MOST_CHARACTERS = 60
 
 
@@ -37,12 +37,14 @@ def columns(text: str) -> int:
 
 
 def _cells(character: str) -> int:
-    return 0 if unicodedata.combining(character) else 2 if unicodedata.east_asian_width(character) in "WF" else 1
+    if unicodedata.combining(character):
+        return 0
+    return 2 if unicodedata.east_asian_width(character) in "WF" else 1
 
 
 @lru_cache(maxsize=8192)
 def text_width(text: str, size: int = 11, *, bold: bool = False) -> float:
-    advances = _ADVANCES[bold]
+    advances = _ADVANCES["bold" if bold else "regular"]
     return sum(advances.get(c) or (0, 72, 110)[_cells(c)] for c in text) * size / 100
 
 

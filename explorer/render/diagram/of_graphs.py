@@ -34,7 +34,7 @@ def graph_diagram(
     """
     graph = timeline.graph
     if isinstance(around, str):
-        around = graph.ops.get(around) or (graph.values[around].producer if around in graph.values else None)
+        around = graph.find(around)
     scope = scope or (around.scope if around else graph.main)
     near = Neighbours(graph, scope)
     ops = [node for node in scope.nodes if node.is_op]

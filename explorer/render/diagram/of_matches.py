@@ -1,4 +1,4 @@
-"""The surroundings of a match or of one node."""
+"""The surroundings of a match."""
 
 from __future__ import annotations
 
@@ -22,20 +22,13 @@ def verdict_diagram(verdict: Verdict, rings: int = 1) -> Diagram:
     timeline = verdict.moment.timeline
     blockers = [check.blocker for check in verdict.failed if check.blocker]
     with timeline.visiting(verdict.moment.step):
-        return _marked(timeline, f"A match of {verdict.pass_name}", verdict.nodes, "match", blockers, rings)
+        return _marked(timeline, f"A match of {verdict.pass_name}", verdict.nodes, blockers, rings)
 
 
-def node_diagram(timeline: Timeline, node: Node, rings: int = 1) -> Diagram:
-    """A node of the graph at the cursor, among its neighbours."""
-    return _marked(timeline, str(node), [node], "focus", [], rings)
-
-
-def _marked(
-    timeline: Timeline, title: str, nodes: Sequence[Node], state: str, blockers: list[Node | Value], rings: int
-) -> Diagram:
+def _marked(timeline: Timeline, title: str, nodes: Sequence[Node], blockers: list[Node | Value], rings: int) -> Diagram:
     near = Neighbours(timeline.graph, nodes[0].scope)
     nodes = nodes[:_MOST_MATCHED]
-    marks = {key_of(node): Mark(state) for node in nodes}
+    marks = {key_of(node): Mark("match") for node in nodes}
     keys = near.around(marks, rings)
     continued = set(marks)
     blamed = {value for each in blockers for value in ([each] if isinstance(each, Value) else each.outputs)}

@@ -41,7 +41,7 @@ def step_diagrams(step: Step, rings: int = 1) -> tuple[Diagram, Diagram]:
             keys += after.neighbours.around(change.keys, rings)
             last = after.scene("After", keys, continued)
         first = before.scene("Before", keys, continued)
-    notes = [f"The first of {step.match_count:,} matches in this step."] * (step.match_count > 1)
+    notes = [f"The first of {step.match_count:,} matches in this step."] if step.match_count > 1 else []
     if change.left_out:
         notes.append(f"Not drawn: {counted(change.left_out, 'more node')} that this changes.")
     if not first.boxes and not last.boxes:
@@ -98,8 +98,8 @@ class _Side:
             if partner and is_stored(partner.producer):
                 self.featured[node.name, slot] = Mark(
                     "changed",
-                    f"input {slot * (node.kind not in families.COMMUTATIVE)} of {node.name}",
-                    "′" * (self.state == "added" and node.kind in _WEIGHTED),
+                    f"input {0 if node.kind in families.COMMUTATIVE else slot} of {node.name}",
+                    "′" if self.state == "added" and node.kind in _WEIGHTED else "",
                 )
             else:
                 self.featured[node.name, slot] = Mark(self.state if value in self.stored else "plain")
@@ -126,7 +126,7 @@ class _Change:
         # What goes on inside an op that comes or goes is told on that op.
         is_told = any(node.bodies for node in removed + added)
         elsewhere = {node.name for node in removed + added if node.is_op and node.scope is not self.scope}
-        self.left_out = len(everything) - len(self.keys) + len(elsewhere) * (not is_told)
+        self.left_out = len(everything) - len(self.keys) + (0 if is_told else len(elsewhere))
         for side in self.sides:
             for key in self.keys:
                 if key in side.boxed:

@@ -66,13 +66,11 @@ def straight(start: Point, end: Point) -> list[Point]:
     return [start, end, end]
 
 
-def rounded(width: float, height: float, top: float, bottom: float) -> list[Point]:
-    """The outline of a rectangle at the origin, with one radius for its top corners and one for the others."""
-    corners = [((width, 0), (1, 0), top), ((width, height), (0, 1), bottom), ((0, height), (-1, 0), bottom)]
-    points: list[Point] = [(top, 0)]
-    for (x, y), (dx, dy), radius in [*corners, ((0, 0), (0, -1), top)]:
-        handle = radius * 0.448  # Which makes a quarter of a circle.
-        points += straight(points[-1], (x - dx * radius, y - dy * radius))
-        points += [(x - dx * handle, y - dy * handle), (x - dy * handle, y + dx * handle)]
-        points.append((x - dy * radius, y + dx * radius))
-    return points
+def rounded_top(width: float, height: float, radius: float) -> list[Point]:
+    """The outline of a rectangle at the origin whose two top corners are round."""
+    handle = radius * 0.448  # Which makes a quarter of a circle.
+    points: list[Point] = [(radius, 0), *straight((radius, 0), (width - radius, 0))]
+    points += [(width - handle, 0), (width, handle), (width, radius)]
+    for corner in ((width, height), (0, height), (0, radius)):
+        points += straight(points[-1], corner)
+    return [*points, (0, handle), (handle, 0), (radius, 0)]

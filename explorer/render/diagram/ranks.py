@@ -125,7 +125,7 @@ def _take_turns(result: Grid, placing: Placing, items: dict[Item, int], shared: 
         waiting = {item: _ties(placing, item) for item in items if items[item] == row and item not in shared}
         ties = {other: _ties(first, other) for other in others}
         pairs = [(item, other) for item in waiting for other in others]
-        pairs.sort(key=lambda pair: -len(waiting[pair[0]] & ties[pair[1]]) - 3 * (pair[0] == pair[1]))
+        pairs.sort(key=lambda pair: -len(waiting[pair[0]] & ties[pair[1]]) - (3 if pair[0] == pair[1] else 0))
         for item, other in pairs:
             if item not in placing.slots and other in ties:
                 placing.slots[item] = first.slots[other]

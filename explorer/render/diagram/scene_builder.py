@@ -85,7 +85,7 @@ class SceneBuilder:
                 # Going on after the last that is drawn lets a user page through any number of readers.
                 last = max((index for index, each in enumerate(side) if each in scene.boxes), default=-1)
                 name = (side[last + 1] if last + 1 < len(side) else hidden[0]).name
-                tooltip = f"Not drawn: {name}" + f" and {len(hidden) - 1:,} more" * (len(hidden) > 1)
+                tooltip = f"Not drawn: {name} and {len(hidden) - 1:,} more" if hidden[1:] else f"Not drawn: {name}"
                 title = f"{len(hidden):,} more"
                 scene.boxes[stub] = Box("stub", name, title, twin=f"{stub.space} {twin}", tooltip=tooltip)
                 ends = (stub, key) if stub.space == "above" else (key, stub)
@@ -122,7 +122,8 @@ class SceneBuilder:
             if mark := self.featured.get((node.name, slot)):
                 # A number that is written out says more than the long name that an exporter made up for it.
                 is_nameless = captions.is_scalar(value) and len(value.name) > _SHORT_NAME and mark.state != "blocker"
-                title = role + mark.suffix if role else "" if is_nameless else value.name
+                name = "" if is_nameless else value.name
+                title = role + mark.suffix if role else name
                 box.sides.append(_constant(value, title, mark._replace(twin=mark.twin or f"value {value.name}")))
             else:
                 box.rows.append(Row(role, captions.constant_caption(value)))
@@ -133,7 +134,7 @@ class SceneBuilder:
 def _constant(value: Value, title: str, mark: Mark) -> Box:
     is_default = value.producer.tensor is None and "default" in value.producer.attributes
     tooltip = f"{'Input with a default' if is_default else 'Constant'} {value.name}: {value.type}"
-    detail = f"{'input ' * is_default}{captions.constant_caption(value)}"
+    detail = ("input " if is_default else "") + captions.constant_caption(value)
     if title == value.name and captions.is_scalar(value):
         detail = f"= {detail}"
     return Box("constant", value.name, title, detail, mark.state, twin=mark.twin, tooltip=tooltip)

@@ -14,10 +14,11 @@ _WHITESPACE = str.maketrans({"\t": "&#9;", "\n": "&#10;", "\r": "&#13;"})
 
 def as_svg(figure: Figure, *, embed_style: bool) -> str:
     title, width, height, shapes = figure
+    classes, style = (f"{ROOT_CLASS} alone", f"<style>{STYLESHEET}</style>") if embed_style else (ROOT_CLASS, "")
     return (
-        f'<svg xmlns="http://www.w3.org/2000/svg" class="{ROOT_CLASS}{" alone" * embed_style}" width="{width}" '
+        f'<svg xmlns="http://www.w3.org/2000/svg" class="{classes}" width="{width}" '
         f'height="{height}" viewBox="0 0 {width} {height}" role="img" aria-label="{_attribute(title)}">'
-        f"{f'<style>{STYLESHEET}</style>' * embed_style}{''.join(map(_element, shapes))}</svg>"
+        f"{style}{''.join(map(_element, shapes))}</svg>"
     )
 
 
@@ -36,10 +37,10 @@ def _points(points: list[Point]) -> str:
 
 def _element(shape: Shape) -> str:
     if isinstance(shape, Group):
-        attributes = f' class="{shape.classes}"' * bool(shape.classes)
+        attributes = f' class="{shape.classes}"' if shape.classes else ""
         attributes += "".join(f' data-{name}="{_attribute(text)}"' for name, text in shape.data.items())
-        attributes += f' transform="translate({_points([(shape.x, shape.y)])})"' * bool(shape.x or shape.y)
-        tooltip = f"<title>{escape(shape.tooltip, quote=False)}</title>" * bool(shape.tooltip)
+        attributes += f' transform="translate({_points([(shape.x, shape.y)])})"' if shape.x or shape.y else ""
+        tooltip = f"<title>{escape(shape.tooltip, quote=False)}</title>" if shape.tooltip else ""
         return f"<g{attributes}>{tooltip}{''.join(map(_element, shape.shapes))}</g>"
     paint = f'class="d-{shape.paint}"'
     if isinstance(shape, Curve):
@@ -50,7 +51,7 @@ def _element(shape: Shape) -> str:
     if isinstance(shape, Rect):
         size = f'width="{_number(shape.width)}" height="{_number(shape.height)}" rx="{_number(shape.radius)}"'
         return f"<rect {paint}{place} {size}/>"
-    return f"<text {paint}{place}>{escape(shape.text, quote=False)}</text>" * bool(shape.text)
+    return f"<text {paint}{place}>{escape(shape.text, quote=False)}</text>" if shape.text else ""
 
 
 def _path(points: list[Point]) -> str:

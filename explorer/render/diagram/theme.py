@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 FONT = "Arial"
@@ -46,7 +47,6 @@ STATES = {
     "kept": State(("#1572c4", "#69b4f7"), "=", "used instead"),
     "match": State(("#1572c4", "#69b4f7"), "*", "matched"),
     "blocker": State(("#cf3f1d", "#ff8361"), "!", "in the way", "heavy-ring"),
-    "focus": State(("#1572c4", "#69b4f7"), "*", ""),
     "ready": State(("#00875f", "#3fd3a2"), ">", "a match is ready"),
     "declined": State(("#b97a00", "#f2bb45"), "x", "a match is declined", "broken-ring"),
 }
@@ -100,13 +100,13 @@ def light(colour: str) -> str:
 
 def _variable(colour: str) -> str:
     fallback = f",{light(colour)}" if colour in _PALETTE else ""
-    return f"var(--diagram-{colour}{fallback})" if colour else "none"
+    return f"var(--diagram-{colour}{fallback})"
 
 
-def _declarations(paint: Paint) -> str:
-    parts = [f"fill:{_variable(paint.fill)}"]
+def _declarations(paint: Paint, spell: Callable[[str], str] = _variable) -> str:
+    parts = [f"fill:{spell(paint.fill) if paint.fill else 'none'}"]
     if paint.stroke:
-        parts.append(f"stroke:{_variable(paint.stroke)};stroke-width:{paint.width}")
+        parts.append(f"stroke:{spell(paint.stroke)};stroke-width:{paint.width}")
     if paint.is_dashed:
         parts.append("stroke-dasharray:4 3.5")
     if paint.opacity < 1:
@@ -114,6 +114,19 @@ def _declarations(paint: Paint) -> str:
     if paint.size:
         parts.append(f"font-size:{paint.size}px;font-weight:{700 if paint.is_bold else 400}")
     return ";".join(parts)
+
+
+def plain_stylesheet() -> str:
+    """The light theme for resvg, which knows no CSS variables, and draws text only in a font that is listed."""
+    fonts = f'{FONT},"Liberation Sans",Helvetica,"Noto Sans","DejaVu Sans",sans-serif'
+    rules = [f"svg{{font-family:{fonts};stroke-linecap:round;stroke-linejoin:round}}"]
+    for name, paint in PAINTS.items():
+        declared = _declarations(paint, lambda colour: light(colour) if colour in _PALETTE else f"${colour}")
+        if "$" not in declared:
+            rules.append(f".d-{name}{{{declared}}}")
+        for word, boxes in (("$family", FAMILIES), ("$state", STATES)):
+            rules += [f".{box} .d-{name}{{{declared.replace(word, light(box))}}}" for box in boxes if word in declared]
+    return "".join(rules)
 
 
 STYLESHEET = "".join(

@@ -1,5 +1,5 @@
 """A tensor that a step made, beside what it was made from, as a figure."""
 
-from explorer.render.numbers.figure import Figure, tensor_figure
+from explorer.render.numbers.figure import tensor_figure
 
-__all__ = ["Figure", "tensor_figure"]
+__all__ = ["tensor_figure"]

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from explorer.render.markup import Html, table, tag
-from explorer.render.numbers.values import finite_range, spell
+from explorer.render.numbers.values import finite_part, finite_range, spell
 
 _MOST_BARS = 48
 _BINS = 48
@@ -61,13 +61,8 @@ def histogram(series: Series) -> Html:
 
 def _counts(numbers: np.ndarray, low: float, high: float) -> np.ndarray:
     with np.errstate(all="ignore"):
-        places = (_finite(numbers).ravel() / 2 - low / 2) * (_BINS / ((high / 2 - low / 2) or 1))
+        places = (finite_part(numbers).ravel() / 2 - low / 2) * (_BINS / ((high / 2 - low / 2) or 1))
         return np.bincount(places.astype(np.uint8).clip(max=_BINS - 1), minlength=_BINS)
-
-
-def _finite(numbers: np.ndarray) -> np.ndarray:
-    is_finite = np.isfinite(numbers)
-    return numbers if is_finite.all() else numbers[is_finite]
 
 
 def statistics(series: Series, more: Mapping[str, tuple[str, str]]) -> Html:
@@ -80,7 +75,7 @@ def statistics(series: Series, more: Mapping[str, tuple[str, str]]) -> Html:
 
 
 def _statistics(numbers: np.ndarray) -> dict[str, str]:
-    finite = _finite(numbers)
+    finite = finite_part(numbers)
     found = {}
     if finite.size:
         with np.errstate(all="ignore"):

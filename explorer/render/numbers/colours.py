@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import struct
-import zlib
+import io
 
 import numpy as np
 
@@ -37,19 +36,12 @@ def tint(shade: int) -> str:
 
 def picture(cells: np.ndarray) -> str:
     """The address of a PNG with a pixel for each shade."""
-    height, width = cells.shape
-    chunks = {
-        b"IHDR": struct.pack(">IIBBBBB", width, height, 8, 3, 0, 0, 0),
-        b"PLTE": bytes(part for colour in _PALETTE for part in colour[:3]),
-        b"tRNS": bytes(colour[3] for colour in _PALETTE),
-        b"IDAT": zlib.compress(np.pad(cells, ((0, 0), (1, 0))).tobytes()),
-        b"IEND": b"",
-    }
-    body = b"".join(
-        struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
-        for kind, data in chunks.items()
-    )
-    return data_url("image/png", b"\x89PNG\r\n\x1a\n" + body)
+    from PIL import Image
+
+    image, png = Image.fromarray(cells), io.BytesIO()
+    image.putpalette([part for colour in _PALETTE for part in colour], "RGBA")
+    image.save(png, "png")
+    return data_url("image/png", png.getvalue())
 
 
 def legend(limit: float, *, has_non_finite: bool) -> Html:

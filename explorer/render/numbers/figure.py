@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
-
 import numpy as np
 
 from explorer.analysis.quantization import Harm, harm
 from explorer.ir import ValueType, shape_text
 from explorer.render.markup import Html, joined, tag
+from explorer.render.messages import Cells, TensorFigure
 from explorer.render.numbers import charts, colours
 from explorer.render.numbers.grid import Grid, lay_out, long_axes
 from explorer.render.numbers.terms import Equation, Term, equation_of
@@ -23,14 +22,7 @@ _TABLE_ROWS, _TABLE_COLUMNS, _TABLE_CELLS, _TABLE_ONE_ROW = 9, 9, 40, 12
 _LEAST_FOR_CHARTS = 13
 
 
-class Figure(NamedTuple):
-    """`html` stands on its own. `cells` is what a live view needs to read out a heatmap and to offer other axes."""
-
-    html: Html
-    cells: dict[str, Any] | None
-
-
-def tensor_figure(diff: TensorDiff, down: int | None = None, across: int | None = None) -> Figure:
+def tensor_figure(diff: TensorDiff, down: int | None = None, across: int | None = None) -> TensorFigure:
     """`down` and `across` are the axes of the rows and of the columns."""
     tensor, derivation = diff.tensor, diff.derivation
     head = tag(
@@ -39,11 +31,10 @@ def tensor_figure(diff: TensorDiff, down: int | None = None, across: int | None 
         tag("span.subject", tag("span.name", diff.name), " ", str(ValueType(tensor.dtype, tensor.shape))),
     )
     largest = max(each.size for each in (tensor, derivation.before, *derivation.operands.values()) if each)
-    if largest > MOST_ELEMENTS:
-        note = f"{counted(largest, 'element')} are too many to draw. Read them in Python, from step.tensors."
-        return Figure(tag("div.figure", head, tag("p.note", note)), None)
-    if not tensor.size:
-        return Figure(tag("div.figure", head, tag("p.note", "This tensor is empty: it has no elements.")), None)
+    if largest > MOST_ELEMENTS or not tensor.size:
+        too_many = f"{counted(largest, 'element')} are too many to draw. Read them in Python, from step.tensors."
+        note = too_many if largest > MOST_ELEMENTS else "This tensor is empty: it has no elements."
+        return {"html": tag("div.figure", head, tag("p.note", note)), "cells": None}
     equation = equation_of(diff)
     compared = [term.array for term in (equation.result, equation.before) if term]
     grid = lay_out(compared, derivation.channel_axis if down is None else down, across)
@@ -52,7 +43,7 @@ def tensor_figure(diff: TensorDiff, down: int | None = None, across: int | None 
     found = harm(diff)
     warning = tag("p.finding.unsure", found.warning) if found and found.warning else None
     html = tag("div.figure", head, warning, tag("div.figure-body", sheet.html(), _charts(diff, equation, grid, found)))
-    return Figure(html, None if sheet.is_table else sheet.cells())
+    return {"html": html, "cells": None if sheet.is_table else sheet.cells()}
 
 
 class _Sheet:
@@ -80,7 +71,7 @@ class _Sheet:
             tag("div.sheet-foot", tag("span.readout", self._hint()), legend),
         )
 
-    def cells(self) -> dict[str, Any]:
+    def cells(self) -> Cells:
         grid, equation = self._grid, self._equation
         return {
             "shape": grid.shape,
@@ -92,7 +83,7 @@ class _Sheet:
                 {"size": cells.shape, "texts": " ".join(texts)} if self._is_read(place) else None
                 for place, (cells, texts) in enumerate(zip(self._cells, self._texts, strict=True))
             ],
-            "axes": [[axis, self._axis_names[axis]] for axis in long_axes(grid.shape)],
+            "axes": [(axis, self._axis_names[axis]) for axis in long_axes(grid.shape)],
             "down": grid.down,
             "across": grid.across,
         }
@@ -116,7 +107,7 @@ class _Sheet:
             return f"Some of the {counted(self._equation.result.array.size, 'string')}."
         across = ", ".join(names[axis] for axis in grid.across)
         layout = "" if grid.down is None else f"Down: {names[grid.down]}. Across: {across}. "
-        reduction = "A cell shows the most extreme element that it covers." * grid.is_reduced
+        reduction = "A cell shows the most extreme element that it covers." if grid.is_reduced else ""
         return joined([tag("span.layout", layout), reduction])
 
     def _term(self, place: int, term: Term) -> Html:
@@ -128,18 +119,16 @@ class _Sheet:
         elif self._is_written(place):
             kind, body = "written", self._table(place, shades)
         else:
-            kind = "strip" if cells.shape[1] == 1 else "band" if len(cells) == 1 else "drawn"
+            kind = "band" if len(cells) == 1 else "drawn"
+            if cells.shape[1] == 1:
+                kind = "strip"
             body = tag("div.map", tag("img", src=colours.picture(shades), alt=f"{term.title} as a heatmap"))
         remarks = [] if term.is_aligned else [shape_text(term.array.shape)]
         if not term.shares_scale and kind != "written":
             remarks.append(f"±{spell(limit, 3)}")
         caption = tag("div.term-title", tag("b", term.title), " ", tag("i", term.symbol), " ", " ".join(remarks))
         return tag(
-            f"div.term.{kind}",
-            caption,
-            tag("span.sign", term.sign),
-            body,
-            data_term=place if term.is_aligned else None,
+            f"div.term.{kind}", caption, tag("span.sign", term.sign), body, data_term=place if term.is_aligned else None
         )
 
     def _table(self, place: int, shades: np.ndarray) -> Html:

@@ -48,7 +48,10 @@ def lay_out(arrays: Sequence[np.ndarray], down: int | None = None, across: int |
     """The grid of the first array, in which the outliers of the others survive too. By default all axes show."""
     shape = arrays[0].shape
     axes = long_axes(shape)
-    down = None if len(axes) < 2 else down if down in axes else axes[0]
+    if len(axes) < 2:
+        down = None
+    elif down not in axes:
+        down = axes[0]
     others = [axis for axis in axes if axis != down]
     columns = (across,) if across in others and across is not None else tuple(others)
     order = [*([] if down is None else [down]), *columns]

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
+from explorer.wording import elided
+
 _LONGEST_STRING = 24
 _SPELLINGS = {"nan": "NaN", "inf": "∞", "-inf": "−∞", "-0": "0"}
 
@@ -22,12 +24,17 @@ def drawable(array: np.ndarray) -> np.ndarray:
     return array.astype(np.float64 if is_wide else np.float32, copy=False)
 
 
+def finite_part(numbers: np.ndarray) -> np.ndarray:
+    is_finite = np.isfinite(numbers)
+    return numbers if is_finite.all() else numbers[is_finite]
+
+
 def finite_range(numbers: np.ndarray) -> tuple[float, float]:
     if numbers.size:
         low, high = float(numbers.min()), float(numbers.max())
         if np.isfinite(low) and np.isfinite(high):
             return low, high
-        return finite_range(numbers[np.isfinite(numbers)])
+        return finite_range(finite_part(numbers))
     return 0.0, 0.0
 
 
@@ -45,7 +52,7 @@ def spell(element: object, digits: int = 4) -> str:
     if isinstance(element, int):
         return str(element).replace("-", "−")
     text = element.decode(errors="replace") if isinstance(element, bytes) else str(element)
-    return f"“{text[:_LONGEST_STRING]}{'…' * (len(text) > _LONGEST_STRING)}”"
+    return f"“{''.join(elided(text, _LONGEST_STRING))}”"
 
 
 def spell_all(array: np.ndarray) -> list[str]:

@@ -37,4 +37,4 @@ def _listed(comparisons: Sequence[Comparison], noun: str, width: int) -> list[st
     worst_first = sorted(comparisons, key=lambda each: (each.status != "differs", each.status == "same"))
     lines = [comparison_text(each, width) for each in worst_first[:_MOST_LISTED]]
     left = len(comparisons) - len(lines)
-    return lines + [f"  and {counted(left, f'more {noun}')}"] * bool(left)
+    return [*lines, f"  and {counted(left, f'more {noun}')}"] if left else lines

@@ -49,9 +49,6 @@ def _cells(item: object) -> tuple[object, ...]:
         case Comparison():
             return item.subject, item.summary
         case Node():
-            return (
-                item.op_type,
-                item.name,
-                f"reads {listed(each for each in item.inputs if each is not ABSENT) or 'nothing'}",
-            )
+            inputs = listed(each for each in item.inputs if each is not ABSENT)
+            return item.op_type, item.name, f"reads {inputs or 'nothing'}"
     return (" ".join(repr(item).split("\n\n")[0].split()),)

@@ -6,6 +6,7 @@ import numpy as np
 
 from explorer.ir import ValueType
 from explorer.render.diagram import side_by_side, step_diagrams
+from explorer.render.numbers.values import finite_part
 from explorer.render.text.page import indented, paragraph, sections, table
 from explorer.render.totals import matches_by_pass, op_counts
 from explorer.rewrite.change import TensorDiff
@@ -20,7 +21,7 @@ _MOST_WRITTEN_OUT = 12
 def step_text(step: Step, width: int) -> str:
     tensors = step.tensors
     rows = [(each.name, type_of(each), each.formula) for each in tensors[:_MOST_TENSORS]]
-    more = f"\nand {counted(len(tensors) - _MOST_TENSORS, 'more tensor')}" * (len(tensors) > _MOST_TENSORS)
+    more = f"\nand {counted(len(tensors) - _MOST_TENSORS, 'more tensor')}" if tensors[_MOST_TENSORS:] else ""
     return sections(
         paragraph(f"Step {step.number}: {step.pass_name}", width) + "\n" + paragraph(step.summary, width),
         side_by_side(*step_diagrams(step)).text(width),
@@ -46,12 +47,11 @@ def _contents(array: np.ndarray) -> str:
     if array.size <= _MOST_WRITTEN_OUT or array.dtype.kind in "OSUc":
         items = array.flat[:_MOST_WRITTEN_OUT].tolist()
         texts = [f"{item:.5g}" if isinstance(item, float) else repr(item)[:40] for item in items]
-        return ", ".join(texts + ["…"] * (array.size > len(items)))
+        return ", ".join([*texts, "…"] if array.size > len(items) else texts)
     if array.dtype.kind == "b":
         return f"{np.count_nonzero(array):,} of {array.size:,} are true"
-    numbers = array if array.dtype.kind in "iuf" else array.astype(np.float32)
-    finite = numbers if (is_finite := np.isfinite(numbers)).all() else numbers[is_finite]
-    parts = [f"{array.size - finite.size:,} not finite"] * (finite.size < array.size)
+    finite = finite_part(array if array.dtype.kind in "iuf" else array.astype(np.float32))
+    parts = [f"{array.size - finite.size:,} not finite"] if finite.size < array.size else []
     if finite.size:
         with np.errstate(over="ignore", invalid="ignore"):
             parts.insert(0, f"from {finite.min():.5g} to {finite.max():.5g}, mean {finite.mean(dtype=np.float64):.3g}")
@@ -65,10 +65,9 @@ def timeline_text(timeline: Timeline, width: int) -> str:
     if position == 0:
         advice = "Go on with .step() or .run()." if total or not timeline.is_complete else "No pass can rewrite it."
         return paragraph(f"{graph.name}: {counted(original, 'node')}. {advice}", width)
-    is_at_the_end = timeline.is_complete and position == total
-    place = (
-        counted(position, "step") if is_at_the_end else f"step {position:,}" + f" of {total:,}" * timeline.is_complete
-    )
+    place = f"step {position:,} of {total:,}" if timeline.is_complete else f"step {position:,}"
+    if timeline.is_complete and position == total:
+        place = counted(position, "step")
     rows = [(f"{count:,}", name) for name, count in matches_by_pass(timeline).items()]
     heading = paragraph(f"{graph.name}: {original:,} → {counted(len(graph.ops), 'node')} after {place}", width)
     return sections(heading, indented(table([("Matches", "Pass"), *rows], width - 2, numeric=[0])))

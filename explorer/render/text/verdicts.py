@@ -23,7 +23,7 @@ _DEEDS = {
 def checklist(checks: Iterable[Check], width: int) -> str:
     lines = []
     for check in checks:
-        name = check.name + " (not reached)" * (check.status == "not reached")
+        name = f"{check.name} (not reached)" if check.status == "not reached" else check.name
         lines.append(paragraph(name, width, f"{_SIGNS[check.status]} "))
         lines += [paragraph(text, width, "    ") for text in (check.seen, check.remedy) if text]
     return "\n".join(lines)

@@ -7,8 +7,8 @@ from collections import Counter
 from collections.abc import Mapping
 
 from explorer.ir import Graph, Node, Scope
-from explorer.render.diagram import Diagram, graph_diagram
-from explorer.render.view import Data
+from explorer.render.diagram import graph_diagram
+from explorer.render.messages import Bin, Found, GraphData, ScopeData
 from explorer.render.view.outline import op_rows
 from explorer.render.view.stage import picture_data
 from explorer.rewrite.timeline import Timeline
@@ -19,7 +19,7 @@ _MOST_FOUND = 60
 _MOST_BODIES = 200
 
 
-def scope_data(scope: Scope) -> Data:
+def scope_data(scope: Scope) -> ScopeData:
     """Names of scopes repeat, so the id is that of the object."""
     owner = scope.owner
     if owner is None:
@@ -35,35 +35,33 @@ def find_scope(graph: Graph, identity: str | None) -> Scope | None:
     return next((scope for scope in (*graph.scopes, *bodies) if str(id(scope)) == identity), None)
 
 
-def graph_data(timeline: Timeline, scope: Scope | None, around: Node | None, marks: Mapping[str, str]) -> Data:
+def graph_data(timeline: Timeline, scope: Scope | None, around: Node | None, marks: Mapping[str, str]) -> GraphData:
     graph = timeline.graph
     scope = scope or (around.scope if around else graph.main)
     diagram = graph_diagram(timeline, scope, around, marks)
     ops = sorted((node for node in scope.nodes if node.is_op), key=Node.position)
-    drawn = drawn_ops(diagram)
+    drawn = {box.name for box in diagram.scene.boxes.values() if box.kind == "op" and box.state != "context"}
     inner = [body for node in ops if node.bodies and node.name in drawn for body in node.bodies]
+    if scope is graph.main:
+        inner += graph.scopes[1:]
     return {
         "picture": picture_data(diagram),
-        "around": around and around.name,
+        "around": around.name if around else None,
         "first": ops[0].name if ops else None,
         "shown": diagram.shown,
         "total": diagram.total,
         "path": [scope_data(each) for each in dict.fromkeys([graph.main, *reversed(list(scope.enclosing()))])],
-        "bodies": [scope_data(each) for each in [*inner, *graph.scopes[1:] * (scope is graph.main)][:_MOST_BODIES]],
+        "bodies": [scope_data(each) for each in inner[:_MOST_BODIES]],
         "overview": _overview(ops, drawn, marks, around) if len(ops) >= _LEAST_FOR_AN_OVERVIEW else [],
         "ops": op_rows(timeline.original_op_counts, Counter(node.op_type for node in graph.ops.values())),
         "drawn": sorted(drawn),
     }
 
 
-def drawn_ops(diagram: Diagram) -> set[str]:
-    return {box.name for box in diagram.scene.boxes.values() if box.kind == "op" and box.state != "context"}
-
-
-def _overview(ops: list[Node], drawn: set[str], marks: Mapping[str, str], around: Node | None) -> list[Data]:
+def _overview(ops: list[Node], drawn: set[str], marks: Mapping[str, str], around: Node | None) -> list[Bin]:
     """The ops in running order, in bins. Each names a node to go to, a marked one if it has any."""
     count = min(len(ops), _OVERVIEW_BINS)
-    bins = []
+    bins: list[Bin] = []
     for index in range(count):
         names = [node.name for node in ops[index * len(ops) // count : (index + 1) * len(ops) // count]]
         chosen = max(names, key=lambda name: marks.get(name, ""))
@@ -72,7 +70,7 @@ def _overview(ops: list[Node], drawn: set[str], marks: Mapping[str, str], around
     return bins
 
 
-def search_data(graph: Graph, query: str) -> Data:
+def search_data(graph: Graph, query: str) -> Found:
     """Ops by their name, their op or the name of a result. Exact matches come first."""
     wanted = query.strip().casefold()
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from explorer.render.view import Data
+from explorer.render.messages import Matches, Member, Members, VerdictRow
 from explorer.rewrite.verdict import Verdict, grouped
 
 _MOST_MEMBERS = 40
@@ -13,26 +13,30 @@ Register = Callable[[Verdict], str]
 """Remembers a verdict, and gives the id by which the view can ask for it."""
 
 
-def matches_data(ready: Sequence[Verdict], declined: Sequence[Verdict], register: Register) -> Data:
-    def members(verdicts: list[Verdict], *, with_reasons: bool) -> Data:
-        listed = [
-            {"id": register(each), "label": str(each.node), "reason": each.reason if with_reasons else ""}
+def matches_data(ready: Sequence[Verdict], declined: Sequence[Verdict], register: Register) -> Matches:
+    def members(verdicts: list[Verdict]) -> Members:
+        listed: list[Member] = [
+            {"id": register(each), "label": str(each.node), "reason": "" if each.status == "ready" else each.reason}
             for each in verdicts[:_MOST_MEMBERS]
         ]
         return {"count": len(verdicts), "members": listed}
 
-    groups = sorted(grouped(declined), key=lambda group: group.verdicts[0].status != "invalid")
+    groups = sorted(grouped(declined), key=lambda each: each.verdicts[0].status != "invalid")
     return {
-        "ready": {group.pass_name: members(group.verdicts, with_reasons=False) for group in grouped(ready)},
+        "ready": {group.pass_name: members(group.verdicts) for group in grouped(ready)},
         "declined": [
-            {"pass": name, "cause": cause, "isBroken": verdicts[0].status == "invalid"}
-            | members(verdicts, with_reasons=True)
-            for name, cause, verdicts in groups
+            {
+                "pass": name,
+                "cause": cause,
+                "isBroken": group[0].status == "invalid",
+                **members(group),
+            }
+            for name, cause, group in groups
         ],
     }
 
 
-def verdict_rows(verdicts: Sequence[Verdict], register: Register) -> list[Data]:
+def verdict_rows(verdicts: Sequence[Verdict], register: Register) -> list[VerdictRow]:
     return [
         {
             "id": register(each),

@@ -10,7 +10,7 @@ from explorer.formats.dispatch import FORMAT_TITLES
 from explorer.ir import is_float
 from explorer.passes import catalogue
 from explorer.passes.pipelines import PIPELINES
-from explorer.render.view import Data
+from explorer.render.messages import OpRow, OutlineData
 from explorer.rewrite import Pass
 from explorer.rewrite.step import Step
 from explorer.rewrite.timeline import Timeline
@@ -45,7 +45,7 @@ class Outline:
         names = dict.fromkeys(step.pass_name for step in self._steps)
         self._colours = {name: colour for colour, name in enumerate(names)}
 
-    def data(self) -> Data:
+    def data(self, version: int, is_final: bool, halt: str) -> OutlineData:
         timeline, graph = self._timeline, self._timeline.graph
         self._catch_up()
         known, in_use = self.known_passes(), [judge.definition for judge in timeline.judges]
@@ -76,6 +76,9 @@ class Outline:
             "nodes": timeline.original_op_counts.total(),
             "finalNodes": self._ops.total(),
             "ops": op_rows(timeline.original_op_counts, self._ops),
+            "version": version,
+            "isFinal": is_final,
+            "halt": halt,
         }
 
     def _catch_up(self) -> None:
@@ -98,7 +101,7 @@ class Outline:
                         self._ops[node.op_type] += change
 
 
-def op_rows(before: Counter[str], after: Counter[str]) -> list[tuple[str, int, int]]:
+def op_rows(before: Counter[str], after: Counter[str]) -> list[OpRow]:
     """Each op with its two counts, the most changed first."""
     rows = [(op, before[op], after[op]) for op in before | after]
     return sorted(rows, key=lambda row: (-abs(row[1] - row[2]), -row[2], row[0]))

@@ -12,7 +12,7 @@ from explorer.render.diagram import Diagram, graph_diagram, side_by_side, step_d
 from explorer.render.diagram.diagram import overlaid
 from explorer.render.diagram.neighbours import Neighbours, is_stored, key_of
 from explorer.render.diagram.scene_builder import Mark, SceneBuilder
-from explorer.render.view import Data
+from explorer.render.messages import Exported, Frame, Picture, Proof, StepData, VerdictData
 from explorer.rewrite.change import TensorDiff
 from explorer.rewrite.step import Step
 from explorer.rewrite.timeline import Timeline
@@ -31,7 +31,7 @@ _OUTCOMES = {
 }
 
 
-def picture_data(*diagrams: Diagram) -> Data:
+def picture_data(*diagrams: Diagram) -> Picture:
     first = diagrams[0]
     return {"width": first.width, "height": first.height, "svgs": [each.svg(embed_style=False) for each in diagrams]}
 
@@ -49,25 +49,26 @@ def opening_diagram(timeline: Timeline) -> Diagram:
     return overlaid(SceneBuilder(timeline.dialect, graph.main, marks, is_brief=True).scene(graph.name, keys, marks))[0]
 
 
-def frame_data(timeline: Timeline, rings: int) -> Data:
+def frame_data(timeline: Timeline, rings: int) -> Frame:
     """What the view shows of the moment at which the graph stands."""
     step = timeline.state
     return {
         "position": timeline.position,
         "nodes": len(timeline.graph.ops),
-        "step": step and _step_data(step, rings),
+        "step": _step_data(step, rings) if step else None,
         "picture": None if step else picture_data(opening_diagram(timeline)),
     }
 
 
-def bare_frame_data(timeline: Timeline, absence: str) -> Data:
+def bare_frame_data(timeline: Timeline, absence: str) -> Frame:
     """A frame with nothing but the step's sentence, and why that is all."""
-    step = timeline.state
-    bare = step and {"pass": step.pass_name, "summary": step.summary, "tensors": [], "absence": absence}
-    return {"position": timeline.position, "nodes": len(timeline.graph.ops), "step": bare, "picture": None}
+    frame: Frame = {"position": timeline.position, "nodes": len(timeline.graph.ops), "step": None, "picture": None}
+    if step := timeline.state:
+        frame["step"] = {"pass": step.pass_name, "summary": step.summary, "tensors": [], "absence": absence}
+    return frame
 
 
-def _step_data(step: Step, rings: int) -> Data:
+def _step_data(step: Step, rings: int) -> StepData:
     # An op that only widens a stored weight is drawn as that weight.
     removed, added = ([node for node in side if not node.tensor] or side for side in (step.removed, step.added))
     tensors = step.tensors
@@ -81,7 +82,7 @@ def _step_data(step: Step, rings: int) -> Data:
         "remarks": [listed((node.op_type for node in nodes), most=3) for nodes in (removed, added)]
         if step.match_count == 1
         else [counted(len(nodes), "op") if nodes else "" for nodes in (removed, added)],
-        "node": subject and subject.name,
+        "node": subject.name if subject else None,
         "checks": checklist(step.checks),
         "tensors": [
             {"name": each.name, "label": label if labels.count(label) == 1 else str(place + 1)}
@@ -96,10 +97,11 @@ def _label(diff: TensorDiff) -> str:
     return known or (diff.name if len(diff.name) <= _LONGEST_LABEL else f"…{diff.name[-_LONGEST_LABEL:]}")
 
 
-def verdict_data(verdict: Verdict, rings: int) -> Data:
+def verdict_data(identity: str, verdict: Verdict, rings: int) -> VerdictData:
     is_vetoed = (verdict.pass_name, verdict.node.name) in verdict.moment.timeline.skipped
     said = [text for check in verdict.failed[:1] for text in (check.seen, check.remedy) if text]
     return {
+        "id": identity,
         "pass": verdict.pass_name,
         "summary": " ".join(said) or verdict.summary,
         "place": str(verdict.node),
@@ -111,11 +113,11 @@ def verdict_data(verdict: Verdict, rings: int) -> Data:
     }
 
 
-def proof_data(comparison: Comparison) -> Data:
+def proof_data(comparison: Comparison) -> Proof:
     return {"tone": TONES[comparison.status], "brief": comparison.summary, "card": comparison_card(comparison)}
 
 
-def export_data(diagrams: Sequence[Diagram], stem: str, form: str) -> Data:
+def export_data(diagrams: Sequence[Diagram], stem: str, form: str) -> Exported:
     """One diagram, or a step's two, as a file: "svg", "png", "dot" or "txt"."""
     whole = side_by_side(*diagrams) if len(diagrams) == 2 else diagrams[0]
     if form == "png":

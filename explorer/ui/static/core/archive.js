@@ -22,6 +22,7 @@ export function openArchive(packs) {
   // A report has the graph at two moments, and the cursor picks the nearer.
   const moments = ({ position, outline }) => (position * 2 < outline.steps ? ["start", "end"] : ["end", "start"]);
 
+  /** @type {ArchiveAnswers} */
   const answers = {
     async frame({ to, known }, index) {
       index.position = Math.min(to ?? index.position, index.outline.steps);
@@ -29,7 +30,7 @@ export function openArchive(packs) {
     },
     proof: async ({ position }, index) => (await frameAt(position, index)).proof,
     matches: (_, index) => index.matches,
-    verdict: async ({ which }) => ({ ...(await required(`verdict ${which}`)), id: which }),
+    verdict: ({ which }) => required(`verdict ${which}`),
     page: ({ name }) => required(`page ${name}`),
     export: async ({ form, position, which }) => (await required(`export ${which ?? position}`))[form],
     figure: async ({ position, index }) => ({
@@ -55,7 +56,7 @@ export function openArchive(packs) {
       const found = index.parts[moments(index)[0]].filter(([name, op]) =>
         `${name}\n${op}`.toLowerCase().includes(wanted),
       );
-      return { count: found.length, found: found.slice(0, MOST_FOUND) };
+      return { count: found.length, found: found.slice(0, MOST_FOUND).map(([name, op]) => [name, op]) };
     },
   };
   return { ask: async (question) => answers[question.ask](question, await unpack("index")), close() {} };

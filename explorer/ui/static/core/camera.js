@@ -11,7 +11,7 @@ const DRAG_PIXELS = 4;
 
 export class Camera {
   #viewports = [];
-  #picture = null;
+  /** @type {Picture & {focus: any}} */ #picture = null;
   #x = 0;
   #y = 0;
   #scale = 1;
@@ -49,7 +49,7 @@ export class Camera {
   }
 
   // `picture` has a size and an SVG for each viewport. `focus` selects the boxes that should be in sight.
-  show(picture, focus) {
+  show(/** @type {Picture} */ picture, focus) {
     this.#viewports.forEach(({ sheet }, index) => (sheet.innerHTML = picture?.svgs[index] ?? ""));
     this.#picture = picture && { ...picture, focus };
     this.fit();

@@ -3,6 +3,7 @@ export function openChannel({ send, listen }) {
   const viewer = Math.random().toString(36).slice(2);
   const waiting = new Map();
   let count = 0;
+  /** @type {Channel} */
   const channel = {
     onnews: () => {},
     ask: (question) =>
@@ -15,7 +16,7 @@ export function openChannel({ send, listen }) {
       send({ ask: "leave", viewer });
     },
   };
-  const stop = listen((message) => {
+  const stop = listen((/** @type {Envelope} */ message) => {
     const asker = message.viewer === viewer && waiting.get(message.id);
     channel.onnews(message, Boolean(asker));
     if (!asker) return;

@@ -16,16 +16,16 @@ const painted = () =>
 
 export class View {
   state = { tab: "numbers", rings: 1, filter: null, verdict: null, node: null, playing: false, notice: null };
-  frame = null;
-  outline = null;
-  data = {};
+  /** @type {Frame} */ frame = null;
+  /** @type {OutlineData} */ outline = null;
+  /** @type {KnownAnswers} */ data = {};
 
   #watchers = [];
   #needs = [];
   #commands = [];
   #settling = null;
   #onceSettled = null;
-  #frames = new Map();
+  /** @type {Map<number, Frame>} */ #frames = new Map();
   #stride = 1;
   #painting = null;
   #target = null;
@@ -37,8 +37,11 @@ export class View {
   #lastMove = 0;
   #wakeUp = 0;
 
-  constructor(kind, channel, root) {
-    Object.assign(this, { kind, channel, root, isLive: kind !== "report" });
+  constructor(kind, /** @type {Channel} */ channel, root) {
+    this.kind = kind;
+    this.channel = channel;
+    this.root = root;
+    this.isLive = kind !== "report";
   }
 
   start() {
@@ -96,7 +99,7 @@ export class View {
     return need.asked === JSON.stringify(need.question());
   }
 
-  // Resolves to the answer, or to nothing after showing the error.
+  /** Resolves to the answer, or to nothing after showing the error. @type {Asker} */
   command(question) {
     if (this.#settling) return this.#settling.then(() => this.command(question));
     return new Promise((resolve) => {
@@ -107,6 +110,7 @@ export class View {
 
   // For a question about the graph that the user means: `question()` is asked once the moves and commands so far have
   // taken effect, and later ones wait for the answer.
+  /** @type {LateAsker} */
   settledCommand(question) {
     if (this.#settling) return this.#settling.then(() => this.settledCommand(question));
     this.pause();
@@ -195,12 +199,13 @@ export class View {
     this.outline = outline;
   }
 
-  #keep({ position, nodes, step, picture }) {
+  #keep(/** @type {Frame} */ { position, nodes, step, picture }) {
     this.#frames.delete(position);
     this.#frames.set(position, { position, nodes, step, picture });
     if (this.#frames.size > MOST_FRAMES_KEPT) this.#frames.delete(this.#frames.keys().next().value);
   }
 
+  /** @type {Asker} */
   async #ask(question) {
     const slow = setTimeout(() => this.set({ isWaiting: true }), SLOW_MS);
     try {

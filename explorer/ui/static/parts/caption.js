@@ -60,7 +60,7 @@ function skipButton(view, which) {
   );
 }
 
-function verdictChoices(view, { id, canApply, canSkip }) {
+function verdictChoices(view, /** @type {VerdictData} */ { id, canApply, canSkip }) {
   const apply = () => view.command({ ask: "apply", which: id });
   return [
     view.isLive && canApply && h("button.primary", { onclick: apply }, "Apply now"),

@@ -1,14 +1,14 @@
 // Brings a tensor's figure to life: a choice of axes, and the arithmetic of the element under the pointer.
 import { clamp, fill, h, markup } from "../core/dom.js";
 
-export function figure({ html, cells }, onaxes) {
+export function figure(/** @type {TensorFigure} */ { html, cells }, onaxes) {
   const element = markup("div", html).firstElementChild;
   if (onaxes && cells?.axes.length > 1) element.querySelector(".sheet-foot").prepend(axisChoice(cells, onaxes));
   if (cells) readOut(element, cells);
   return element;
 }
 
-function axisChoice({ axes, down, across }, onaxes) {
+function axisChoice(/** @type {Cells} */ { axes, down, across }, onaxes) {
   const select = (label, options, chosen, onchange) =>
     h(
       "label",
@@ -30,7 +30,7 @@ function axisChoice({ axes, down, across }, onaxes) {
   );
 }
 
-function readOut(element, { shape, size, elements, symbol, arithmetic, terms }) {
+function readOut(element, /** @type {Cells} */ { shape, size, elements, symbol, arithmetic, terms }) {
   const readout = element.querySelector(".readout");
   const hint = [...readout.childNodes];
   const maps = [...element.querySelectorAll("[data-term] .map")];

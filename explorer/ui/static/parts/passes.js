@@ -8,7 +8,7 @@ export function passList(view) {
   const list = h("div.pass-rows");
   const clear = h("button.link", { onclick: () => view.set({ filter: null }) }, "Show all");
 
-  const fold = (key, title, passes, row) => {
+  const fold = (key, title, /** @type {PassRow[]} */ passes, row) => {
     const isOpen = Boolean(state[key]) || passes.some((pass) => pass.name === state.filter);
     const onclick = (event) => (event.preventDefault(), view.set({ [key]: !isOpen }));
     const summary = h("summary", { "data-key": key, onclick }, `${passes.length} ${title}`);
@@ -116,7 +116,7 @@ function passRow(view, pass, done) {
 function readyMatches(view, pass) {
   const ready = view.data.matches?.ready[pass.name];
   const isAhead = nextMatch(pass.name)(view.outline, view.frame.position) > view.frame.position;
-  const row = ({ id, label }) =>
+  const row = (/** @type {Member} */ { id, label }) =>
     h(
       "button.match",
       {

@@ -14,7 +14,7 @@ const NOTICE_MS = 6000;
 
 export function shell(view) {
   const { root, state } = view;
-  const stamped = (ask) => () => view.outline && { ask, stamp: view.frame.stamp, isFinal: view.outline.isFinal };
+  const matches = () => view.outline && { ask: "matches", stamp: view.frame.stamp, isFinal: view.outline.isFinal };
   const { element: panes, camera } = stage(view);
   const body = h(
     "div.shell",
@@ -23,7 +23,7 @@ export function shell(view) {
     halt(view),
     h("div.main", view.secondary(passList), panes, caption(view, camera), view.secondary(tabs)),
   );
-  view.need("matches", stamped("matches"), { canWait: true });
+  view.need("matches", matches, { canWait: true });
   view.watch(
     () => [view.outline],
     () => (body.hidden = !view.outline),

@@ -8,6 +8,7 @@ import { howTab } from "../tabs/how.js";
 import { nodeTab } from "../tabs/node.js";
 import { numbersTab } from "../tabs/numbers.js";
 
+/** @type {Record<string, [string, Function]>} */
 export const TABS = {
   numbers: ["Numbers", numbersTab],
   checks: ["Checks", checksTab],

@@ -29,11 +29,11 @@ export function declinedTab(view, isInFront) {
   return element;
 }
 
-function groupRow(view, { pass, cause, count, isBroken, members }) {
+function groupRow(view, /** @type {Declined} */ { pass, cause, count, isBroken, members }) {
   const choose = (id) => () => view.has("matches") && view.set({ verdict: id });
   const chosen = members.find(({ id }) => id === view.state.verdict);
   const colour = colourOf(view.outline.passes.find(({ name }) => name === pass));
-  const member = ({ id, label }) =>
+  const member = (/** @type {Member} */ { id, label }) =>
     h(
       "button.match",
       { onclick: choose(id), "aria-current": id === chosen?.id, "data-key": `declined ${id}`, title: label },

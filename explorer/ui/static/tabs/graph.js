@@ -44,7 +44,8 @@ export function graphTab(view, isInFront) {
     () => {
       if (!data.graph) return;
       const { path, shown, total, remark, bodies } = data.graph;
-      const enter = ({ id, name }) => h("button.link", { onclick: () => view.set({ place: { scope: id } }) }, name);
+      const enter = (/** @type {ScopeData} */ { id, name }) =>
+        h("button.link", { onclick: () => view.set({ place: { scope: id } }) }, name);
       const extent = shown < total ? `${number(shown)} of ${counted(total, "node")}` : counted(total, "node");
       fill(
         trail,

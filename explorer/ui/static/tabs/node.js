@@ -30,7 +30,8 @@ export function nodeTab(view, isInFront) {
   return element;
 }
 
-function facts(view, { title, name, remark, inputs, outputs, attributes, origins, bodies }) {
+function facts(view, /** @type {NodeData} */ node) {
+  const { title, name, remark, inputs, outputs, attributes, origins, bodies } = node;
   const link = (node, text) =>
     h("button.link", { onclick: () => view.set({ node }), "data-key": `node ${node}` }, text);
   const section = (heading, rows) =>
@@ -41,13 +42,13 @@ function facts(view, { title, name, remark, inputs, outputs, attributes, origins
         rows.map((row) => h("div", row)),
       ),
     ];
-  const port = (word) => (each) => [
+  const port = (word) => (/** @type {Port} */ each) => [
     each.isConstant ? link(each.name, each.name) : h("span.name", each.name),
     h("span.note", ` ${each.type}`),
     each.ends.length > 0 && [` ${word} `, each.ends.map(([node, op], index) => [index > 0 && ", ", link(node, op)])],
     each.more > 0 && ` and ${each.more} more`,
   ];
-  const enter = ({ id, name: body }) =>
+  const enter = (/** @type {ScopeData} */ { id, name: body }) =>
     h("button.link", { onclick: () => view.set({ tab: "graph", place: { scope: id } }) }, body);
   const locate = () => view.set({ tab: "graph", node: name, place: null });
   return h(
@@ -74,8 +75,8 @@ function facts(view, { title, name, remark, inputs, outputs, attributes, origins
   );
 }
 
-function verdicts(view, node) {
-  const row = ({ id, pass, status, reason }) =>
+function verdicts(view, /** @type {NodeData} */ node) {
+  const row = (/** @type {VerdictRow} */ { id, pass, status, reason }) =>
     h(
       `div.group.${id === view.state.verdict ? "open" : ""}`,
       h(

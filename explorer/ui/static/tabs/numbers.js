@@ -23,7 +23,7 @@ export function numbersTab(view, isInFront) {
     () => [step(), choice().index],
     () => {
       const { tensors = [], moreTensors } = step() ?? {};
-      const button = ({ name, label }, index) =>
+      const button = (/** @type {TensorLabel} */ { name, label }, index) =>
         h(
           "button",
           {

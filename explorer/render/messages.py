@@ -1,0 +1,71 @@
+"""What Python sends to the view, as JSON. `Html` is markup that `explorer.render` built, and any other string is text.
+
+A question is the signature of the method that answers it. `tests/lint_js.py` holds the JavaScript to both.
+"""
+
+from typing import Any, NotRequired, TypedDict
+
+from explorer.render.markup import Html
+
+Again = TypedDict("Again", {"again": int})  # Not ready: ask again after so many milliseconds.
+Picture = TypedDict("Picture", {"width": int, "height": int, "svgs": list[str]})
+OpRow = tuple[str, int, int]  # An op, and its counts before and after.
+NamedOp = tuple[str, str]  # A node's name and its op.
+
+TermCells = TypedDict("TermCells", {"size": tuple[int, ...], "texts": str})
+Cells = TypedDict("Cells", {  # What a live view needs to read out a heatmap and to offer other axes.
+    "shape": tuple[int, ...], "size": tuple[int, ...], "elements": list[int], "symbol": str, "arithmetic": str,
+    "terms": list[TermCells | None], "axes": list[tuple[int, str]], "down": int | None, "across": tuple[int, ...]})
+TensorFigure = TypedDict("TensorFigure", {"html": Html, "cells": Cells | None})
+
+PassRow = TypedDict("PassRow", {
+    "name": str, "summary": str, "isOn": bool, "isConversion": bool, "steps": int, "colour": int | None})
+OutlineData = TypedDict("OutlineData", {
+    "name": str, "format": str, "saveAs": str, "pipeline": str, "pipelines": list[str], "passes": list[PassRow],
+    "runs": list[tuple[int, int]], "steps": int, "weighty": list[int], "nodes": int, "finalNodes": int,
+    "ops": list[OpRow], "version": int, "isFinal": bool, "halt": str, "omissions": NotRequired[list[str]]})
+
+TensorLabel = TypedDict("TensorLabel", {"name": str, "label": str})
+StepData = TypedDict("StepData", {  # One that is not drawn has its pass, its summary and an `absence`.
+    "pass": str, "summary": str, "picture": Picture, "remarks": list[str], "node": str | None, "checks": Html,
+    "tensors": list[TensorLabel], "moreTensors": int, "figure": TensorFigure | None, "absence": str}, total=False)
+Proof = TypedDict("Proof", {"tone": str, "brief": str, "card": Html})
+Frame = TypedDict("Frame", {  # What the view has already is left out.
+    "position": int, "nodes": int, "step": StepData | None, "picture": Picture | None, "stamp": int, "version": int,
+    "outline": OutlineData | None, "proof": Proof}, total=False)
+
+Member = TypedDict("Member", {"id": str, "label": str, "reason": str})
+Members = TypedDict("Members", {"count": int, "members": list[Member]})
+Declined = TypedDict("Declined", {"pass": str, "cause": str, "isBroken": bool, "count": int, "members": list[Member]})
+Matches = TypedDict("Matches", {"ready": dict[str, Members], "declined": list[Declined]})
+VerdictRow = TypedDict("VerdictRow", {"id": str, "pass": str, "status": str, "reason": str})
+VerdictData = TypedDict("VerdictData", {
+    "id": str, "pass": str, "summary": str, "place": str, "outcome": str, "picture": Picture, "card": Html,
+    "canApply": bool, "canSkip": bool})
+
+ScopeData = TypedDict("ScopeData", {"id": str, "name": str, "owner": str | None})
+Port = TypedDict("Port", {"name": str, "type": str, "isConstant": bool, "ends": list[NamedOp], "more": int})
+NodeData = TypedDict("NodeData", {  # One that is not there has only an `absence`.
+    "title": str, "name": str, "attributes": list[tuple[str, str]], "inputs": list[Port], "outputs": list[Port],
+    "origins": list[str], "bodies": list[ScopeData], "remark": str, "figure": TensorFigure | None,
+    "verdicts": list[VerdictRow], "absence": str}, total=False)
+Bin = TypedDict("Bin", {"node": str, "mark": str, "isShown": bool, "isCentre": bool})
+GraphData = TypedDict("GraphData", {
+    "picture": Picture, "around": str | None, "first": str | None, "shown": int, "total": int, "path": list[ScopeData],
+    "bodies": list[ScopeData], "overview": list[Bin], "ops": list[OpRow], "drawn": list[str],
+    "remark": NotRequired[str]})
+Found = TypedDict("Found", {"count": int, "found": list[NamedOp]})
+
+Exported = TypedDict("Exported", {"name": str, "text": NotRequired[str], "base64": NotRequired[str]})
+Pin = TypedDict("Pin", {"pin": int, "position": int})
+Saved = TypedDict("Saved", {"saved": str, "problem": str, "exists": bool}, total=False)
+Offer = TypedDict("Offer", {"examples": dict[str, str], "limit": str})
+Packed = TypedDict("Packed", {"name": str, "size": int, "position": int})
+
+Place = tuple[str, str, str, str]  # An op's name and type, the report's pack that draws it, and its scope.
+ArchiveIndex = TypedDict("ArchiveIndex", {
+    "outline": OutlineData, "loaded": Frame, "position": int, "matches": Matches, "parts": dict[str, list[Place]],
+    "stepsToAPack": int})
+Envelope = TypedDict("Envelope", {  # A reply to one viewer's question, or news for all.
+    "viewer": str | None, "id": int | None, "answer": Any, "error": str, "warning": str, "stamp": int | None,
+    "frame": Frame | None, "isStale": bool}, total=False)
