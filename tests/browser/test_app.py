@@ -74,7 +74,7 @@ def test_the_run_is_changed_from_the_view(app_url, tab):
     expect(context).not_to_have_count(narrow)
 
 
-def test_a_large_model_goes_up_and_comes_down_in_pieces(app_url, tab, tmp_path):
+def test_a_large_model_goes_up_and_comes_down_in_chunks(app_url, tab, tmp_path):
     model = scaled_layers(1, outputs=1024, inputs=2048)
     onnx.save(model, tmp_path / "wide.onnx")
     view = tab.view(app_url)

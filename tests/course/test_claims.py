@@ -27,8 +27,8 @@ def test_every_control_works_at_its_ends(lesson, number, monkeypatch):
         for values in itertools.product(*map(positions, panel.controls.values())):
             for control, value in zip(panel.controls.values(), values, strict=True):
                 control.value = value
-            assert 'class="finding bad"' not in panel.screen.value, (panel.settings, panel.content)
-            shown.add(panel.screen.value)
+            assert 'class="finding bad"' not in panel.output.value, (panel.settings, panel.content)
+            shown.add(panel.output.value)
         assert len(shown) > 1
 
 

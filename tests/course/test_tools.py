@@ -63,6 +63,6 @@ def test_an_explorer_is_run_at_its_cursor_and_timed():
 def test_an_error_after_a_move_shows_in_the_panel_and_passes():
     panel = Panel(lambda n=1: f"One over n is {1 / n}.", {"n": (0, 2)})
     panel.controls["n"].value = 0
-    assert "ZeroDivisionError" in panel.screen.value
+    assert "ZeroDivisionError" in panel.output.value
     panel.controls["n"].value = 2
-    assert "is 0.5." in panel.screen.value
+    assert "is 0.5." in panel.output.value
