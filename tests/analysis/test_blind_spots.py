@@ -234,6 +234,10 @@ RIGHT = {
         lambda g: g.Add(g.Add(x(g), 1e-4), -1.923),
         lambda o, v: o("Add", v["x"], number(v, 1e-4) + number(v, -1.923)),
     ),
+    "a shift that a lone number cancels": (
+        lambda g: g.Add(g.Sub(1.0, x(g, 1)), [0.01]),
+        lambda o, v: o("Sub", number(v, 1) + number(v, 0.01), v["x"]),
+    ),
     "a mean": (
         lambda g: g.Div(g.ReduceSum(x(g, 4, 1000), [1]), 1000.0),
         lambda o, v: o("ReduceMean", v["x"], I64([1])),
@@ -265,9 +269,10 @@ def test_no_alarm_is_raised_on(rewrite, dtype):
     ("sound", "build"),
     [
         (FuseConvAdd, lambda g: g.Log(g.Add(g.Gemm(g.input(3, 2), -np.eye(2, dtype=F32), [1.0, 1.0]), 1e-9))),
+        (FuseConvAdd, lambda g: g.Log(g.Add(g.Gemm(g.input(3, 2), -np.eye(2, dtype=F32), [1.0, 1.0]), 1e-4))),
         (FuseAddConv, lambda g: g.Gemm(g.Sub(1.0, g.input(3, 2)), np.eye(2, dtype=F32) * -1e9, [0.5, 1.0])),
     ],
-    ids=["a guard", "a bias beside a mask"],
+    ids=["a guard", "the last digits of a guard", "a bias beside a mask"],
 )
 def test_a_term_that_is_lost_in_a_layer_is_named(sound, build):
     class Careless(sound):

@@ -9,11 +9,12 @@ import pytest
 
 import explorer
 from explorer import Pass, Sketch, op
-from explorer.analysis.verification import StepChecker, activations, onnx_runner
+from explorer.analysis.verification import StepChecker, activation_cache
 from explorer.analysis.verification.activation_cache import Activations
 from explorer.analysis.verification.nudging import NUDGES
+from explorer.ops.onnx import subgraph_runtime
 from tests import real_models
-from tests.random_graphs import random_graph
+from tests.random_graphs import random_case, random_graph
 
 
 def verified(model, passes="simplify", inputs=None, **options):
@@ -155,8 +156,8 @@ def test_a_conversion_that_changes_an_ops_meaning_is_caught(monkeypatch):
 
 
 def test_external_weights_and_a_tight_memory_budget(tmp_path, monkeypatch):
-    monkeypatch.setattr(activations, "MEMORY_BUDGET", 20_000)
-    monkeypatch.setattr(onnx_runner, "_LARGEST_STORED_BYTES", 100)
+    monkeypatch.setattr(activation_cache, "MEMORY_BUDGET", 20_000)
+    monkeypatch.setattr(subgraph_runtime, "_LARGEST_STORED_BYTES", 100)
     onnx.save(explorer.example("mobile_block"), tmp_path / "m.onnx", save_as_external_data=True, size_threshold=100)
     verified(tmp_path / "m.onnx", "lower")
 
@@ -178,3 +179,25 @@ def test_measuring_drift_leaves_a_mask_exact():
     mask = g.Cast(g.Cast(g.Sub(1.0, g.Cast(g.input(2, 3, dtype="int64"), to=1)), to=9), to=1)
     graph = explorer.load(g.model(mask)).timeline.graph
     assert not Activations(graph, {"x": np.ones((2, 3), np.int64)}, nudge=NUDGES[0])[mask].any()
+
+
+@pytest.mark.parametrize("dtype", [ml_dtypes.float8_e4m3fn, ml_dtypes.float8_e5m2, ml_dtypes.int4])
+def test_types_that_the_runtime_cannot_give_to_numpy(dtype):
+    g = Sketch(opset=21)
+    code = onnx.helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
+    stored = g.Cast(g.constant([1.0, -2.0]), to=code)
+    computed = g.Cast(g.Identity(g.input(2)), to=code)
+    verified(g.model(g.Add(*(g.Cast(each, to=onnx.TensorProto.FLOAT) for each in (stored, computed)))))
+
+
+def test_float16_rounding_that_a_norm_of_equal_numbers_amplifies():
+    case = random_case(609)
+    assert explorer.load(case.model, **case.options).run().verify().status != "differs"
+
+
+def test_a_length_that_an_earlier_reshape_needs_is_never_made_zero():
+    g = Sketch()
+    rows = g.Relu(g.Reshape(g.input("n", "m", "k"), [0, 1, -1]))
+    first, last = g.Shape(rows, end=1), g.Shape(rows, start=2)
+    result = verified(g.model(g.Reshape(rows, g.Concat(first, last, axis=0))))
+    assert any("fold_reshape_target" in step.subject for step in result.steps)

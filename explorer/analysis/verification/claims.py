@@ -10,7 +10,9 @@ from explorer.analysis.verification.subgraph import is_stored, subgraph, upstrea
 from explorer.analysis.verification.traits import Traits
 from explorer.ir import ABSENT, INPUT, Graph, Node, Patch, Value
 from explorer.ops import Dialect, families
+from explorer.ops.emptiness import maybe_zero
 from explorer.ops.onnx.schemas import find_schema
+from explorer.ops.symbols import factored
 
 _PASSING_ON = families.RESHAPES | {"Transpose", "Slice", "Split", "Gather", "Identity"}
 _LIMITING = (families.UNARY | families.POOLS | families.MOVEMENT | {"Softmax", "Max", "Min", "Pow"}) - _PASSING_ON
@@ -31,6 +33,8 @@ class Claim(NamedTuple):
     inputs: list[Value]
     lead_in: Graph | None
     traits: Traits
+    never_zero: set[str]
+    """The open lengths on which the model has failed by here if they are 0."""
     is_incidental: bool = False
     """Whether the patch leaves these nodes as they are, so that it is no gap if they cannot be run."""
 
@@ -110,7 +114,15 @@ def _claim(
     lead_in = subgraph(graph, sources, lambda v: v.producer if _is_new(graph, v) else None) if sources else None
     old_side, new_side = set(upstream(olds, old_producer)[0]), set(upstream(news, new_producer)[0])
     traits = Traits.of(old_side - new_side or old_side, new_side - old_side)
-    return Claim(before, after, [(a.name, b.name) for a, b in pairs], list(inputs.values()), lead_in, traits)
+    never_zero = _never_zero(sources, olds[0].producer) if traits.sees_positions else set()
+    names = [(a.name, b.name) for a, b in pairs]
+    return Claim(before, after, names, list(inputs.values()), lead_in, traits, never_zero)
+
+
+def _never_zero(inputs: Iterable[Value], last: Node) -> set[str]:
+    dims = [dim for value in inputs for dim in (*(value.shape or ()), *(value.type.contents or ())) if dim]
+    symbols = factored(dims)[1]
+    return {symbol for symbol in set(symbols) if not maybe_zero([symbol], last)}
 
 
 def _is_new(graph: Graph, value: Value) -> bool:

@@ -27,7 +27,8 @@ class Nudge(NamedTuple):
     keeps_ties: bool = False
 
     def arrays(self, arrays: Arrays) -> Arrays:
-        return {name: self._moved(array, place) for place, (name, array) in enumerate(arrays.items())}
+        turn = -1 if self.attempt // 3 == 1 else 0  # Or an input would always move as the weight in its place does.
+        return {name: self._moved(array, place ^ turn) for place, (name, array) in enumerate(arrays.items())}
 
     def weights(self, part: Graph, *, spare_lengths: bool = False) -> Graph:
         """Alter the constants of a subgraph, but none that must be exact.

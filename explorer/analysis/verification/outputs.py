@@ -73,6 +73,10 @@ class WholeModel:
         """Words for an output that would look the same after most mistakes, if it is one."""
         return _flatness(self._expected(slot)) if self._old_outputs[slot] in self._from_inputs else ""
 
+    def amplifies(self, first_diverging: Value) -> bool:
+        """In 16 bits, rounding that each step is allowed can overflow, or be all that a cancellation leaves."""
+        return self._steps_agree and self._precision.is_half and is_float(first_diverging.dtype)
+
     def random_op(self, slot: int) -> Node | None:
         return self._from_random_ops.get(self._old_outputs[slot])
 

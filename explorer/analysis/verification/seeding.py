@@ -17,6 +17,7 @@ from explorer.ir.types import ANY_LENGTH
 from explorer.ops import dialect_of, families
 from explorer.ops.affine import Channels
 from explorer.ops.runtime import Arrays
+from explorer.ops.symbols import formula, parts
 
 MOST_ELEMENTS = 2**28
 _LENGTHS = ((3, 7, 9, 11), (12,), (1,), (2,), (64,))
@@ -93,8 +94,8 @@ class Seeder:
             pairs = (pair for dims, lengths in shapes for pair in zip(dims, lengths, strict=False))
             yield self._layout(_LENGTHS[0], self._ranks[0], {dim: n for dim, n in pairs if isinstance(dim, str)})
 
-    def variations(self, layout: Layout, long: Sequence[int], *, with_empty: bool) -> Iterator[Layout]:
-        """Other ranks, lengths of 1, the other parity, and each length in turn `long` or empty."""
+    def variations(self, layout: Layout, long: Sequence[int], emptied: Collection[str]) -> Iterator[Layout]:
+        """Other ranks, lengths of 1, the other parity, each length in turn `long`, and those of `emptied` 0."""
         lengths, rank = layout
         symbols = [each for each in lengths if each not in self._channel_symbols(rank)][-_MOST_SYMBOLS_VARIED:]
         ones = {**lengths, **dict.fromkeys(symbols, 1)}
@@ -103,7 +104,7 @@ class Seeder:
             changes += [{symbol: 1} for symbol in symbols]
         for symbol, length in itertools.product(symbols, long):
             changes += [{symbol: length} if length < _LONG else {**ones, symbol: length}]
-        changes += [{symbol: 0} for symbol in symbols if with_empty]
+        changes += [{symbol: 0} for symbol in symbols if symbol in emptied]
         yield from (Layout({**lengths, **change}, rank) for change in changes)
         yield from (self._layout(_LENGTHS[0], other, {}) for other in self._ranks)
 
@@ -140,13 +141,14 @@ class Seeder:
             return {}
         axis, count = self._channels.axis, self._channels.count
         shapes = (_shape(value, rank) for value in self._layer_inputs)
-        return {dim: count for shape in shapes if len(shape) >= -axis and isinstance(dim := shape[axis], str)}
+        dims = (shape[axis] for shape in shapes if len(shape) >= -axis)
+        return {formula(dim): count for dim in dims if isinstance(dim, str)}
 
 
-def long_lengths(parts: Iterable[Graph]) -> list[int]:
+def long_lengths(sides: Iterable[Graph]) -> list[int]:
     """Lengths at and just past the small integers that these subgraphs hold, such as the end of a Slice."""
     numbers = {_LONG}
-    for node in (node for part in parts for node in part.walk()):
+    for node in (node for side in sides for node in side.walk()):
         if node.tensor and node.tensor.dtype.kind == "i" and node.tensor.size <= _MOST_NUMBERS_READ:
             numbers.update(map(abs, node.tensor.array.ravel().tolist()))
         for name in ("starts", "ends", "kernel_shape", "strides", "split"):
@@ -178,27 +180,13 @@ def _first_layer(part: Graph) -> tuple[Channels | None, list[Value]]:
 class _Symbols:
     def __init__(self, lengths: tuple[int, ...], chosen: Mapping[str, int]) -> None:
         self._lengths = lengths
-        self.chosen = dict(chosen)
+        self.chosen = {formula(symbol): length for symbol, length in chosen.items()}
 
     def length(self, dim: Dim) -> int:
-        if not isinstance(dim, str):
-            return dim
-        if dim.isdigit():
+        if isinstance(dim, int) or dim.isdigit():
             return int(dim)
-        if parts := _split(dim):
-            left, sign, right = parts
-            return self.length(left) + self.length(right) if sign == "+" else self.length(left) * self.length(right)
-        return self.chosen.setdefault(dim, self._lengths[len(self.chosen) % len(self._lengths)])
-
-
-def _split(symbol: str) -> tuple[str, str, str] | None:
-    """The two terms of a symbol such as `(h?1.2*w?1.3)`. A label may hold signs too, but a term never ends in one."""
-    if not (symbol.startswith("(") and symbol.endswith(")")):
-        return None
-    inner, depth = symbol[1:-1], 0
-    for place, character in enumerate(inner):
-        depth += (character == "(") - (character == ")")
-        left = inner[:place]
-        if character in "+*" and not depth and (left.isdigit() or ANY_LENGTH in left):
-            return left, character, inner[place + 1 :]
-    return None
+        text = formula(dim)
+        for sign, join in (("+", sum), ("*", math.prod)):
+            if len(found := parts(text, sign)) > 1:
+                return join(map(self.length, found))
+        return self.chosen.setdefault(text, self._lengths[len(self.chosen) % len(self._lengths)])

@@ -97,7 +97,8 @@ class Sides:
             only_where_finite=not is_real and not self._has_infinite_constant,
         )
         if is_probe and (traits.is_arithmetic or traits.has_delicate_shift) and not found.mismatch:
-            return lost_term(expected, actual, precision, self._reruns(arrays, pair, TIE_KEEPING_NUDGES)) or found
+            reruns = self._reruns(arrays, pair, TIE_KEEPING_NUDGES)
+            return lost_term(expected, actual, precision, reruns, is_guard=traits.must_avoid_zero) or found
         return found
 
     @cached_property

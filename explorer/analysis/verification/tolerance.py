@@ -19,6 +19,7 @@ _HOPELESS = 0.25
 """A tolerance above this share of a tensor's largest number would let real errors through."""
 _MOST_KERNEL_NOISE = 2**-6
 _MOST_LOST = 0.25
+_LAST_PLACES_OF_A_GUARD = 256
 
 
 class Precision(NamedTuple):
@@ -200,14 +201,15 @@ class _Gaps:
         return Difference(error, tolerance, mismatch, self._peak, self._drift)
 
 
-def lost_term(expected: Any, actual: Any, precision: Precision, reruns: Reruns) -> Difference | None:
+def lost_term(expected: Any, actual: Any, precision: Precision, reruns: Reruns, *, is_guard: bool) -> Difference | None:
     """An element that is small, steady and gone: a bias or an epsilon that was merged into a far larger number."""
     if not is_float(getattr(expected, "dtype", None)) or np.array_equal(expected, actual):
         return None
+    most_lost = min(_MOST_LOST, _LAST_PLACES_OF_A_GUARD * precision.epsilon) if is_guard else _MOST_LOST
     with np.errstate(all="ignore"):
         want = _widened(expected)
         gap = _distance(want, _widened(actual))
-        lost = (gap > _MOST_LOST * np.abs(want)) & (np.abs(want) > 4 * precision.smallest) & np.isfinite(gap)
+        lost = (gap > most_lost * np.abs(want)) & (np.abs(want) > 4 * precision.smallest) & np.isfinite(gap)
         if lost.any() and (truth := reruns.old_in_float64()) is not None:
             lost &= gap > precision.margin * _distance(want, truth)
         for result in reruns.nudged() if lost.any() else ():
@@ -219,8 +221,8 @@ def lost_term(expected: Any, actual: Any, precision: Precision, reruns: Reruns) 
         return None
     place = lost.argmax()
     wanted, got = float(want.flat[place]), float(actual.flat[place])
-    mismatch = f"holds {figure(got, 3)} in place of {figure(wanted, 3)}, so a small term has been lost"
-    return Difference(float(gap.flat[place]), _MOST_LOST * abs(wanted), mismatch)
+    mismatch = f"holds {figure(got, 6)} in place of {figure(wanted, 6)}, so a small term has been lost"
+    return Difference(float(gap.flat[place]), most_lost * abs(wanted), mismatch)
 
 
 def _spread(moved: np.ndarray, precision: Precision) -> np.ndarray:

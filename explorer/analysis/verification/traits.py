@@ -42,8 +42,10 @@ class Traits(NamedTuple):
     """The new side has an op with rounding of its own, such as a fused norm."""
     sees_positions: bool
     """Lengths, or places along an axis, may matter."""
+    must_avoid_zero: bool
+    """A logarithm, a root or a division reads the result, so a tiny shift in it counts with all its digits."""
     has_delicate_shift: bool
-    """A shift beside a layer is very large, as a mask's is, or its result must stay away from zero."""
+    """A shift beside a layer may be such a guard, or is very large, as a mask's is."""
 
     @classmethod
     def of(cls, going: Collection[Node], coming: Collection[Node]) -> Traits:
@@ -51,6 +53,7 @@ class Traits(NamedTuple):
         kinds = {node.kind for node in nodes}
         is_linear = not kinds.isdisjoint(_LAYERS) and kinds <= _LINEAR
         shifts = is_linear and not kinds.isdisjoint(_SHIFTS)
+        must_avoid_zero = any(_computes(node) and cancellation.must_avoid_zero(node.output) for node in going)
         return cls(
             is_unrounded=kinds <= _UNROUNDED,
             is_arithmetic=kinds <= _SUMS_AND_PRODUCTS,
@@ -62,13 +65,14 @@ class Traits(NamedTuple):
                 _computes(n) and n.kind not in _UNROUNDED | _SUMS_AND_PRODUCTS | families.LINEAR for n in coming
             ),
             sees_positions=not kinds <= _POINTWISE | _LAYERS,
-            has_delicate_shift=shifts and any(map(_is_delicate, (*going, *coming))),
+            must_avoid_zero=must_avoid_zero,
+            has_delicate_shift=shifts and (must_avoid_zero or any(map(_is_huge_shift, (*going, *coming)))),
         )
 
 
-def _is_delicate(node: Node) -> bool:
+def _is_huge_shift(node: Node) -> bool:
     if node.tensor is None:
-        return node.is_op and cancellation.must_avoid_zero(node.output)
+        return False
     is_shift = is_float(node.tensor.dtype) and node.tensor.size == max(node.tensor.shape, default=1)
     return is_shift and rounding.peak(node.tensor.array) >= _HUGE_SHIFT
 

@@ -144,7 +144,8 @@ class Trials:
         claim = self._claim
         long = long_lengths([claim.before, claim.after]) if claim.traits.sees_positions and layout.lengths else []
         with_empty = bool(long) and all(map(_is_safe_when_empty, self._ops))
-        for other in seeder.variations(layout, long, with_empty=with_empty):
+        emptied = layout.lengths.keys() - claim.never_zero if with_empty else ()
+        for other in seeder.variations(layout, long, emptied):
             arrays = seeder.arrays(other, _MOST_ELEMENTS_AT_OTHER_LENGTHS)
             if arrays is not None and (expected := self._expected_as_typed(arrays)) is not None:
                 yield from self._sides.compared(arrays, expected)

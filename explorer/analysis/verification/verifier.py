@@ -128,7 +128,7 @@ class _Verifier:
         """No step differs on its own. Either rounding was amplified, or the fault is in a step that was not checked."""
         value, found = inside.diverging, inside.difference
         differing = [each.subject for each in outputs if each.status == "differs"]
-        if value and value.producer.lineage is None and jumps(value.producer):
+        if value and ((value.producer.lineage is None and jumps(value.producer)) or whole.amplifies(value)):
             cause = f"rounding tips {value.producer} to another result; every tensor before it agrees. Try other inputs"
             self._notes.append(f"The comparison stops at {value}: {cause}.")
             return Listing(unchecked(each.subject, cause) if each.status == "differs" else each for each in outputs)

@@ -65,7 +65,12 @@ class OnnxRuntime:
             writer = _Writer(self._part, _LARGEST_STORED_BYTES, self._noise, self._casts)
             self._session = OnnxSession(writer.runnable(arrays, self._outputs))
             self._weights = writer.weights
-        return self._session.run({**arrays, **self._weights})
+        fed = {_carrier(name, each): _carried(each) for name, each in arrays.items()}
+        results = self._session.run({**fed, **self._weights})
+        return [
+            each.astype(value.dtype) if _is_narrow(value) else each
+            for value, each in zip(self._outputs, results, strict=True)
+        ]
 
     @staticmethod
     def load_as_saved(graph: Graph) -> Callable[[Mapping[str, Any]], list[Any]]:
@@ -115,8 +120,15 @@ class _Writer(ModelWriter):
             elif node.is_op:
                 self.write_op(node, graph.node.add())
         for name, array in {**arrays, **self.weights}.items():
-            graph.input.add(name=name).type.CopyFrom(_type_of(part.values[name], array))
-        graph.output.extend(onnx.ValueInfoProto(name=value.name) for value in outputs)
+            graph.input.add(name=_carrier(name, array)).type.CopyFrom(_type_of(part.values[name], _carried(array)))
+            if _is_narrow(array):
+                to = TYPE_CODES[array.dtype]
+                graph.node.insert(0, helper.make_node("Cast", [_carrier(name, array)], [name], to=to, saturate=0))
+        for value in outputs:
+            graph.output.add(name=_carrier(value.name, value))
+            if _is_narrow(value):
+                to = TYPE_CODES[_FLOAT32]
+                graph.node.append(helper.make_node("Cast", [value.name], [_carrier(value.name, value)], to=to))
         self.write_header(model)
         model.ir_version = _IR_VERSION
         _define_batch_matmuls(part, model)
@@ -167,6 +179,20 @@ def _cast(array: Any, casts: Casts) -> Any:
         return array
     with np.errstate(over="ignore"):
         return array.astype(casts[array.dtype])
+
+
+def _is_narrow(array: Any) -> bool:
+    """onnxruntime cannot exchange float8, int4 and their like with numpy, so they travel as float32."""
+    dtype = getattr(array, "dtype", None)
+    return dtype is not None and dtype.itemsize == 1 and dtype.type.__module__ == ml_dtypes.__name__
+
+
+def _carrier(name: str, array: Any) -> str:
+    return f"{name} (as float32)" if _is_narrow(array) else name
+
+
+def _carried(array: Any) -> Any:
+    return array.astype(_FLOAT32) if _is_narrow(array) else array
 
 
 def _type_of(value: Value, array: Any) -> onnx.TypeProto:
