@@ -12,6 +12,7 @@ Dim = int | str
 
 Equal symbols are equal lengths. A symbol reads `label?identity`: the label is the file's name for the
 dimension, if any, and proves nothing, since exporters give one name to unrelated dimensions.
+`ops/symbols.py` does arithmetic on them.
 """
 
 Shape = tuple[Dim, ...]

@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 import operator
-import re
 from collections.abc import Iterable, Sequence
 from functools import lru_cache, reduce
 
 from explorer.ir import Dim, Node, Shape, Value
 from explorer.ir.types import ANY_LENGTH
-from explorer.ops.symbols import factored, formula, parts
+from explorer.ops.symbols import symbols_in, terms
 
-_IDENTITY = re.compile(r"\?[\d.]+")
 _MOST_SYMBOLS = 12
 _MOST_NODES_SEARCHED = 48
 
@@ -19,24 +17,21 @@ _MOST_NODES_SEARCHED = 48
 class _Cases:
     """Each way for some symbols to be 0 and the others not. A set of cases is an integer, with a bit for each."""
 
-    def __init__(self, identities: Iterable[str]) -> None:
+    def __init__(self, symbols: Iterable[str]) -> None:
         count = 1
         self._zero: dict[str, int] = {}
-        for identity in identities:
+        for symbol in symbols:
             self._zero = {each: cases | cases << count for each, cases in self._zero.items()}
-            self._zero[identity] = (1 << count) - 1
+            self._zero[symbol] = (1 << count) - 1
             count *= 2
         self.all = (1 << count) - 1
 
     def zero(self, dim: Dim) -> int:
         """The cases in which a length is 0: a product if any factor is, and a sum if all terms are."""
-        return self._zero_formula(formula(dim))
-
-    def _zero_formula(self, text: str) -> int:
-        for sign, join in (("*", operator.or_), ("+", operator.and_)):
-            if len(found := parts(text, sign)) > 1:
-                return reduce(join, map(self._zero_formula, found))
-        return self.all if text == "0" else self._zero.get(text, 0)
+        cases = self.all
+        for term in terms(dim):
+            cases &= reduce(operator.or_, (self._zero.get(symbol, 0) for symbol in term), 0)
+        return cases
 
     def empty(self, shape: Iterable[Dim]) -> int:
         return reduce(operator.or_, map(self.zero, shape), 0)
@@ -50,10 +45,10 @@ def miscopied_axes(source: Shape | None, target: Shape) -> frozenset[int]:
     """
     axes = [axis for axis, dim in enumerate(target) if isinstance(dim, str) and dim != ANY_LENGTH]
     axes = [axis for axis in axes if source is None or source[axis : axis + 1] not in ((), (target[axis],))]
-    identities = set(_IDENTITY.findall(" ".join(map(formula, (*(source or ()), *target)))))
-    if not axes or source is None or len(identities) > _MOST_SYMBOLS:
+    symbols = symbols_in(*(source or ()), *target) - {ANY_LENGTH}
+    if not axes or source is None or len(symbols) > _MOST_SYMBOLS:
         return frozenset(axes)
-    cases = _Cases(identities)
+    cases = _Cases(symbols)
     fails = gives_empty = 0
     for axis, dim in enumerate(target):
         if axis < len(source):
@@ -70,11 +65,12 @@ def miscopied_axes(source: Shape | None, target: Shape) -> frozenset[int]:
 
 def maybe_zero(lengths: Sequence[Dim], node: Node) -> list[Dim]:
     """Those of the lengths that can be 0 in a run that gets past `node`, as far as it and the ops before it tell."""
-    doubted = {dim: set(factored([dim])[1]) for dim in lengths if isinstance(dim, str)}
+    cases = {dim: _Cases(symbols_in(dim)) for dim in lengths if isinstance(dim, str)}
+    doubted = {dim: cases[dim].zero(dim) for dim in cases}
     nodes, seen = [node], {node}
     for each in nodes:
-        needed = set(factored(_needed_lengths(each))[1])
-        doubted = {dim: factors - needed for dim, factors in doubted.items() if factors - needed}
+        needed = _needed_lengths(each)
+        doubted = {dim: left for dim, zero in doubted.items() if (left := zero & ~cases[dim].empty(needed))}
         if not doubted:
             break
         for producer in (value.producer for value in each.inputs if value.name):

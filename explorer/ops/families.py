@@ -44,5 +44,5 @@ MOVEMENT = RESHAPES | _kinds(
 )
 """These arrange or convert numbers without arithmetic."""
 
-DATA_SLOT = {"TRANSPOSE_CONV": 2}
-"""Which input of a layer is its data, where it is not the first."""
+DATA_SLOT = {"TRANSPOSE_CONV": 2, "Where": 1}
+"""Which input of an op is its data, where it is not the first."""

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from explorer.ir import ABSENT, OUTPUT, Dim, Node, Patch, Value, ValueType
 from explorer.ir.types import ANY_LENGTH
 from explorer.ops.dialect import Dialect
+from explorer.ops.symbols import Polynomial
 
 Retyping = tuple[Value, ValueType, ValueType]
 
@@ -44,7 +45,7 @@ def settle(dialect: Dialect, patch: Patch) -> Patch:
 
 def _reader(use: Node) -> Node:
     """What a body hands out is read by its owner."""
-    return (use.kind == OUTPUT and use.scope.owner) or use
+    return use.scope.owner if use.kind == OUTPUT and use.scope.owner else use
 
 
 def propagate(dialect: Dialect, changed: Iterable[Node]) -> list[Retyping]:
@@ -100,5 +101,4 @@ def _better_length(old: Dim, new: Dim) -> Dim:
 
 def _age(symbol: str) -> float:
     """Symbols are numbered as they are made. A sum or product of others says more than any, so it comes first."""
-    identity = symbol.rpartition(ANY_LENGTH)[2]
-    return -1 if identity.endswith(")") else float(identity or "inf")
+    return -1 if isinstance(symbol, Polynomial) else float(symbol.rpartition(ANY_LENGTH)[2] or "inf")

@@ -9,7 +9,7 @@ from explorer.errors import Decline
 from explorer.ir import Dim, Node, Shape, Value, shape_text
 from explorer.ir.types import ANY_LENGTH
 from explorer.ops.emptiness import maybe_zero
-from explorer.ops.symbols import factored, product
+from explorer.ops.symbols import product_of, quotient
 
 
 def broadcast(shapes: Sequence[Shape | None]) -> Shape | None:
@@ -35,12 +35,9 @@ def _broadcast_dim(a: Dim, b: Dim) -> Dim:
 
 def remaining_length(whole: Shape, others: Sequence[Dim]) -> Dim:
     """The length that a -1 stands for when `whole` is reshaped, given the `others`, of which none is 0."""
-    (total, symbols), (taken, taken_symbols) = factored(whole), factored(others)
-    left = Counter(symbols)
-    left.subtract(taken_symbols)
-    if ANY_LENGTH in left or min(left.values(), default=0) < 0 or not taken or total % taken:
-        return ANY_LENGTH
-    return product(total // taken, list(left.elements()), like=whole)
+    shared = Counter(whole) & Counter(dim for dim in others if dim not in (0, ANY_LENGTH))
+    left, taken = Counter(whole) - shared, Counter(others) - shared
+    return quotient(product_of(*left.elements()), product_of(*taken.elements()))
 
 
 def reshape_target(data: Value, wanted: Sequence[Dim | None], last: Node, can_copy: bool) -> list[int]:

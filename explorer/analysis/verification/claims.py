@@ -12,7 +12,7 @@ from explorer.ir import ABSENT, INPUT, Graph, Node, Patch, Value
 from explorer.ops import Dialect, families
 from explorer.ops.emptiness import maybe_zero
 from explorer.ops.onnx.schemas import find_schema
-from explorer.ops.symbols import factored
+from explorer.ops.symbols import symbols_in
 
 _PASSING_ON = families.RESHAPES | {"Transpose", "Slice", "Split", "Gather", "Identity"}
 _LIMITING = (families.UNARY | families.POOLS | families.MOVEMENT | {"Softmax", "Max", "Min", "Pow"}) - _PASSING_ON
@@ -121,8 +121,7 @@ def _claim(
 
 def _never_zero(inputs: Iterable[Value], last: Node) -> set[str]:
     dims = [dim for value in inputs for dim in (*(value.shape or ()), *(value.type.contents or ())) if dim]
-    symbols = factored(dims)[1]
-    return {symbol for symbol in set(symbols) if not maybe_zero([symbol], last)}
+    return {symbol for symbol in symbols_in(*dims) if not maybe_zero([symbol], last)}
 
 
 def _is_new(graph: Graph, value: Value) -> bool:

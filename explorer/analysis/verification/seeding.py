@@ -17,7 +17,7 @@ from explorer.ir.types import ANY_LENGTH
 from explorer.ops import dialect_of, families
 from explorer.ops.affine import Channels
 from explorer.ops.runtime import Arrays
-from explorer.ops.symbols import formula, parts
+from explorer.ops.symbols import terms
 
 MOST_ELEMENTS = 2**28
 _LENGTHS = ((3, 7, 9, 11), (12,), (1,), (2,), (64,))
@@ -142,7 +142,7 @@ class Seeder:
         axis, count = self._channels.axis, self._channels.count
         shapes = (_shape(value, rank) for value in self._layer_inputs)
         dims = (shape[axis] for shape in shapes if len(shape) >= -axis)
-        return {formula(dim): count for dim in dims if isinstance(dim, str)}
+        return {dim: count for dim in dims if isinstance(dim, str)}
 
 
 def long_lengths(sides: Iterable[Graph]) -> list[int]:
@@ -180,13 +180,10 @@ def _first_layer(part: Graph) -> tuple[Channels | None, list[Value]]:
 class _Symbols:
     def __init__(self, lengths: tuple[int, ...], chosen: Mapping[str, int]) -> None:
         self._lengths = lengths
-        self.chosen = {formula(symbol): length for symbol, length in chosen.items()}
+        self.chosen = dict(chosen)
 
     def length(self, dim: Dim) -> int:
-        if isinstance(dim, int) or dim.isdigit():
-            return int(dim)
-        text = formula(dim)
-        for sign, join in (("+", sum), ("*", math.prod)):
-            if len(found := parts(text, sign)) > 1:
-                return join(map(self.length, found))
-        return self.chosen.setdefault(text, self._lengths[len(self.chosen) % len(self._lengths)])
+        return sum(count * math.prod(map(self._choose, term)) for term, count in terms(dim).items())
+
+    def _choose(self, symbol: str) -> int:
+        return self.chosen.setdefault(symbol, self._lengths[len(self.chosen) % len(self._lengths)])

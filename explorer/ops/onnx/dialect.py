@@ -37,7 +37,7 @@ def _takes(op_type: str, opset: int, dtype: np.dtype | None) -> bool:
     schema = find_schema(op_type, "", opset)
     if schema is None or dtype is None or not schema.inputs:
         return schema is not None
-    spelled = schema.inputs[op_type == "Where"].type_str
+    spelled = schema.inputs[families.DATA_SLOT.get(op_type, 0)].type_str
     types = next(
         (each.allowed_type_strs for each in schema.type_constraints if each.type_param_str == spelled), [spelled]
     )
@@ -121,7 +121,7 @@ class OnnxDialect(Dialect):
         )
 
     def emit(self, out: Builder, kind: str, inputs: list[Value], attributes: dict[str, Any], name: str) -> Value:
-        self.require_op(kind, inputs[kind == "Where"].dtype if inputs else None)
+        self.require_op(kind, inputs[families.DATA_SLOT.get(kind, 0)].dtype if inputs else None)
         return spell(out, kind, inputs, attributes, name, self.opset)
 
     def layer(self, node: Node) -> Layer:

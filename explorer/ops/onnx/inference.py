@@ -18,9 +18,9 @@ from explorer.formats.onnx.writer import node_message
 from explorer.ir import ABSENT, UNKNOWN, Node, Shape, Value, ValueType
 from explorer.ir.types import ANY_LENGTH
 from explorer.ops import families
+from explorer.ops.contents import infer_contents
 from explorer.ops.onnx.agreement import believed
 from explorer.ops.onnx.bodies import result_types
-from explorer.ops.onnx.contents import infer_contents
 from explorer.ops.onnx.shape_rules import RULES
 from explorer.ops.onnx.signature import fault
 
@@ -86,13 +86,13 @@ class Inference:
             )
         except _REFUSED:
             return [UNKNOWN] * len(node.outputs)
-        symbols = {dim for value in node.inputs for dim in value.shape or ()} - {ANY_LENGTH}
+        symbols = {dim: dim for value in node.inputs for dim in value.shape or ()}  # ONNX hands back only their text.
         types = []
         for value in node.outputs:
             found = read_type(messages[value.name], label_suffix="") if value.name in messages else UNKNOWN
             if found.shape:
                 # Any other symbol came out of a sequence's type, where it holds for no element in particular.
-                shape = tuple(dim if isinstance(dim, int) or dim in symbols else ANY_LENGTH for dim in found.shape)
+                shape = tuple(dim if isinstance(dim, int) else symbols.get(dim, ANY_LENGTH) for dim in found.shape)
                 found = ValueType(found.dtype, shape)
             types.append(found)
         return types

@@ -1,74 +1,22 @@
-"""Operands that moved from attributes to inputs as ONNX grew, read the same way at every opset."""
+"""The padding and the windows of ONNX's ops, read the same way at every opset."""
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from explorer.errors import Decline
-from explorer.ir import Dim, Node, Shape, Value
-from explorer.ir.types import ANY_LENGTH
+from explorer.ir import Node
+from explorer.ops.operands import integers, number
 from explorer.ops.windows import Padding, Slide
-
-MAX_CONTENTS = 64
-"""Integer tensors up to this size are followed element by element."""
-
-
-def contents(value: Value) -> tuple[Dim | None, ...] | None:
-    """The elements of a small integer or boolean tensor, each None where nothing is known about it."""
-    kind = value.type
-    if kind.contents is not None:
-        return kind.contents
-    shape = kind.static_shape
-    if shape is None or kind.dtype is None or kind.dtype.kind not in "iub" or math.prod(shape) > MAX_CONTENTS:
-        return None
-    tensor = value.producer.tensor
-    return tuple(tensor.array.ravel().tolist()) if tensor else (None,) * math.prod(shape)
-
-
-def shape_operand(node: Node, slot: int) -> Shape | None:
-    """An operand that holds a shape, with an open length for each element that is not known."""
-    elements = contents(node.inputs[slot])
-    return None if elements is None else tuple(ANY_LENGTH if each is None else each for each in elements)
-
-
-def known_integers(node: Node, slot: int, attribute: str = "") -> tuple[Any, ...] | None:
-    """The integers of an operand as far as known: empty if it is left out, None if even their count is open."""
-    if attribute in node.attributes:
-        return node.attributes[attribute]
-    value = node.input(slot)
-    return () if value is None else contents(value)
-
-
-def integers(node: Node, slot: int, attribute: str = "") -> tuple[int, ...]:
-    """The integers of an operand, declining if they are computed at run time."""
-    known = known_integers(node, slot, attribute)
-    if known is None or not all(isinstance(each, int) for each in known):
-        value = node.inputs[slot]
-        raise Decline(f"{node} takes its {attribute or 'operand'} from {value}, computed at run time.", blame=value)
-    return known
-
-
-def number(node: Node, slot: int, attribute: str, default: float) -> float:
-    if attribute in node.attributes:
-        return node.attributes[attribute]
-    value = node.input(slot)
-    if value is None:
-        return default
-    if not value.is_constant or value.tensor.size != 1 or value.tensor.dtype.kind in "Oc":
-        raise Decline(f"{node} takes its {attribute} from {value}, which is not one constant number.", blame=value)
-    return value.array.item()  # An integer stays one: a float cannot tell those above 2⁵³ apart.
 
 
 def padding(pad: Node) -> Padding:
     amounts, axes = integers(pad, 1, "pads"), integers(pad, 3, "axes")
     rank = pad.inputs[0].rank if axes else len(amounts) // 2
-    if len(amounts) != 2 * (len(axes) or pad.inputs[0].rank or rank or 0) or max(map(abs, axes), default=0) > (
-        rank or 99
-    ):
+    has_stray_axis = rank and any(abs(axis) > rank for axis in axes)
+    if has_stray_axis or len(amounts) != 2 * (len(axes) or pad.inputs[0].rank or rank or 0):
         raise Decline(f"{pad} has {len(amounts)} amounts, which do not fit its axes.", blame=pad)
     if rank is None:
         raise Decline(f"{pad} names its axes, and the rank of {pad.inputs[0]} is unknown.", blame=pad)

@@ -7,24 +7,23 @@ from collections import Counter
 from explorer.ir import Dim, Node, ValueType
 from explorer.ir.types import ANY_LENGTH
 from explorer.ops.emptiness import maybe_zero, miscopied_axes
-from explorer.ops.onnx.operands import known_integers, shape_operand
+from explorer.ops.operands import as_length, contents, known_integers
 from explorer.ops.shapes import remaining_length
 from explorer.ops.symbols import product_of
 
 
 def _reshape(node: Node) -> ValueType:
-    data, target = node.inputs[0], shape_operand(node, 1)
-    if target is None:
+    data, elements = node.inputs[0], contents(node.inputs[1])
+    if elements is None:
         return ValueType(data.dtype)
+    target = tuple(ANY_LENGTH if each is None else each for each in elements)
     copies = not node.attributes.get("allowzero")
-    shape = [
-        dim if dim != 0 or not copies else data.shape[axis] if data.shape else ANY_LENGTH
-        for axis, dim in enumerate(target)
-    ]
+    source = data.shape or (ANY_LENGTH,) * len(target)
+    shape = [source[axis] if dim == 0 and copies else dim for axis, dim in enumerate(target)]
     for axis in miscopied_axes(data.shape, target) if copies else ():
         if maybe_zero([target[axis]], data.producer):
             shape[axis] = ANY_LENGTH
-    open_axes = [axis for axis, dim in enumerate(shape) if dim == ANY_LENGTH or (isinstance(dim, int) and dim < 0)]
+    open_axes = [axis for axis, dim in enumerate(shape) if as_length(dim) == ANY_LENGTH]
     for axis in open_axes:
         others = shape[:axis] + shape[axis + 1 :]
         shape[axis] = _rest(node, target[axis], others) if len(open_axes) == 1 else ANY_LENGTH

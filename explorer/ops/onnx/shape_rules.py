@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Callable
 
@@ -14,10 +15,10 @@ from explorer.ir.types import ANY_LENGTH
 from explorer.ops import families
 from explorer.ops.kernels import clamped_slice
 from explorer.ops.onnx.einsum import einsum_shape
-from explorer.ops.onnx.operands import contents, known_integers, shape_operand
 from explorer.ops.onnx.reshape_rules import RESHAPE_RULES
+from explorer.ops.operands import as_length, contents, known_integers, lengths_in
 from explorer.ops.shapes import broadcast
-from explorer.ops.symbols import sum_of
+from explorer.ops.symbols import difference, product_of, sum_of
 from explorer.ops.windows import Slide
 
 Rule = Callable[[Node], ValueType | None]
@@ -33,7 +34,7 @@ def _same(node: Node) -> ValueType:
 
 
 def _broadcasting(node: Node) -> ValueType:
-    typed_like = node.inputs[:1] if node.kind == "Pow" else node.inputs[node.kind == "Where" :]
+    typed_like = node.inputs[:1] if node.kind == "Pow" else node.inputs[families.DATA_SLOT.get(node.kind, 0) :]
     dtype = next((value.dtype for value in typed_like if value.dtype is not None), None)
     return ValueType(_BOOL if node.kind in families.COMPARISONS else dtype, broadcast([v.shape for v in node.inputs]))
 
@@ -65,7 +66,7 @@ def _resize(node: Node) -> ValueType:
     if factors and attributes.get("coordinate_transformation_mode") != "tf_crop_and_resize":
         lengths = tuple(_scaled_length(shape[axis], factor) for axis, factor in zip(axes, factors, strict=True))
     elif sizes and attributes.get("keep_aspect_ratio_policy", "stretch") == "stretch":
-        lengths = _lengths(shape_operand(node, 3))
+        lengths = lengths_in(sizes)
     for axis, length in zip(axes, lengths or [ANY_LENGTH] * len(axes), strict=True):
         shape[axis] = length
     return ValueType(data.dtype, tuple(shape))
@@ -83,17 +84,13 @@ def _einsum(node: Node) -> ValueType:
     return ValueType(node.inputs[0].dtype, einsum_shape(node.attributes["equation"], [v.shape for v in node.inputs]))
 
 
-def _lengths(shape: Shape | None) -> Shape | None:
-    return shape and tuple(ANY_LENGTH if isinstance(dim, int) and dim < 0 else dim for dim in shape)
-
-
 def _expand(node: Node) -> ValueType:
-    return ValueType(node.inputs[0].dtype, broadcast([node.inputs[0].shape, _lengths(shape_operand(node, 1))]))
+    return ValueType(node.inputs[0].dtype, broadcast([node.inputs[0].shape, lengths_in(node.inputs[1])]))
 
 
 def _fill(node: Node) -> ValueType:
     dtype = node.attributes["value"].dtype if "value" in node.attributes else _FLOAT
-    return ValueType(dtype, _lengths(shape_operand(node, 0)))
+    return ValueType(dtype, lengths_in(node.inputs[0]))
 
 
 def _shape(node: Node) -> ValueType:
@@ -129,11 +126,19 @@ def _slice(node: Node) -> ValueType:
 
 def _sliced_length(start: Dim | None, end: Dim | None, step: Dim | None, length: Dim) -> Dim:
     reaches_far = isinstance(end, int) and end >= _LONGER_THAN_ANY_AXIS
-    if start == 0 and step == 1 and (reaches_far or end == length):
-        return length
     if isinstance(start, int) and isinstance(end, int) and isinstance(step, int) and isinstance(length, int):
         return ANY_LENGTH if step < 0 and reaches_far else len(clamped_slice(start, end, step, length))
-    return ANY_LENGTH
+    if step != 1 or start is None or end is None:
+        return ANY_LENGTH
+    last = length if reaches_far else _position(end, length)
+    return as_length(difference(last, _position(start, length)))
+
+
+def _position(index: Dim, length: Dim) -> Dim:
+    """Where an index of a Slice lies, if it is sure to be within the axis."""
+    if isinstance(index, int) and index < 0:
+        return as_length(sum_of(length, index))
+    return ANY_LENGTH if as_length(difference(length, index)) == ANY_LENGTH else index
 
 
 def _pad(node: Node) -> ValueType:
@@ -142,21 +147,18 @@ def _pad(node: Node) -> ValueType:
         return ValueType(data.dtype, data.shape and (ANY_LENGTH,) * len(data.shape))
     shape, half = list(data.shape), len(amounts) // 2
     for axis, before, after in zip(axes or range(len(shape)), amounts[:half], amounts[half:], strict=True):
-        length = shape[axis]
-        is_known = isinstance(length, int) and isinstance(before, int) and isinstance(after, int)
-        shape[axis] = length + before + after if is_known else length if before == after == 0 else ANY_LENGTH
-    return ValueType(data.dtype, _lengths(tuple(shape)))
+        if all(isinstance(each, int) for each in (shape[axis], before, after)):
+            shape[axis] += before + after
+        elif (before, after) != (0, 0):
+            shape[axis] = ANY_LENGTH
+    return ValueType(data.dtype, tuple(map(as_length, shape)))
 
 
 def _tile(node: Node) -> ValueType | None:
-    data, repeats = node.inputs[0], contents(node.inputs[1])
+    data, repeats = node.inputs[0], lengths_in(node.inputs[1])
     if data.shape is None or repeats is None:
         return None
-    shape = [
-        length if times == 1 else length * times if isinstance(length, int) and isinstance(times, int) else ANY_LENGTH
-        for length, times in zip(data.shape, repeats, strict=True)
-    ]
-    return ValueType(data.dtype, _lengths(tuple(shape)))
+    return ValueType(data.dtype, tuple(itertools.starmap(product_of, zip(data.shape, repeats, strict=True))))
 
 
 def _lowered_pool(node: Node) -> ValueType:
@@ -164,8 +166,11 @@ def _lowered_pool(node: Node) -> ValueType:
     batch, *sizes, channels = data.shape or (ANY_LENGTH,) * 4
     lengths: list[Dim] = []
     for size, kernel, stride in zip(sizes, attributes["filter"], attributes["stride"], strict=True):
-        slide = Slide(size, kernel, stride) if isinstance(size, int) else None
-        lengths.append((slide.same() if attributes["padding"] == "SAME" else slide).length if slide else ANY_LENGTH)
+        if isinstance(size, str):
+            lengths.append(ANY_LENGTH)
+        else:
+            slide = Slide(size, kernel, stride)
+            lengths.append(slide.same().length if attributes["padding"] == "SAME" else slide.length)
     return ValueType(data.dtype, (batch, *lengths, channels))
 
 

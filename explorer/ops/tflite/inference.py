@@ -11,7 +11,7 @@ from explorer.formats.tflite import tensors
 from explorer.ir import ABSENT, UNKNOWN, Dim, Graph, Node, Shape, Value, ValueType
 from explorer.ir.types import ANY_LENGTH
 from explorer.ops import families
-from explorer.ops.onnx.operands import MAX_CONTENTS, contents
+from explorer.ops.operands import MAX_CONTENTS, contents
 from explorer.ops.tflite.kernels import MOVING_KERNELS
 from explorer.ops.tflite.shape_rules import RULES
 

@@ -8,11 +8,12 @@ from collections.abc import Callable
 import numpy as np
 
 from explorer.formats.tflite.operators import REDUCTIONS
-from explorer.ir import Dim, Node, Shape, Value
+from explorer.ir import Dim, Node, Shape
 from explorer.ir.types import ANY_LENGTH
 from explorer.ops import families
-from explorer.ops.onnx.operands import contents, integers
+from explorer.ops.operands import as_length, contents, integers, lengths_in
 from explorer.ops.shapes import broadcast, remaining_length
+from explorer.ops.symbols import difference, product_of, sum_of
 from explorer.ops.tflite import operands
 from explorer.ops.tflite.kernels import strided_index
 
@@ -20,19 +21,12 @@ Rule = Callable[..., Shape | None]
 """Called with the node and the shapes of its inputs. It may raise on operands that are unknown or do not fit."""
 
 
-def _lengths(value: Value) -> Shape | None:
-    elements = contents(value)
-    if elements is None:
-        return None
-    return tuple(ANY_LENGTH if each is None or (isinstance(each, int) and each < 0) else each for each in elements)
-
-
 def _reshape(node: Node, x: Shape | None, *_: Shape) -> Shape | None:
     operand = operands.reshape_operand(node)
     target = contents(operand) if operand else operands.reshape_option(node.attributes)
     if target is None:
         return None
-    shape = [ANY_LENGTH if dim is None or (isinstance(dim, int) and dim < 0) else dim for dim in target]
+    shape = list(map(as_length, target))
     if x is not None and shape.count(ANY_LENGTH) == 1:
         axis = shape.index(ANY_LENGTH)
         shape[axis] = remaining_length(x, shape[:axis] + shape[axis + 1 :])
@@ -41,14 +35,13 @@ def _reshape(node: Node, x: Shape | None, *_: Shape) -> Shape | None:
 
 def _windowed(node: Node, x: Shape, weight: Shape | None = None, *_: Shape) -> Shape:
     batch, height, width, channels = x
-    lengths = [
-        max(operands.slide(node, size, *window).length, 0)
-        if isinstance(size, int)
-        else size
-        if window == (1, 1) or (window[1] == 1 and node.attributes["padding"] == "SAME")
-        else ANY_LENGTH
-        for size, window in zip((height, width), operands.window(node), strict=True)
-    ]
+    lengths: list[Dim] = []
+    for size, window in zip((height, width), operands.window(node), strict=True):
+        if isinstance(size, int):
+            lengths.append(max(operands.slide(node, size, *window).length, 0))
+        else:
+            keeps_length = window == (1, 1) or (window[1] == 1 and node.attributes["padding"] == "SAME")
+            lengths.append(size if keeps_length else ANY_LENGTH)
     return batch, *lengths, channels if weight is None else weight[0 if node.op_type == "CONV_2D" else 3]
 
 
@@ -70,18 +63,13 @@ def _reduced(node: Node, x: Shape, _: Shape) -> Shape:
 
 def _padded(node: Node, x: Shape, *_: Shape) -> Shape:
     amounts = integers(node, 1)
-    extras = [before + after for before, after in zip(amounts[::2], amounts[1::2], strict=True)]
-    return tuple(
-        dim + extra if isinstance(dim, int) else ANY_LENGTH if extra else dim
-        for dim, extra in zip(x, extras, strict=True)
-    )
+    return tuple(sum_of(*parts) for parts in zip(x, amounts[::2], amounts[1::2], strict=True))
 
 
 def _concatenated(node: Node, *parts: Shape) -> Shape:
     axis, columns = range(len(parts[0]))[node.attributes["axis"]], list(zip(*parts, strict=True))
     shape = [next((dim for dim in column if isinstance(dim, int)), column[0]) for column in columns]
-    known = [dim for dim in columns[axis] if isinstance(dim, int)]
-    shape[axis] = sum(known) if len(known) == len(parts) else shape[axis] if len(parts) == 1 else ANY_LENGTH
+    shape[axis] = sum_of(*columns[axis])
     return tuple(shape)
 
 
@@ -101,23 +89,19 @@ def _strided(node: Node, x: Shape, *_: Shape) -> Shape | None:
     index = strided_index(node.attributes, *(integers(node, slot) for slot in (1, 2, 3)))
     if index is NotImplemented or len(index) > len(x):
         return None
-    kept = [
-        len(range(dim)[part])
-        if isinstance(dim, int)
-        else dim
-        if not part.start and part.stop is None and part.step == 1
-        else ANY_LENGTH
-        for dim, part in zip(x, index, strict=False)
-        if isinstance(part, slice)
-    ]
+    kept = [_sliced_length(dim, part) for dim, part in zip(x, index, strict=False) if isinstance(part, slice)]
     return *kept, *x[len(index) :]
 
 
+def _sliced_length(length: Dim, part: slice) -> Dim:
+    if isinstance(length, int):
+        return len(range(length)[part])
+    return length if not part.start and part.stop is None and part.step == 1 else ANY_LENGTH
+
+
 def _sliced(node: Node, x: Shape, *_: Shape) -> Shape:
-    return tuple(
-        size if size >= 0 else dim - begin if isinstance(dim, int) else ANY_LENGTH if begin else dim
-        for dim, begin, size in zip(x, integers(node, 1), integers(node, 2), strict=True)
-    )
+    cuts = zip(x, integers(node, 1), integers(node, 2), strict=True)
+    return tuple(size if size >= 0 else difference(dim, begin) for dim, begin, size in cuts)
 
 
 def _gathered(node: Node, x: Shape, indices: Shape) -> Shape | None:
@@ -126,10 +110,7 @@ def _gathered(node: Node, x: Shape, indices: Shape) -> Shape | None:
 
 
 def _tiled(node: Node, x: Shape, _: Shape) -> Shape:
-    return tuple(
-        dim * count if isinstance(dim, int) else dim if count == 1 else ANY_LENGTH
-        for dim, count in zip(x, integers(node, 1), strict=True)
-    )
+    return tuple(product_of(dim, count) for dim, count in zip(x, integers(node, 1), strict=True))
 
 
 def _ranged(node: Node, *_: Shape) -> Shape:
@@ -150,12 +131,12 @@ RULES: dict[str, Rule] = {
     **dict.fromkeys(("Pad", "MIRROR_PAD"), _padded),
     **dict.fromkeys(
         ("RESIZE_BILINEAR", "RESIZE_NEAREST_NEIGHBOR"),
-        lambda node, x, _: (x[0], *(_lengths(node.inputs[1]) or (ANY_LENGTH,) * 2), x[3]),
+        lambda node, x, _: (x[0], *(lengths_in(node.inputs[1]) or (ANY_LENGTH,) * 2), x[3]),
     ),
     "BatchMatMul": _batch_matmul,
     "Concat": _concatenated,
-    "Expand": lambda node, *_: _lengths(node.inputs[1]),
-    "FILL": lambda node, *_: _lengths(node.inputs[0]),
+    "Expand": lambda node, *_: lengths_in(node.inputs[1]),
+    "FILL": lambda node, *_: lengths_in(node.inputs[0]),
     "FULLY_CONNECTED": _fully_connected,
     "GATHER": _gathered,
     "PACK": lambda node, *parts: _inserted(parts[0], node.attributes["axis"], len(parts)),
@@ -167,7 +148,7 @@ RULES: dict[str, Rule] = {
     "STRIDED_SLICE": _strided,
     "Tile": _tiled,
     "Transpose": lambda node, x, _: tuple(x[axis] for axis in operands.permutation(node)),
-    "TRANSPOSE_CONV": lambda node, *_: _lengths(node.inputs[0]),
+    "TRANSPOSE_CONV": lambda node, *_: lengths_in(node.inputs[0]),
     "Unsqueeze": lambda node, x, _: _inserted(x, integers(node, 1)[0], 1),
 }
 """By kind, for ops with one output."""

@@ -1,7 +1,7 @@
 from collections.abc import Callable
 
 from explorer.ops import Dialect, families
-from explorer.ops.onnx.operands import known_integers
+from explorer.ops.operands import known_integers
 from explorer.ops.permutations import is_identity
 from explorer.rewrite import Builder, Match, Node, Pass, Sketch, Value, op
 

@@ -1,5 +1,5 @@
 from explorer.ir import shape_text
-from explorer.ops.onnx.operands import contents
+from explorer.ops.operands import contents
 from explorer.ops.shapes import FIX_INPUT_SHAPES
 from explorer.rewrite import Builder, Decline, Match, Pass, Sketch, Value, check, op
 

@@ -1,5 +1,5 @@
 from explorer.ir import Dim
-from explorer.ops.onnx.operands import contents
+from explorer.ops.operands import contents
 from explorer.ops.shapes import reshape_target
 from explorer.rewrite import Builder, Decline, Match, Pass, Sketch, Value, check, op
 

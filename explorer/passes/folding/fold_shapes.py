@@ -1,7 +1,7 @@
 import numpy as np
 
 from explorer.ir import shape_text
-from explorer.ops.onnx.contents import FOLLOWED
+from explorer.ops.contents import FOLLOWED
 from explorer.ops.shapes import FIX_INPUT_SHAPES
 from explorer.rewrite import Builder, Decline, Match, Node, Pass, Sketch, Value, check, op
 

@@ -2,7 +2,7 @@ from collections.abc import Hashable
 
 from explorer.ir import shape_text
 from explorer.ops import Dialect
-from explorer.ops.onnx.contents import FOLLOWED
+from explorer.ops.contents import FOLLOWED
 from explorer.rewrite import Builder, Match, Node, Pass, Sketch, Value, op
 
 

@@ -1,4 +1,4 @@
-from explorer.ops.onnx.operands import integers
+from explorer.ops.operands import integers
 from explorer.rewrite import Builder, Decline, Match, Node, Pass, Sketch, Value, check, op
 
 

@@ -1,7 +1,7 @@
 import numpy as np
 
 from explorer.ir import shape_text
-from explorer.ops.onnx.operands import integers
+from explorer.ops.operands import integers
 from explorer.ops.shapes import FIX_INPUT_SHAPES
 from explorer.passes.recognition.spelled_out import SpelledOut, number, require_numbers
 from explorer.rewrite import Builder, Const, Decline, Match, Node, Sketch, Value, check, op

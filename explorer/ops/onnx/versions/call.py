@@ -13,7 +13,7 @@ from onnx import TensorProto
 from explorer.errors import Decline
 from explorer.ir import ABSENT, Value
 from explorer.ops.builder import Builder
-from explorer.ops.onnx.operands import contents
+from explorer.ops.operands import contents
 
 
 @dataclass(slots=True)

@@ -10,12 +10,12 @@ from onnx import TensorProto
 
 from explorer.errors import Decline
 from explorer.ir import Value, is_float
-from explorer.ops.onnx.operands import contents
 from explorer.ops.onnx.versions import expansions, resizing
 from explorer.ops.onnx.versions.call import Call, Rule, is_last_in_effect, reshaped_exactly, rules
 from explorer.ops.onnx.versions.moves import LATE_REDUCTIONS, PLAIN_REDUCTIONS, SOFTMAXES, to_attributes
 from explorer.ops.onnx.versions.negative_axes import NEGATIVE_AXES
 from explorer.ops.onnx.versions.upward import refuse_scan
+from explorer.ops.operands import contents
 from explorer.ops.windows import Slide
 
 

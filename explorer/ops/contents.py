@@ -6,7 +6,6 @@ An element is an int, a symbol (always a length, so never negative), or None.
 from __future__ import annotations
 
 import math
-import operator
 from collections.abc import Callable
 from functools import partial
 
@@ -16,9 +15,8 @@ from explorer.ir import ABSENT, Dim, Node, Value, ValueType
 from explorer.ir.types import ANY_LENGTH
 from explorer.ops.families import RESHAPES
 from explorer.ops.kernels import MOVING_KERNELS
-from explorer.ops.onnx.operands import MAX_CONTENTS, contents
-from explorer.ops.shapes import remaining_length
-from explorer.ops.symbols import product_of, sum_of
+from explorer.ops.operands import MAX_CONTENTS, contents
+from explorer.ops.symbols import difference, product_of, quotient, sum_of
 
 Element = Dim | None
 
@@ -75,28 +73,19 @@ def _symbolic(value: Value) -> np.ndarray | None:
     return None if elements is None else np.array(elements, object).reshape(value.type.static_shape or ())
 
 
-def _arithmetic(compute: Callable[[int, int], int], combine: Callable[..., Dim], a: Element, b: Element) -> Element:
-    if isinstance(a, int) and isinstance(b, int):
-        return compute(a, b)
-    if a is None or b is None or any(isinstance(each, int) and each < 0 for each in (a, b)):
-        return None
-    result = combine(a, b)
+def _arithmetic(compute: Callable[[Dim, Dim], Dim], a: Element, b: Element) -> Element:
+    result = ANY_LENGTH if a is None or b is None else compute(a, b)
     return None if result == ANY_LENGTH else result
 
 
-def _subtract(a: Element, b: Element) -> Element:
-    if isinstance(a, int) and isinstance(b, int):
-        return a - b
-    return a if b == 0 else 0 if a == b and a is not None else None
+def _divide(a: Dim, b: Dim) -> Dim:
+    return a // b if isinstance(a, int) and isinstance(b, int) and a >= 0 and b > 0 else quotient(a, b)
 
 
-def _divide(a: Element, b: Element) -> Element:
-    if isinstance(a, int) and isinstance(b, int) and a >= 0 and b > 0:
-        return a // b
-    if isinstance(a, str) and isinstance(b, int) and b > 0:
-        quotient = remaining_length((a,), (b,))
-        return None if quotient == ANY_LENGTH else quotient
-    return a if b == 1 else None
+def _where(condition: Element, a: Element, b: Element) -> Element:
+    if condition is None:
+        return None
+    return a if condition else b
 
 
 def _equal(a: Element, b: Element) -> Element:
@@ -108,12 +97,12 @@ def _equal(a: Element, b: Element) -> Element:
 
 
 _ELEMENTWISE: dict[str, Callable[..., Element]] = {
-    "Add": partial(_arithmetic, operator.add, sum_of),
-    "Mul": partial(_arithmetic, operator.mul, product_of),
-    "Sub": _subtract,
-    "Div": _divide,
+    "Add": partial(_arithmetic, sum_of),
+    "Mul": partial(_arithmetic, product_of),
+    "Sub": partial(_arithmetic, difference),
+    "Div": partial(_arithmetic, _divide),
     "Equal": _equal,
-    "Where": lambda condition, a, b: None if condition is None else a if condition else b,
+    "Where": _where,
 }
 
 FOLLOWED = frozenset(
