@@ -62,7 +62,7 @@ class Affine(NamedTuple):
     def action(self, subject: str) -> str:
         """What the map does, to start a sentence with."""
         if self.scale is not None and self.shift is not None:
-            return f"Scaling and shifting {subject}{' per channel' * (self.size > 1)}"
+            return f"Scaling and shifting {subject} per channel" if self.size > 1 else f"Scaling and shifting {subject}"
         verb, part = ("Scaling", self.scale) if self.shift is None else ("Shifting", self.shift)
         assert part is not None
         return f"{verb} {subject} {f'by {part.item():.4g}' if part.size == 1 else 'per channel'}"
@@ -72,9 +72,14 @@ class Affine(NamedTuple):
         return {label: Tensor.of(part) for label, part in parts.items() if part is not None}
 
     def then(self, later: Affine) -> Affine:
-        scale = later.scale if self.scale is None else self.scale if later.scale is None else self.scale * later.scale
-        shift = self.shift if self.shift is None or later.scale is None else self.shift * later.scale
-        return Affine(scale, later.shift if shift is None else shift if later.shift is None else shift + later.shift)
+        shift = None if self.shift is None else _combined(np.multiply, self.shift, later.scale)
+        return Affine(_combined(np.multiply, self.scale, later.scale), _combined(np.add, shift, later.shift))
+
+
+def _combined(combine: np.ufunc, a: np.ndarray | None, b: np.ndarray | None) -> np.ndarray | None:
+    if a is None:
+        return b
+    return a if b is None else combine(a, b)
 
 
 def constant_operand(node: Node, data: Value) -> Value:

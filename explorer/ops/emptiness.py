@@ -6,8 +6,9 @@ import operator
 from collections.abc import Iterable, Sequence
 from functools import lru_cache, reduce
 
-from explorer.ir import Dim, Node, Shape, Value
+from explorer.ir import Dim, Node, Shape
 from explorer.ir.types import ANY_LENGTH
+from explorer.ops.operands import contents
 from explorer.ops.symbols import symbols_in, terms
 
 _MOST_SYMBOLS = 12
@@ -52,8 +53,8 @@ def miscopied_axes(source: Shape | None, target: Shape) -> frozenset[int]:
     fails = gives_empty = 0
     for axis, dim in enumerate(target):
         if axis < len(source):
-            gives_empty |= cases.zero(dim) & cases.zero(source[axis]) if dim != ANY_LENGTH else 0
-        elif dim != ANY_LENGTH:
+            gives_empty |= cases.zero(dim) & cases.zero(source[axis])
+        else:
             fails |= cases.zero(dim)
     fails |= gives_empty & ~cases.empty(source)
     if -1 in target:
@@ -85,10 +86,6 @@ def _needed_lengths(node: Node) -> Shape:
     if node.kind == "Conv":
         return (node.output.shape or ())[2:]
     if node.kind == "Reshape" and len(node.inputs) == 2 and not node.attributes.get("allowzero"):
-        target, shape = _elements(node.inputs[1]), node.output.shape or ()
+        target, shape = contents(node.inputs[1]) or (), node.output.shape or ()
         return tuple(dim for dim, asked in zip(shape, target, strict=False) if asked != -1) if -1 in target else ()
     return ()
-
-
-def _elements(value: Value) -> tuple[Dim | None, ...]:
-    return tuple(value.array.ravel().tolist()) if value.is_constant else value.type.contents or ()

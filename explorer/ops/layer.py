@@ -33,13 +33,17 @@ class Layer(ABC):
     def axes(self) -> str:
         """A letter for each axis of the weight, such as `oihw`. Declines a weight of an unexpected shape."""
 
-    @property
     @abstractmethod
-    def input_channels(self) -> Channels: ...
+    def _channels(self, letter: str) -> Channels:
+        """Those of the data for `i`, and those of the result for `o`."""
 
     @property
-    @abstractmethod
-    def output_channels(self) -> Channels: ...
+    def input_channels(self) -> Channels:
+        return self._channels("i")
+
+    @property
+    def output_channels(self) -> Channels:
+        return self._channels("o")
 
     def output_index(self) -> np.ndarray:
         """The output channel of each weight, as an array that broadcasts against the weights."""
@@ -49,9 +53,14 @@ class Layer(ABC):
         """The input channel of each weight, likewise."""
         return self._along("i")
 
-    @abstractmethod
     def require_full_windows(self) -> None:
         """Decline unless every output reads real input through every weight, as a shift of the input needs."""
+        if self.node.kind in ("ConvTranspose", "TRANSPOSE_CONV"):
+            raise Decline(
+                f"{self} in effect pads its input with zeros, around it and between its cells. Each output meets a "
+                "different part of the kernel, so no single bias can stand for the shift.",
+                blame=self.node,
+            )
 
     def require_bias_slot(self) -> None:  # noqa: B027
         """Decline unless the layer has a bias or can be given one."""

@@ -48,10 +48,10 @@ def reshape_target(data: Value, wanted: Sequence[Dim | None], last: Node, can_co
     source, text = data.shape or (), shape_text(tuple(wanted))
     if 0 in wanted:
         raise Decline(f"The target shape {text} is empty, and a 0 in a target means something else.", blame=data)
-    target = [
-        dim if isinstance(dim, int) else 0 if dim is None or (can_copy and source[axis : axis + 1] == (dim,)) else -1
-        for axis, dim in enumerate(wanted)
-    ]
+    target = [dim if isinstance(dim, int) else -1 for dim in wanted]
+    for axis, dim in enumerate(wanted):
+        if dim is None or (can_copy and isinstance(dim, str) and source[axis : axis + 1] == (dim,)):
+            target[axis] = 0
     if target.count(-1) > 1:
         raise Decline(
             f"The target shape {text} has {target.count(-1)} lengths that are known only at run time and are not "

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from explorer.rewrite import Const, Sketch, op
-from explorer.rewrite.pattern import Pattern
+from explorer.rewrite.pattern import Pattern, Where
 
 
-def scaled(data: Pattern | str, name: str = "") -> Pattern:
-    return op.Mul(data, Const(), name=name) | op.Div(data, Const(), name=name)
+def scaled(data: Pattern | str, name: str = "", where: Where | None = None) -> Pattern:
+    return op.Mul(data, Const(), name=name, where=where) | op.Div(data, Const(), name=name, where=where)
 
 
 def shifted(data: Pattern | str, name: str = "") -> Pattern:

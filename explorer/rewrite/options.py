@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from explorer.errors import ExplorerError
 from explorer.ir import Graph, Patch
 from explorer.limits import DEFAULT_FOLD_LIMIT, MAX_FOLD_LIMIT
-from explorer.ops.onnx.inputs import fix_input_shapes, freeze_inputs
+from explorer.ops.onnx.graph_inputs import fix_input_shapes, freeze_inputs
 from explorer.ops.onnx.opset import convert_opset
 from explorer.rewrite.change import Change
 

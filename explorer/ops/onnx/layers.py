@@ -20,9 +20,6 @@ class OnnxLayer(Layer):
     def rebuild(self, out: Builder, data: Value, weight: Value, bias: Value | None) -> Value:
         return out.update(self.node, data, weight, bias, *self.node.inputs[3:])
 
-    def require_full_windows(self) -> None:
-        pass
-
 
 class Conv(OnnxLayer):
     """The weight is `[outputs, inputs / groups, *window]`: axis 0 runs through all groups, and axis 1 through one."""
@@ -52,14 +49,6 @@ class Conv(OnnxLayer):
         group = self._along(self._leading[0]) // (across // self.groups)
         return group * within + self._along(letter)
 
-    @property
-    def input_channels(self) -> Channels:
-        return self._channels("i")
-
-    @property
-    def output_channels(self) -> Channels:
-        return self._channels("o")
-
     def input_index(self) -> np.ndarray:
         return self._index("i")
 
@@ -67,6 +56,7 @@ class Conv(OnnxLayer):
         return self._index("o")
 
     def require_full_windows(self) -> None:
+        super().require_full_windows()
         auto_pad, pads = self.node.attributes.get("auto_pad", ""), self.node.attributes.get("pads", ())
         is_same = auto_pad.startswith("SAME") and max(self.weight.tensor.shape[2:]) > 1
         if is_same or any(pads):
@@ -82,13 +72,6 @@ class ConvTranspose(Conv):
 
     _leading = "io"
 
-    def require_full_windows(self) -> None:
-        raise Decline(
-            f"{self} in effect pads its input with zeros, around it and between its cells. Each output meets a "
-            "different part of the kernel, so no single bias can stand for the shift.",
-            blame=self.node,
-        )
-
 
 class MatMul(OnnxLayer):
     """The weight is `[inputs, outputs]`. There is no bias until the layer becomes a Gemm."""
@@ -100,14 +83,6 @@ class MatMul(OnnxLayer):
 
     def _channels(self, letter: str) -> Channels:
         return Channels(-1, self.weight.tensor.shape[self.axes.index(letter)], "RC" if self.data.rank == 2 else "")
-
-    @property
-    def input_channels(self) -> Channels:
-        return self._channels("i")
-
-    @property
-    def output_channels(self) -> Channels:
-        return self._channels("o")
 
     def require_bias_slot(self) -> None:
         if self.data.rank != 2:
@@ -150,8 +125,9 @@ class Norm(OnnxLayer):
         self._require_weight_rank(len(self.weight.tensor.shape) == 1, "one number for each channel")
         return "o"
 
-    @property
-    def output_channels(self) -> Channels:
+    def _channels(self, letter: str) -> Channels:
+        if letter == "i":
+            raise Decline(f"{self} is not linear in its input.", blame=self.node)
         count, rank = self.weight.tensor.shape[self.axes.index("o")], self.data.rank
         if self.node.kind == "LayerNormalization":
             if any(value is not ABSENT for value in self.node.outputs[1:]):
@@ -163,10 +139,6 @@ class Norm(OnnxLayer):
         if rank is None or rank < 2:
             raise Decline(f"The rank of {self.data} is unknown, and so is the place of its channels.", blame=self.data)
         return Channels(1 - rank, count, _LAYOUTS.get(rank, "RC" if rank == 2 else ""), rank)
-
-    @property
-    def input_channels(self) -> Channels:
-        raise Decline(f"{self} is not linear in its input.", blame=self.node)
 
 
 LAYERS: dict[str, type[OnnxLayer]] = {

@@ -19,7 +19,7 @@ from explorer.ops.dialect import Dialect
 from explorer.ops.layer import Layer
 from explorer.ops.runtime import Runtime, RuntimeRefusal
 from explorer.ops.tflite import in_place, kernels, operands, spelling, validity
-from explorer.ops.tflite.activations import ACTIVATION, APPLIES_ACTIVATION, CLAMPS
+from explorer.ops.tflite.fused_activations import ACTIVATION, APPLIES_ACTIVATION, CLAMPS
 from explorer.ops.tflite.inference import MISFITS, Inference
 from explorer.ops.tflite.layers import LAYERS
 from explorer.ops.windows import Padding
@@ -84,7 +84,8 @@ class LiteDialect(Dialect):
         title = FORMAT_TITLES[self.graph.format]
         if kind not in spelling.OP_TYPES:
             raise Decline(f"{title} has no op for {kind}.")
-        usual = [bool] if kind in _ON_BOOLEANS else [np.float32, *[np.int32, np.int64] * (kind in _ALSO_ON_INTEGERS)]
+        numbers = [np.float32, np.int32, np.int64] if kind in _ALSO_ON_INTEGERS else [np.float32]
+        usual = [bool] if kind in _ON_BOOLEANS else numbers
         takes_any = kind in _ON_ANY_TYPE or kind in ("BatchMatMul", "Relu", "Relu6", "Clip")
         if dtype is not None and not takes_any and dtype not in usual:
             raise Decline(f"{title}'s {spelling.OP_TYPES[kind]} is not sure to have a kernel for {dtype}.")

@@ -10,7 +10,7 @@ import numpy as np
 from explorer.ir import Node
 from explorer.ops import kernels
 from explorer.ops.kernels import Attributes, Kernel
-from explorer.ops.tflite.activations import CLAMPS
+from explorer.ops.tflite.fused_activations import CLAMPS
 from explorer.ops.tflite.operands import fused_activation, reshape_option
 
 

@@ -41,13 +41,8 @@ class Conv(LiteLayer):
         self._require_weight_rank(len(self.weight.tensor.shape) == 4, "a kernel with four axes")
         return "ohwi"
 
-    @property
-    def output_channels(self) -> Channels:
-        return Channels(-1, self._length("o"), "NHWC", 4)
-
-    @property
-    def input_channels(self) -> Channels:
-        return Channels(-1, self._groups * self._group_depth, "NHWC", 4)
+    def _channels(self, letter: str) -> Channels:
+        return Channels(-1, self._length("o") if letter == "o" else self._groups * self._group_depth, "NHWC", 4)
 
     @property
     def _group_depth(self) -> int:
@@ -70,6 +65,7 @@ class Conv(LiteLayer):
         return self._along("o") // (self._length("o") // self._groups) * self._group_depth + self._along("i")
 
     def require_full_windows(self) -> None:
+        super().require_full_windows()
         sizes = self.data.shape[1:3] if self.data.rank == 4 and self.data.shape else ("?", "?")
         for size, (extent, stride) in zip(sizes, operands.window(self.node), strict=True):
             if operands.slide(self.node, size if isinstance(size, int) else 1, extent, stride).after:
@@ -100,13 +96,6 @@ class TransposedConv(Conv):
     def rebuild(self, out: Builder, data: Value, weight: Value, bias: Value | None) -> Value:
         return out.update(self.node, self.node.inputs[0], weight, data, bias)
 
-    def require_full_windows(self) -> None:
-        raise Decline(
-            f"{self} in effect pads its input with zeros, around it and between its cells. Each output meets a "
-            "different part of the kernel, so no single bias can stand for the shift.",
-            blame=self.node,
-        )
-
 
 class FullyConnected(LiteLayer):
     """The weight is `[outputs, inputs]`. The data is cut into rows of that many inputs, so its channels may repeat."""
@@ -118,21 +107,15 @@ class FullyConnected(LiteLayer):
             raise Decline(f"{self} keeps its weights in the order {order}, not in rows.", blame=self.weight)
         return "oi"
 
-    @property
-    def output_channels(self) -> Channels:
-        return Channels(-1, self._length("o"), "RC" if self.node.output.rank == 2 else "")
-
-    @property
-    def input_channels(self) -> Channels:
+    def _channels(self, letter: str) -> Channels:
+        if letter == "o":
+            return Channels(-1, self._length("o"), "RC" if self.node.output.rank == 2 else "")
         depth, row = self._depth, self._length("i")
         layout = {2: "RC", 4: "NHWC"}.get(self.data.rank or 0, "")
         return Channels(-1, depth if depth and row % depth == 0 else row, layout)
 
     def input_index(self) -> np.ndarray:
         return self._along("i") % self.input_channels.count
-
-    def require_full_windows(self) -> None:
-        pass
 
 
 LAYERS: dict[str, type[LiteLayer]] = {

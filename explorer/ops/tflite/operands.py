@@ -12,7 +12,7 @@ from explorer.formats.tflite.operators import custom_options
 from explorer.ir import Node, Value
 from explorer.ops.operands import integers, number
 from explorer.ops.shapes import FIX_INPUT_SHAPES
-from explorer.ops.tflite.activations import ACTIVATION
+from explorer.ops.tflite.fused_activations import ACTIVATION
 from explorer.ops.windows import Padding, Slide
 
 

@@ -13,7 +13,7 @@ from explorer.ir import ABSENT, Value, shape_text
 from explorer.ops import families
 from explorer.ops.builder import Builder
 from explorer.ops.shapes import FIX_INPUT_SHAPES
-from explorer.ops.tflite.activations import CLAMPS
+from explorer.ops.tflite.fused_activations import CLAMPS
 from explorer.ops.tflite.validity import require_known
 from explorer.wording import listed
 
@@ -86,11 +86,8 @@ def _clamp(low: Value = ABSENT, high: Value = ABSENT) -> str:
 
 def _target(data: Value, target: list[int], allows_zero: int) -> list[int]:
     """RESHAPE has ONNX's -1, but not its 0 that copies a length."""
-    source = data.shape or ()
-    copied = [
-        (source[axis] if axis < len(source) else "?") if not n and not allows_zero else n
-        for axis, n in enumerate(target)
-    ]
+    source = dict(enumerate(data.shape or ()))
+    copied = [source.get(axis) if n == 0 and not allows_zero else n for axis, n in enumerate(target)]
     lengths = [dim if isinstance(dim, int) else -1 for dim in copied]
     if lengths.count(-1) > 1:
         raise Decline(

@@ -7,7 +7,7 @@ from explorer.formats.tflite import operators
 from explorer.formats.tflite.reader import VARIABLE
 from explorer.ir import ABSENT, Node, Value, is_float, shape_text
 from explorer.ops import families
-from explorer.ops.tflite.activations import APPLIES_ACTIVATION, FUSABLE_ACTIVATIONS
+from explorer.ops.tflite.fused_activations import APPLIES_ACTIVATION, FUSABLE_ACTIVATIONS
 from explorer.ops.tflite.operands import fused_activation, reshape_operand
 from explorer.wording import counted, listed
 
@@ -68,8 +68,8 @@ def _require_well_formed(node: Node) -> None:
         inputs, outputs = (sum(value is not ABSENT for value in side) for side in (node.inputs, node.outputs))
         seen = f"{counted(inputs, 'input')} and {counted(outputs, 'output')}"
         raise Decline(f"{node} has {seen}, which is not how passes know that op.", blame=node)
-    alike = node.inputs if node.kind in _OF_ONE_TYPE else node.inputs[:1] if node.kind in _TYPED_LIKE_FIRST else ()
-    for value in alike:
+    first = node.inputs[:1] if node.kind in _TYPED_LIKE_FIRST else ()
+    for value in node.inputs if node.kind in _OF_ONE_TYPE else first:
         if value.dtype is None or node.output.dtype is None or value.dtype != node.output.dtype:
             raise Decline(
                 f"{node} reads {value.type} and gives {node.output.type}, and one type is needed.", blame=node
@@ -89,7 +89,8 @@ def _require_well_formed(node: Node) -> None:
 
 def _require_float_operands(layer: Node) -> None:
     """Integers in a layer mean something only with a scale. The bias of a quantised layer may do without its own."""
-    values = [*layer.inputs[layer.kind == "TRANSPOSE_CONV" :], layer.output]
+    operands = layer.inputs[1:] if layer.kind == "TRANSPOSE_CONV" else layer.inputs  # Its first is a shape.
+    values = [*operands, layer.output]
     if not any(value.type.quantization for value in values):
         for value in values:
             if not is_float(value.dtype) or value.dtype != layer.output.dtype:

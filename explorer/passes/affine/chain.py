@@ -1,4 +1,4 @@
-"""What the passes share that merge a run of constant arithmetic. The pattern names the run's input `x`."""
+"""What the passes share that merge a run of constant arithmetic."""
 
 from __future__ import annotations
 
@@ -9,12 +9,13 @@ import numpy as np
 from explorer.ir import shape_text
 from explorer.ops import cancellation, rounding
 from explorer.ops.affine import Affine, constant_operand, elementwise_affine
+from explorer.passes.base import SharedChecks
 from explorer.passes.growth import require_small_growth
-from explorer.rewrite import Builder, Decline, Match, Pass, Value, check
+from explorer.rewrite import Builder, Decline, Match, Value, check
 from explorer.wording import listed
 
 
-def links(m: Match) -> list[tuple[Affine, Value]]:
+def affine_ops(m: Match) -> list[tuple[Affine, Value]]:
     """Each op's map and constant, first op first."""
     found, data = [], m.x
     for node in reversed(m.nodes):
@@ -24,7 +25,7 @@ def links(m: Match) -> list[tuple[Affine, Value]]:
 
 
 def growth(m: Match) -> str:
-    constants = [constant for _, constant in m.once(links)]
+    constants = [constant for _, constant in m.once(affine_ops)]
     try:
         shape = np.broadcast_shapes(*(each.tensor.shape for each in constants))
     except ValueError:
@@ -39,12 +40,14 @@ def merged(m: Match) -> Affine:
     m.once(growth)
     total = Affine(None, None)
     with np.errstate(all="ignore"):
-        for affine, _ in m.once(links):
+        for affine, _ in m.once(affine_ops):
             total = total.then(affine)
     return total
 
 
-class Chain(Pass):
+class Chain(SharedChecks):
+    needs = ("x",)  # The input of the first op.
+
     @check("The constants are floats that merge into a small one")
     def stays_small(self, m: Match) -> str:
         return m.once(growth)
@@ -52,7 +55,7 @@ class Chain(Pass):
     @check("Rounding keeps the effect of each constant")
     def loses_nothing(self, m: Match) -> None:
         scale, shift, _ = m.once(merged)
-        like = m.once(links)[0][1]
+        like = m.once(affine_ops)[0][1]
         dtype = m.dialect.stored_dtype(like)
         for part, what in ((scale, "The merged scale"), (shift, "The merged shift")):
             if part is not None:
@@ -60,7 +63,7 @@ class Chain(Pass):
         if scale is not None:
             rounding.require_digits(scale, dtype, "The merged scale", like)
         so_far, first = None, like
-        for affine, constant in m.once(links):
+        for affine, constant in m.once(affine_ops):
             if so_far is None:
                 so_far, first = affine.shift, constant
             elif affine.shift is None:
@@ -73,7 +76,7 @@ class Chain(Pass):
 
     def constant(self, m: Match, out: Builder, array: np.ndarray | None, formula: str, kinds: str) -> Value:
         """The merged constant, shown as a change to that of the first op of these kinds."""
-        pairs = zip(reversed(m.nodes), m.once(links), strict=True)
+        pairs = zip(reversed(m.nodes), m.once(affine_ops), strict=True)
         like = next(constant for node, (_, constant) in pairs if node.kind in kinds.split())
         return out.constant(np.asarray(array), like=like, formula=formula)
 

@@ -1,6 +1,6 @@
 from explorer.ir import CONSTANT
 from explorer.ops import Dialect
-from explorer.passes.cleanup.sameness import earliest_equal
+from explorer.passes.cleanup.duplicates import earliest_equal
 from explorer.rewrite import Builder, Match, Node, Pass, Sketch, Value, op
 from explorer.wording import byte_size
 

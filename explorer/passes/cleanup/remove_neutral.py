@@ -1,3 +1,4 @@
+from explorer.ops import families
 from explorer.ops.shapes import require_no_widening
 from explorer.rewrite import Builder, Const, Match, Node, Pass, Sketch, Value, check, op
 
@@ -6,7 +7,7 @@ _NEUTRAL = {"Mul": 1, "Div": 1, "Pow": 1, "And": 1, "Add": 0, "Sub": 0, "Or": 0}
 
 def _neutral_operand(node: Node) -> Value | None:
     neutral = _NEUTRAL[node.kind]
-    for value in node.inputs[node.kind in ("Div", "Pow", "Sub") :]:
+    for value in node.inputs if node.kind in families.COMMUTATIVE else node.inputs[1:]:
         tensor = value.producer.tensor
         if tensor and tensor.size and tensor.array.flat[0] == neutral and (tensor.array == neutral).all():
             return value

@@ -9,10 +9,12 @@ def target(m: Match) -> list[int]:
     if asked is None or result is None:
         raise Decline(f"Not even the length of {m.target} is known before the run.", blame=m.target)
     copies = not m.root.attributes.get("allowzero")
-    wanted: list[Dim | None] = [
-        None if element == 0 and copies else element if source[axis : axis + 1] == (element,) else length
-        for axis, (element, length) in enumerate(zip(asked, result, strict=True))
-    ]
+    wanted: list[Dim | None] = list(result)
+    for axis, element in enumerate(asked):
+        if element == 0 and copies:
+            wanted[axis] = None
+        elif source[axis : axis + 1] == (element,):
+            wanted[axis] = element
     return reshape_target(m.x, wanted, m.root, can_copy=m.dialect.graph.format == "onnx")
 
 

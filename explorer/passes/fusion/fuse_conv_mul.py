@@ -10,6 +10,7 @@ class FuseConvMul(AfterLayer):
     The layer is a convolution of any kind, or fully connected.
     """
 
+    # AfterLayer checks that the weights are constant and cheap to copy, and that the scale runs along the channels.
     pattern = op.Mul(Linear("layer"), Const("scale"))
 
     def example(self, g: Sketch) -> str:

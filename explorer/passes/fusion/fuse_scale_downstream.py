@@ -2,12 +2,13 @@ import numpy as np
 
 from explorer.ops.affine import Affine
 from explorer.ops.rounding import require_range
-from explorer.passes.fusion.carriers import carried, factor, only_move, reattached, scaled_by_one_number
+from explorer.passes.arithmetic import scaled
 from explorer.passes.fusion.into_layer import IntoLayer
+from explorer.passes.fusion.scalar_factor import factor, has_scalar, moved_or_averaged, only_move, reattached
 from explorer.rewrite import Builder, Linear, Match, Sketch, Value, check
 from explorer.wording import listed
 
-_SCALED = scaled_by_one_number("x", name="map")
+_SCALED = scaled("x", name="map", where=has_scalar)
 
 
 def scale(m: Match) -> Affine:
@@ -20,7 +21,7 @@ class FuseScaleDownstream(IntoLayer):
     flatten(x × s) @ W = flatten(x) @ (W × s)
     """
 
-    pattern = Linear("layer", carried(_SCALED | carried(_SCALED)))
+    pattern = Linear("layer", moved_or_averaged(_SCALED | moved_or_averaged(_SCALED)))
     keeps_activation = True
 
     @check("The factor is one float, and leaves the shape alone")

@@ -3,13 +3,14 @@ import numpy as np
 from explorer.ops.affine import Affine
 from explorer.ops.cancellation import require_small_shift
 from explorer.ops.rounding import require_range
-from explorer.passes.fusion.carriers import carried, factor, only_move, reattached, scaled_by_one_number
+from explorer.passes.arithmetic import scaled
 from explorer.passes.fusion.into_layer import IntoLayer
+from explorer.passes.fusion.scalar_factor import factor, has_scalar, moved_or_averaged, only_move, reattached
 from explorer.rewrite import Builder, Const, Decline, Linear, Match, Sketch, Value, check, op
 from explorer.wording import listed
 
 _SOURCE = Linear("layer") | op.Add(Linear("layer"), Const("bias"), name="add")
-_MOVED = carried(_SOURCE | carried(_SOURCE))
+_MOVED = moved_or_averaged(_SOURCE | moved_or_averaged(_SOURCE))
 
 
 def scale(m: Match) -> Affine:
@@ -24,7 +25,7 @@ class FuseScaleUpstream(IntoLayer):
     That is how attention loses its division by √d.
     """
 
-    pattern = scaled_by_one_number(_MOVED | op.MatMul(_MOVED, "") | op.MatMul("", _MOVED))
+    pattern = scaled(_MOVED | op.MatMul(_MOVED, "") | op.MatMul("", _MOVED), where=has_scalar)
 
     @check("The factor reaches the layer exactly once")
     def has_one_path(self, m: Match) -> None:

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+from typing import ClassVar
+
 import numpy as np
 
 from explorer.ops.affine import Affine, channel_affine
+from explorer.passes.base import SharedChecks
 from explorer.passes.growth import require_small_growth
-from explorer.rewrite import Builder, Decline, Match, Pass, Value, check
+from explorer.rewrite import Builder, Decline, Match, Value, check
 from explorer.rewrite.constness import require_constant
 
 
-class IntoLayer(Pass):
-    """The pattern names the layer `layer`."""
+class IntoLayer(SharedChecks):
+    needs: ClassVar[tuple[str, ...]] = ("layer",)
 
     @check("The layer's weights are constant")
     def has_constant_weights(self, m: Match) -> str:
@@ -37,6 +40,11 @@ def _bias_dtype(m: Match) -> np.dtype:
     return m.dialect.stored_dtype(m.layer.bias or m.layer.weight)
 
 
+def _sentence(affine: Affine, subject: str, shift_alone: str) -> str:
+    scaling = "scaling its weights" if affine.shift is None else "scaling its weights and shifting its bias"
+    return f"{affine.action(subject)} is the same as {shift_alone if affine.scale is None else scaling}."
+
+
 def output_map(m: Match) -> Affine:
     return channel_affine(m.root, m.layer.node.output, m.layer.output_channels)
 
@@ -56,10 +64,7 @@ class AfterLayer(IntoLayer):
         return m.layer.followed_by(m.once(output_map), out)
 
     def describe(self, m: Match) -> str:
-        affine = m.once(output_map)
-        changed = "shifting its bias" if affine.scale is None else "scaling its weights"
-        changed += " and shifting its bias" * (affine.scale is not None and affine.shift is not None)
-        return f"{affine.action(f'the output of {m.layer}')} is the same as {changed}."
+        return _sentence(m.once(output_map), f"the output of {m.layer}", "shifting its bias")
 
 
 def input_map(m: Match) -> Affine:
@@ -67,8 +72,9 @@ def input_map(m: Match) -> Affine:
 
 
 class BeforeLayer(IntoLayer):
-    """The pattern ends in the layer, and names the op before it `map` and that op's input `x`."""
+    """The pattern ends in the layer. `map` is the op before it, and `x` that op's input."""
 
+    needs = ("layer", "map", "x")
     keeps_activation = True
 
     @check("The op treats all of an input channel alike")
@@ -82,10 +88,7 @@ class BeforeLayer(IntoLayer):
         return m.layer.preceded_by(m.once(input_map), m.x, out)
 
     def describe(self, m: Match) -> str:
-        affine = m.once(input_map)
-        changed = "adding its response to the bias" if affine.scale is None else "scaling its weights"
-        changed += " and shifting its bias" * (affine.scale is not None and affine.shift is not None)
-        return f"{affine.action(f'the input of {m.layer}')} is the same as {changed}."
+        return _sentence(m.once(input_map), f"the input of {m.layer}", "adding its response to the bias")
 
 
 class ShiftBeforeLayer(BeforeLayer):

@@ -9,7 +9,7 @@ def _cuts(node: Node, rank: int | None) -> dict[int, tuple[int, int, int]]:
     )
     if rank is None and min(axes, default=0) < 0:
         raise Decline(f"{node} counts axes from the end, and the rank of its input is unknown.", blame=node)
-    axes = tuple(axis + (rank or 0) * (axis < 0) for axis in axes or range(len(starts)))
+    axes = tuple(axis + rank if rank and axis < 0 else axis for axis in axes or range(len(starts)))
     return dict(zip(axes, zip(starts, ends, steps or [1] * len(starts), strict=False), strict=False))
 
 

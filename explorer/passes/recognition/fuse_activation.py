@@ -2,7 +2,7 @@ import numpy as np
 
 from explorer.formats.dispatch import flatbuffer_module, has_flatbuffer_extra
 from explorer.ops import Dialect
-from explorer.ops.tflite.activations import ACTIVATION, APPLIES_ACTIVATION, CLAMPS, FUSABLE_ACTIVATIONS
+from explorer.ops.tflite.fused_activations import ACTIVATION, APPLIES_ACTIVATION, CLAMPS, FUSABLE_ACTIVATIONS
 from explorer.rewrite import Builder, Decline, Match, Node, Pass, Value, check, op
 
 

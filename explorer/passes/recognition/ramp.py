@@ -27,8 +27,10 @@ def gated(value: str) -> Pattern:
 
 def alpha_and_beta(m: Match) -> tuple[float, float]:
     low, high = m.dialect.clip_range(m.clip) if m.clip.kind == "Clip" else (0.0, 6.0)
-    divisor = number(m, m.divisor) if m.divisor else 1.0
-    scale = number(m, m.factor) if m.factor else 1 / divisor if divisor else float("inf")
+    scale = number(m, m.factor) if m.factor else 1.0
+    if m.divisor:
+        divisor = number(m, m.divisor)
+        scale = 1 / divisor if divisor else float("inf")
     if low != 0 or high <= 0 or not is_close(high * scale, 1, m.dialect.stored_dtype(m.offset)):
         raise Decline(
             f"With {m.clip} the result runs from {low * scale:.7g} to {high * scale:.7g}, and a hard sigmoid runs "

@@ -1,4 +1,4 @@
-"""What the passes share that recognise an op by its formula. The pattern names the formula's input `x`."""
+"""What the passes share that recognise an op by its formula."""
 
 from __future__ import annotations
 
@@ -9,10 +9,12 @@ import numpy as np
 from explorer.ir import is_float
 from explorer.ops.rounding import is_close
 from explorer.ops.shapes import require_no_widening
-from explorer.rewrite import Decline, Match, Node, Pass, Value, check
+from explorer.passes.base import SharedChecks
+from explorer.rewrite import Decline, Match, Node, Value, check
 
 
-class SpelledOut(Pass):
+class SpelledOut(SharedChecks):
+    needs = ("x",)  # The input of the formula.
     op_type: ClassVar[str]
 
     @check("The numbers are float32 or narrower floats")

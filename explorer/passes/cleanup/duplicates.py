@@ -11,10 +11,10 @@ from explorer.ops import families
 _SMALL_BYTES = 4096
 _MOST_READERS_SCANNED = 12
 _SAMPLED = 32
-_CROWD = 100
+_MANY = 100
 
 
-def earliest_twin(node: Node, graph: Graph) -> Node:
+def first_duplicate(node: Node, graph: Graph) -> Node:
     """The first op that does the same to the same inputs, which may be `node` itself."""
     fewest = None
     for value in node.inputs:
@@ -22,17 +22,17 @@ def earliest_twin(node: Node, graph: Graph) -> Node:
             fewest = value.uses
     if fewest is None or len(fewest) > _MOST_READERS_SCANNED:
         return graph.first_alike(node, _computation)
-    rivals = [other for other in fewest if other.kind == node.kind and other.position() < node.position()]
-    key = rivals and _computation(node)
-    return min((other for other in rivals if key and _computation(other) == key), key=Node.position, default=node)
+    candidates = [other for other in fewest if other.kind == node.kind and other.position() < node.position()]
+    key = candidates and _computation(node)
+    return min((other for other in candidates if key and _computation(other) == key), key=Node.position, default=node)
 
 
-def crowd_of_later_twins(node: Node, graph: Graph) -> list[Node]:
+def many_later_duplicates(node: Node, graph: Graph) -> list[Node]:
     """Empty unless there are many. Merged one by one, thousands would each rebuild a reader that they share."""
-    if all(len(value.uses) <= _CROWD for value in node.inputs):
+    if all(len(value.uses) <= _MANY for value in node.inputs):
         return []
-    twins = graph.all_alike(node, _computation)
-    later = [each for each in twins if each.position() > node.position()] if len(twins) > _CROWD else []
+    duplicates = graph.all_alike(node, _computation)
+    later = [each for each in duplicates if each.position() > node.position()] if len(duplicates) > _MANY else []
     return sorted((each for each in later if not any(value.is_output for value in each.outputs)), key=Node.position)
 
 

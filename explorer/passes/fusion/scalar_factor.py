@@ -7,27 +7,23 @@ from collections.abc import Iterable
 from explorer.ops import families
 from explorer.ops.affine import Affine, constant_operand, elementwise_affine
 from explorer.ops.shapes import require_no_widening
-from explorer.rewrite import Builder, Const, Node, Value, op
+from explorer.rewrite import Builder, Node, Value, op
 from explorer.rewrite.pattern import Pattern
 
-_MOVERS = families.RESHAPES | {"Transpose"}
-_CARRIERS = _MOVERS | {"GlobalAveragePool", "AveragePool", "AVERAGE_POOL_2D", "MEAN"}
+_MOVING_OPS = families.RESHAPES | {"Transpose"}
+_LINEAR_OPS = _MOVING_OPS | {"GlobalAveragePool", "AveragePool", "AVERAGE_POOL_2D", "MEAN"}
 
 
 def only_move(nodes: Iterable[Node]) -> bool:
     """Whether the ops compute no number of their own, whose range a moved factor would change."""
-    return all(node.kind in _MOVERS for node in nodes)
+    return all(node.kind in _MOVING_OPS for node in nodes)
 
 
-def carried(data: Pattern) -> Pattern:
-    return op(_CARRIERS, data)
+def moved_or_averaged(data: Pattern) -> Pattern:
+    return op(_LINEAR_OPS, data)
 
 
-def scaled_by_one_number(data: Pattern | str, name: str = "") -> Pattern:
-    return op.Mul(data, Const(), name=name, where=_has_scalar) | op.Div(data, Const(), name=name, where=_has_scalar)
-
-
-def _has_scalar(node: Node, _: object) -> bool:
+def has_scalar(node: Node, _: object) -> bool:
     return any(value.is_constant and value.tensor.size == 1 for value in node.inputs)
 
 
