@@ -45,13 +45,9 @@ class Layer(ABC):
     def output_channels(self) -> Channels:
         return self._channels("o")
 
-    def output_index(self) -> np.ndarray:
-        """The output channel of each weight, as an array that broadcasts against the weights."""
-        return self._along("o")
-
-    def input_index(self) -> np.ndarray:
-        """The input channel of each weight, likewise."""
-        return self._along("i")
+    def _index(self, letter: str) -> np.ndarray:
+        """The input or output channel of each weight, as an array that broadcasts against the weights."""
+        return self._along(letter)
 
     def require_full_windows(self) -> None:
         """Decline unless every output reads real input through every weight, as a shift of the input needs."""
@@ -73,7 +69,7 @@ class Layer(ABC):
         """Add the layer that gives `self(data) * scale + shift`."""
         weight, bias = self.weight, self.bias
         if affine.scale is not None:
-            weight = self._scaled_weight(affine, self.output_index(), "o", out)
+            weight = self._scaled_weight(affine, self._index("o"), "o", out)
         if bias or affine.shift is not None:
             terms = ["b[o]" + (" × s[o]" if affine.scale is not None else "")] if bias else []
             terms += [] if affine.shift is None else ["t[o]"]
@@ -84,7 +80,7 @@ class Layer(ABC):
         """Add the layer that gives `self(data * scale + shift)`."""
         weight, bias = self.weight, self.bias
         if affine.scale is not None:
-            weight = self._scaled_weight(affine, self.input_index(), "i", out)
+            weight = self._scaled_weight(affine, self._index("i"), "i", out)
         if affine.shift is not None:
             formula = f"{'b[o] + ' if bias else ''}Σ W[{','.join(self.axes)}] × t[i]"
             bias = self._new_bias(None, self._response_to(affine.shift), formula, affine, out)
@@ -117,7 +113,7 @@ class Layer(ABC):
         """
         weights, what = self.weight.array, f"The fused {self.weight}"
         if dtype == np.float16:
-            indices = [self.output_index(), *([self.input_index()] if "i" in self.axes else [])]
+            indices = [self._index("o"), *([self._index("i")] if "i" in self.axes else [])]
             exact = weights.astype(np.float64) * scale
             for index in indices:
                 summed = tuple(axis for axis, length in enumerate(index.shape) if length == 1)
@@ -166,7 +162,7 @@ class Layer(ABC):
 
     def _weighted(self, shift: np.ndarray) -> np.ndarray:
         """What each output channel gains from each input channel, when that rises by `shift`."""
-        weights, inputs, outputs = self.weight.array, self.input_index(), self.output_index()
+        weights, inputs, outputs = self.weight.array, self._index("i"), self._index("o")
         window = tuple(axis for axis in range(weights.ndim) if inputs.shape[axis] == outputs.shape[axis] == 1)
         with np.errstate(all="ignore"):
             return weights.sum(window, np.float64, keepdims=True) * (shift if shift.size == 1 else shift[inputs])
@@ -174,7 +170,7 @@ class Layer(ABC):
     def _response_to(self, shift: np.ndarray) -> np.ndarray:
         """What each output channel gains when every input channel rises by `shift`."""
         terms = self._weighted(shift)
-        channel = np.broadcast_to(self.output_index(), terms.shape)
+        channel = np.broadcast_to(self._index("o"), terms.shape)
         return self.gain * np.bincount(channel.ravel(), terms.ravel(), self.output_channels.count)
 
     def _along(self, letter: str) -> np.ndarray:

@@ -49,12 +49,6 @@ class Conv(OnnxLayer):
         group = self._along(self._leading[0]) // (across // self.groups)
         return group * within + self._along(letter)
 
-    def input_index(self) -> np.ndarray:
-        return self._index("i")
-
-    def output_index(self) -> np.ndarray:
-        return self._index("o")
-
     def require_full_windows(self) -> None:
         super().require_full_windows()
         auto_pad, pads = self.node.attributes.get("auto_pad", ""), self.node.attributes.get("pads", ())

@@ -59,9 +59,9 @@ class Conv(LiteLayer):
             )
         return groups
 
-    def input_index(self) -> np.ndarray:
-        if self._groups == 1:
-            return self._along("i")
+    def _index(self, letter: str) -> np.ndarray:
+        if letter == "o" or self._groups == 1:
+            return self._along(letter)
         return self._along("o") // (self._length("o") // self._groups) * self._group_depth + self._along("i")
 
     def require_full_windows(self) -> None:
@@ -114,8 +114,8 @@ class FullyConnected(LiteLayer):
         layout = {2: "RC", 4: "NHWC"}.get(self.data.rank or 0, "")
         return Channels(-1, depth if depth and row % depth == 0 else row, layout)
 
-    def input_index(self) -> np.ndarray:
-        return self._along("i") % self.input_channels.count
+    def _index(self, letter: str) -> np.ndarray:
+        return self._along(letter) % self._channels(letter).count
 
 
 LAYERS: dict[str, type[LiteLayer]] = {
