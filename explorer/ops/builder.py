@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import numpy.typing as npt
 
-from explorer.ir import ABSENT, OUTPUT, Derivation, Node, Scope, Tensor, Value, is_float
+from explorer.ir import ABSENT, OUTPUT, Derivation, Node, Scope, Tensor, Value, ValueType, is_float
 from explorer.ops import families, rounding
 from explorer.ops.draft import Draft, without_trailing_gaps
 
@@ -32,12 +32,32 @@ class Builder:
 
         It is spelled as the model's format and opset need, and the match is declined if they have no such op.
         A Python number among the inputs becomes a constant of the data's type. `name` is a suffix for the new name.
+        A vendor's op, as "domain.Name", is added just as it is written.
         """
+        return self._emit(kind, inputs, attributes, name, 1)
+
+    def op_with_outputs(
+        self, count: int, kind: str, /, *inputs: Value | npt.ArrayLike | None, name: str = "", **attributes: Any
+    ) -> list[Value]:
+        """Add an op as `op` does, with `count` results, and return them all."""
+        if count < 1:
+            raise ValueError(f"An op has at least one result, not {count}")
+        first = self._emit(kind, inputs, attributes, name, count)
+        return list(first.producer.outputs) if count > 1 else [first]
+
+    def declare(self, value: Value, *, like: Value) -> Value:
+        """Say that a result of a vendor's op, added here, has the dtype and shape of another value. Returns it."""
+        if value.producer not in self.draft.nodes or not value.producer.domain:
+            raise ValueError(f"{value} is not the result of a vendor's op that this rewrite adds")
+        value.type = ValueType(like.dtype, like.shape)
+        return value
+
+    def _emit(self, kind: str, inputs: Sequence[Any], attributes: dict[str, Any], name: str, outputs: int) -> Value:
         data = inputs[1:] if kind == "Where" else inputs
         dtype = next((each.dtype for each in data if isinstance(each, Value)), None)
         numbers = (int, float) if kind in families.ELEMENTWISE else (float,)
         values = [self._operand(np.array(each, dtype) if type(each) in numbers else each) for each in inputs]
-        return self._dialect.emit(self, kind, values, attributes, name or kind.lower())
+        return self._dialect.emit(self, kind, values, attributes, name or kind.rpartition(".")[2].lower(), outputs)
 
     def update(self, node: Node, *inputs: Value | None, **attributes: Any) -> Value:
         """Add a copy of `node` with other inputs or attributes, under the same name. `None` drops an attribute."""

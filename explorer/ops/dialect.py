@@ -55,8 +55,13 @@ class Dialect(ABC):
         """Decline unless `emit` can write this op into the model."""
 
     @abstractmethod
-    def emit(self, out: Builder, kind: str, inputs: list[Value], attributes: dict[str, Any], name: str) -> Value:
-        """Spell an op for this format and version. Beyond ONNX's ops there are `Relu6` and `BatchMatMul`."""
+    def emit(
+        self, out: Builder, kind: str, inputs: list[Value], attributes: dict[str, Any], name: str, outputs: int = 1
+    ) -> Value:
+        """Spell an op for this format and version, and return its first result.
+
+        Beyond ONNX's ops there are `Relu6`, `BatchMatMul` and a vendor's `domain.Name`.
+        """
 
     @abstractmethod
     def layer(self, node: Node) -> Layer:
@@ -92,6 +97,10 @@ class Dialect(ABC):
     def function_calls(self, node: Node) -> set[str] | None:
         """The kinds of standard op behind a call of one of the model's own functions. None for any other node."""
         return None
+
+    def attribute(self, node: Node, name: str) -> object:
+        """An attribute's setting, which may be its default. None if it has neither."""
+        return node.attributes.get(name)
 
     def is_random(self, node: Node) -> bool:
         inner = (each for body in node.bodies for each in body.nodes)

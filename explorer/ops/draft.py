@@ -39,14 +39,16 @@ class Draft:
         attributes: Mapping[str, Any],
         suffix: str,
         domain: str = "",
+        outputs: int = 1,
     ) -> Node:
-        """Add exactly this op, with one output. Dialects emit through it."""
+        """Add exactly this op. Dialects emit through it."""
         root = self.root
         name = self.name(f"{root.name}_{suffix}")
         stem = f"{root.output.name}_{suffix}"
         result = Value(name if root.name == root.output.name else self.name(stem))
+        results = (result, *(Value(self.name(f"{result.name}_{slot}")) for slot in range(1, outputs)))
         values = without_trailing_gaps(inputs)
-        return self.add(Node(op_type, kind, name, values, (result,), root.scope, root.order, attributes, domain))
+        return self.add(Node(op_type, kind, name, values, results, root.scope, root.order, attributes, domain))
 
     def add(self, node: Node, types: Sequence[ValueType] = ()) -> Node:
         for value, inferred in zip(node.outputs, types or self.dialect.infer(node), strict=True):

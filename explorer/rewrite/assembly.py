@@ -184,7 +184,8 @@ class Assembly:
             raise BrokenPatch(f"The rewrite uses {value}, the very value that it replaces")
         self._require_visible(value, reader)
         if producer.is_op and producer.order >= reader.order:
-            if producer.order > max(reader.order, self._match.root.order) and producer not in self._draft.inlined:
+            last = max(node.order for node in self._match.nodes if node.is_op or node is self._match.root)
+            if producer.order > max(reader.order, last) and producer not in self._draft.inlined:
                 raise BrokenPatch(f"The rewrite uses {value}, which is computed after the match")
             self._keeps_order = False
 

@@ -12,11 +12,11 @@ from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 import onnx
 
 from explorer.display import Displayable
-from explorer.errors import ExplorerError, unknown_name
 from explorer.formats.onnx.sketch import Sketch
 from explorer.ir import Node, Value
-from explorer.rewrite.match import RESERVED_NAMES, Match
-from explorer.rewrite.pattern import Either, Op, Pattern
+from explorer.rewrite.match import Match
+from explorer.rewrite.pattern import Pattern
+from explorer.rewrite.soundness import require_real_ops, require_sound
 from explorer.wording import listed
 
 if TYPE_CHECKING:
@@ -65,9 +65,9 @@ class Pass(Displayable):
         if "name" not in vars(cls):
             cls.name = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", cls.__name__).lower()
         if hasattr(cls, "pattern"):
-            _require_sound(cls.pattern, cls.__name__)
+            require_sound(cls.pattern, cls.__name__)
             if not cls.__module__.startswith("explorer."):  # Looking ops up would slow every import down.
-                _require_real_ops(cls.pattern)
+                require_real_ops(cls.pattern)
                 _warn_if_built_in(cls.name)
         DEFINED[cls.name] = cls
 
@@ -131,19 +131,3 @@ def _warn_if_built_in(name: str) -> None:
             "built-in one's place in a pipeline that lists both. Rename your class to keep both."
         )
         warnings.warn(message, stacklevel=3)
-
-
-def _require_real_ops(pattern: Pattern) -> None:
-    """TFLite's own ops are in capitals, and a custom op has its domain in front."""
-    for kind in (kind for part in pattern.walk() for kind in part.kinds or ()):
-        if kind.isalnum() and not (kind.isupper() or kind in ("Relu6", "BatchMatMul") or onnx.defs.has(kind)):
-            known = {schema.name for schema in onnx.defs.get_all_schemas()}
-            raise unknown_name("op", kind, known, 'A custom op is written op("domain.Name", …).')
-
-
-def _require_sound(pattern: object, owner: str) -> None:
-    roots = pattern.operands if isinstance(pattern, Either) else (pattern,)
-    if not isinstance(pattern, Pattern) or not all(isinstance(root, Op) for root in roots):
-        raise ExplorerError(f'The pattern of {owner} must end in an op, such as op.Mul("x", Const("scale")).')
-    if taken := RESERVED_NAMES.intersection(each.name for each in pattern.walk()):
-        raise ExplorerError(f"The pattern of {owner} uses the name {min(taken)!r}, which every match has already.")

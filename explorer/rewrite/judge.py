@@ -38,6 +38,7 @@ class Judge:
         self.name = definition.name
         self.kinds = definition.pattern.kinds
         self.depth = definition.pattern.depth
+        self.has_several_roots = definition.pattern.has_several_roots
         self._dialect = dialect
         self._options = options
         self._matchers: dict[Slack, Matcher] = {}

@@ -54,6 +54,7 @@ class Fit(NamedTuple):
     constants: tuple[Value, ...]
     miss: Miss | None
     needs_reasons: bool
+    roots: tuple[Node, ...]
 
 
 RESERVED_NAMES = frozenset({"root", "nodes", "dialect", "options", "once"})

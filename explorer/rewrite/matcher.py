@@ -10,12 +10,18 @@ from explorer.errors import Decline
 from explorer.ir import ABSENT, INPUT, Node, Value
 from explorer.ops import Dialect, families
 from explorer.rewrite.constness import is_nearly_constant, why_not_constant
+from explorer.rewrite.constraints import wrong_attribute, wrong_numbers
 from explorer.rewrite.match import Fit, Match, Miss
+from explorer.rewrite.neighbourhood import roots_near
 from explorer.rewrite.options import Options
-from explorer.rewrite.pattern import AnyValue, Const, Either, LayerOp, Op, Pattern
+from explorer.rewrite.pattern import AnyValue, Const, LayerOp, Literal, Op, Pattern, Together
 from explorer.rewrite.prefilter import holds, prefilter_for
 
 IN_BETWEEN, RUN_TIME_OPERAND, WRONG_NEIGHBOUR = 1, 2, 3
+WRONG_SETTING = IN_BETWEEN
+
+
+_Found = tuple[dict[str, Any], list[tuple[Node, bool]], list[Value], Miss | None]
 
 
 class Slack(IntEnum):
@@ -29,9 +35,9 @@ class Matcher:
     """A backtracking search. Each generator binds, yields once for every way that it fits, and unbinds."""
 
     def __init__(self, pattern: Pattern, slack: Slack, dialect: Dialect, options: Options) -> None:
-        roots: Sequence[Any] = pattern.operands if isinstance(pattern, Either) else (pattern,)
-        self._roots = [
-            (root, None if slack == Slack.ONE_MISS else prefilter_for(root, dialect, exact=not slack)) for root in roots
+        self._alternatives = [
+            (each, None if slack == Slack.ONE_MISS else prefilter_for(each, dialect, exact=not slack))
+            for each in pattern.alternatives
         ]
         self._unbound = {each.name: None for each in pattern.walk() if each.name}
         self._slack = slack
@@ -41,21 +47,43 @@ class Matcher:
         self._nodes: list[tuple[Node, bool]] = []
         self._constants: list[Value] = []
         self._miss: Miss | None = None
+        self._roots: list[Node] = []
 
     def fits(self, node: Node) -> list[Fit]:
         """Every way in which the pattern ends at `node`."""
         found = []
-        for root, may_fit in self._roots:
+        for pattern, may_fit in self._alternatives:
             if may_fit is None or may_fit(node):
-                self._bound, self._nodes, self._constants, self._miss = {}, [], [], None
-                found += [self._snapshot() for _ in self._op(root, node)]
+                self._bound, self._nodes, self._constants, self._miss, self._roots = {}, [], [], None, []
+                parts = pattern.operands if isinstance(pattern, Together) else (pattern,)
+                found += [self._snapshot() for _ in self._roots_from(parts, node)]
         return found
 
     def _snapshot(self) -> Fit:
         nodes = tuple({node: None for node, _ in self._nodes})
-        private = tuple({node: None for node, is_shared in self._nodes[1:] if not is_shared})
+        private = tuple({node: None for node, is_shared in self._nodes if not is_shared and node not in self._roots})
         match = Match(self._unbound | self._bound, nodes, self._dialect, self._options)
-        return Fit(match, private, tuple(self._constants), self._miss, self._slack != Slack.EXACT)
+        return Fit(match, private, tuple(self._constants), self._miss, self._slack != Slack.EXACT, tuple(self._roots))
+
+    def _roots_from(self, parts: Sequence[Pattern], node: Node) -> Iterator[None]:
+        """The first of `parts` ends at `node`, and the others wherever they can."""
+        self._roots.append(node)
+        for choice in parts[0].alternatives:
+            assert isinstance(choice, Op)
+            for _ in self._op(choice, node):
+                if len(parts) == 1:
+                    yield
+                    continue
+                for further in self._further_roots(parts[1]):
+                    yield from self._roots_from(parts[1:], further)
+        self._roots.pop()
+
+    def _further_roots(self, pattern: Pattern) -> list[Node]:
+        shared = [getattr(self._bound.get(name), "node", self._bound.get(name)) for name in pattern.names]
+        values = [each for each in shared if isinstance(each, Value)]
+        values += [value for each in shared if isinstance(each, Node) for value in each.outputs if value is not ABSENT]
+        near = roots_near(self._dialect.graph, values, pattern.depth).difference(node for node, _ in self._nodes)
+        return sorted((node for node in near if node.scope is self._roots[0].scope), key=Node.position)
 
     def _op(self, pattern: Op, node: Node) -> Iterator[None]:
         if not (node.is_op if pattern.kinds is None else node.kind in pattern.kinds):
@@ -67,11 +95,19 @@ class Matcher:
             return
         if pattern.where and not holds(pattern.where, node, self._dialect):
             return
+        if pattern.attributes and (cause := wrong_attribute(node, pattern.attributes, self._dialect)):
+            for _ in self._missing(WRONG_SETTING, cause) if self._may_miss else ():
+                yield from self._op_with_inputs(pattern, node, inputs)
+        else:
+            yield from self._op_with_inputs(pattern, node, inputs)
+
+    def _op_with_inputs(self, pattern: Op, node: Node, inputs: Sequence[Value]) -> Iterator[None]:
+        operands = pattern.operands
         self._nodes.append((node, pattern.shared))
         named = self._dialect.layer(node) if isinstance(pattern, LayerOp) else node
         for _ in self._bind(pattern.name, named):
             if pattern.each:
-                yield from self._all_constant([value for value in inputs if value is not ABSENT])
+                yield from self._each(pattern.each, [value for value in inputs if value is not ABSENT], node)
                 continue
             yield from self._operands(operands, inputs, node, 0)
             if node.kind in families.COMMUTATIVE and operands and len(inputs) == 2 and inputs[0] is not inputs[1]:
@@ -88,15 +124,18 @@ class Matcher:
     def _value(self, pattern: Pattern, value: Value, reader: Node) -> Iterator[None]:
         if isinstance(pattern, AnyValue):
             yield from self._bind(pattern.name, value)
+        elif isinstance(pattern, Literal) and value.is_constant and (cause := wrong_numbers(value, pattern, reader)):
+            if self._may_miss:
+                yield from self._missing(WRONG_SETTING, cause)
         elif isinstance(pattern, Const):
-            if value.is_constant or (self._slack and is_nearly_constant(value)):
+            if self._counts_as_constant(value):
                 self._constants.append(value)
                 yield from self._bind(pattern.name, value)
                 self._constants.pop()
             elif self._may_miss:
                 yield from self._missing(RUN_TIME_OPERAND, why_not_constant(value, pattern.name.replace("_", " ")))
         elif isinstance(pattern, Op):
-            if value is value.producer.outputs[0]:
+            if value in value.producer.outputs[pattern.slot : pattern.slot + 1]:
                 yield from self._op(pattern, value.producer)
             if self._may_miss and pattern.kinds and value.producer.kind not in pattern.kinds and not value.is_constant:
                 yield from self._op_nearby(pattern, value, reader)
@@ -104,8 +143,41 @@ class Matcher:
             for choice in pattern.operands:
                 yield from self._value(choice, value, reader)
 
+    def _counts_as_constant(self, value: Value) -> bool:
+        return value.is_constant or bool(self._slack and is_nearly_constant(value))
+
+    def _each(self, pattern: Pattern, values: list[Value], reader: Node) -> Iterator[None]:
+        """Each value fits on its own, in the first way that it can, and each name gets the list of what it took."""
+        outer = self._bound, self._nodes, self._constants, self._miss
+        if type(pattern) is Const:
+            self._bound = self._bound | ({pattern.name: values} if pattern.name else {})
+            yield from self._all_constant(values)
+        else:
+            found = []
+            for value in values:
+                if (fit := self._nearest_fit(pattern, value, reader)) is None:
+                    return
+                found.append(fit)
+            misses = [miss for *_, miss in found if miss and miss is not self._miss]
+            if len(misses) > 1:
+                return
+            self._bound = self._bound | {name: [bound.get(name) for bound, *_ in found] for name in pattern.names}
+            self._nodes = self._nodes + [each for _, nodes, _, _ in found for each in nodes]
+            self._constants = self._constants + [each for _, _, constants, _ in found for each in constants]
+            self._miss = next(iter(misses), self._miss)
+            yield
+        self._bound, self._nodes, self._constants, self._miss = outer
+
+    def _nearest_fit(self, pattern: Pattern, value: Value, reader: Node) -> _Found | None:
+        nodes, constants = len(self._nodes), len(self._constants)
+        found = [
+            (dict(self._bound), self._nodes[nodes:], self._constants[constants:], self._miss)
+            for _ in self._value(pattern, value, reader)
+        ]
+        return min(found, key=lambda each: each[3].distance if each[3] else 0, default=None)
+
     def _all_constant(self, values: list[Value]) -> Iterator[None]:
-        varying = [v for v in values if not (v.is_constant or (self._slack and is_nearly_constant(v)))]
+        varying = [value for value in values if not self._counts_as_constant(value)]
         if not varying:
             self._constants += values
             yield

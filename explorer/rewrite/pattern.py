@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+import copy
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property, partial
 from typing import Any
 
@@ -22,20 +23,46 @@ class Pattern:
     """The kinds of node that can give a matching value, or None for any."""
 
     def walk(self) -> Iterator[Pattern]:
-        yield self
-        for operand in self.operands:
-            yield from operand.walk()
+        """Every part, each once however often it is used."""
+        return iter(self._parts)
+
+    @cached_property
+    def _parts(self) -> dict[Pattern, None]:
+        return dict.fromkeys([self, *(part for operand in self.operands for part in operand.walk())])
+
+    @cached_property
+    def names(self) -> frozenset[str]:
+        return frozenset(part.name for part in self.walk() if part.name)
+
+    @property
+    def alternatives(self) -> tuple[Pattern, ...]:
+        return (self,)
+
+    @property
+    def roots(self) -> tuple[Pattern, ...]:
+        """The parts whose results a rewrite replaces, of all alternatives."""
+        return (self,)
+
+    @property
+    def has_several_roots(self) -> bool:
+        return any(isinstance(each, Together) for each in self.alternatives)
 
     @cached_property
     def depth(self) -> int:
         """The most ops on a path from the root to a leaf."""
         return isinstance(self, Op) + max((operand.depth for operand in self.operands), default=0)
 
-    def __or__(self, other: Pattern | str) -> Pattern:
+    def __or__(self, other: Operand) -> Pattern:
         return Either(self, as_pattern(other))
+
+    def __and__(self, other: Pattern) -> Pattern:
+        return Together(self, as_pattern(other))
 
     def __repr__(self) -> str:
         return self.name
+
+
+Operand = Pattern | str | float | Sequence[float]
 
 
 class AnyValue(Pattern):
@@ -53,14 +80,47 @@ class Const(Pattern):
         return f"Const({self.name})"
 
 
+class Literal(Const):
+    """A constant that holds just this number, or this list of numbers."""
+
+    def __init__(self, numbers: float | tuple[float, ...]) -> None:
+        self.numbers = numbers
+
+    def __repr__(self) -> str:
+        return str(list(self.numbers)) if isinstance(self.numbers, tuple) else f"{self.numbers:.7g}"
+
+
 class Either(Pattern):
     def __init__(self, *choices: Pattern) -> None:
-        self.operands = tuple(each for c in choices for each in (c.operands if isinstance(c, Either) else (c,)))
+        self.operands = tuple(each for choice in choices for each in choice.alternatives)
         kinds = [choice.kinds for choice in choices]
         self.kinds = None if None in kinds else frozenset().union(*filter(None, kinds))
 
+    @property
+    def alternatives(self) -> tuple[Pattern, ...]:
+        return self.operands
+
+    @property
+    def roots(self) -> tuple[Pattern, ...]:
+        return tuple(root for choice in self.operands for root in choice.roots)
+
     def __repr__(self) -> str:
         return " | ".join(map(repr, self.operands))
+
+
+class Together(Pattern):
+    """Several roots side by side. Each further one is found through a name that it shares with those before it."""
+
+    def __init__(self, first: Pattern, further: Pattern) -> None:
+        self.operands = (*(first.operands if isinstance(first, Together) else (first,)), further)
+        self.kinds = first.kinds
+
+    @property
+    def roots(self) -> tuple[Pattern, ...]:
+        return tuple(root for part in self.operands for root in part.alternatives)
+
+    def __repr__(self) -> str:
+        return " & ".join(f"({part!r})" if isinstance(part, Either) else repr(part) for part in self.operands)
 
 
 class Op(Pattern):
@@ -68,23 +128,44 @@ class Op(Pattern):
 
     The match has its `Node` under `name`. `where` narrows down what counts as this pattern at all, so a node that
     fails it is not listed as declined. An inner op may have readers outside the match only if it is `shared`.
+    Any other keyword is an attribute that the op must have.
     """
+
+    slot = 0
+    """Which of the op's results the pattern stands for."""
 
     def __init__(
         self,
         kinds: Iterable[str] | None,
-        *operands: Pattern | str,
+        *operands: Operand,
         name: str = "",
         where: Where | None = None,
         shared: bool = False,
-        each: Const | None = None,
+        each: Operand | None = None,
+        **attributes: object,
     ) -> None:
         self.kinds = None if kinds is None else frozenset(kinds)
-        self.operands = (each,) if each else tuple(map(as_pattern, operands))
+        self.each = None if each is None else as_pattern(each)
+        self.operands = (self.each,) if self.each else tuple(map(as_pattern, operands))
         self.name = name
         self.where = where
         self.shared = shared
-        self.each = each
+        self.attributes = attributes
+
+    def output(self, slot: int) -> Op:
+        """Another result of the op than its first."""
+        if not isinstance(slot, int) or slot < 0:
+            raise TypeError(f"The results of an op are counted from 0, so there is no result {slot!r}")
+        other = copy.copy(self)
+        other.slot = slot
+        vars(other).pop("_parts", None)
+        return other
+
+    def optional(self) -> Pattern:
+        """This op, or else its first operand alone."""
+        if self.each or not self.operands:
+            raise TypeError(f"{self!r} cannot be optional, as it has no first operand to take its place")
+        return self | self.operands[0]
 
     @property
     def title(self) -> str:
@@ -93,7 +174,9 @@ class Op(Pattern):
         return listed(sorted(kind.rpartition(".")[2] for kind in self.kinds if not kind.isupper()) or self.kinds, "or")
 
     def __repr__(self) -> str:
-        return f"{self.title}({', '.join(map(repr, self.operands))}{', …' if self.each else ''})"
+        settings = [f"{name}={setting!r}" for name, setting in self.attributes.items()]
+        parts = ", ".join([*map(repr, self.operands), *(["…"] if self.each else []), *settings])
+        return f"{self.title}({parts}){f'.output({self.slot})' if self.slot else ''}"
 
 
 class LayerOp(Op):
@@ -117,7 +200,7 @@ class Linear(LayerOp):
 class _Ops:
     """`op.Mul(a, b)` is the pattern for a Mul, `op(kinds, a, b)` for one of several kinds, `op(None)` for any op."""
 
-    def __call__(self, kinds: Iterable[str] | str | None, *operands: Pattern | str, **options: Any) -> Op:
+    def __call__(self, kinds: Iterable[str] | str | None, *operands: Operand, **options: Any) -> Op:
         return Op([kinds] if isinstance(kinds, str) else kinds, *operands, **options)
 
     def __getattr__(self, kind: str) -> Callable[..., Op]:
@@ -129,7 +212,13 @@ class _Ops:
 op = _Ops()
 
 
-def as_pattern(operand: Pattern | str) -> Pattern:
-    if not isinstance(operand, Pattern | str):
-        raise TypeError(f"An operand in a pattern is a name, a Const or another op, not {operand!r}")
-    return AnyValue(operand) if isinstance(operand, str) else operand
+def as_pattern(operand: Operand) -> Pattern:
+    if isinstance(operand, Pattern):
+        return operand
+    if isinstance(operand, str):
+        return AnyValue(operand)
+    if isinstance(operand, int | float):
+        return Literal(operand)
+    if isinstance(operand, list | tuple) and all(isinstance(each, int | float) for each in operand):
+        return Literal(tuple(operand))
+    raise TypeError(f"An operand in a pattern is a name, a number, a Const or another op, not {operand!r}")

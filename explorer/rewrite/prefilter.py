@@ -7,20 +7,29 @@ from collections.abc import Callable, Mapping, Sized
 from explorer.errors import Decline, raise_if_error
 from explorer.ir import ABSENT, Node
 from explorer.ops import Dialect, families
-from explorer.rewrite.pattern import AnyValue, Const, Either, LayerOp, Op, Pattern, Where
+from explorer.rewrite.pattern import AnyValue, Const, Either, LayerOp, Op, Pattern, Together, Where
 
 Prefilter = Callable[[Node], object]
+
+_MOST_DEPTH = 4
+"""Deeper ops rule out little more, and each optional op doubles the tests below it."""
 
 
 def prefilter_for(pattern: Pattern, dialect: Dialect, *, exact: bool) -> Prefilter | None:
     """Tests the node that gives a value, by kinds alone. None lets all through; so does a `Const` unless `exact`."""
-    if isinstance(pattern, AnyValue):
+    return _prefilter(pattern, dialect, exact, _MOST_DEPTH)
+
+
+def _prefilter(pattern: Pattern, dialect: Dialect, exact: bool, depth: int) -> Prefilter | None:
+    if isinstance(pattern, AnyValue) or not depth:
         return None
+    if isinstance(pattern, Together):
+        return _prefilter(pattern.operands[0], dialect, exact, depth)
     if isinstance(pattern, Const):
         return _has_tensor if exact else None
     if isinstance(pattern, Op):
-        return _op_prefilter(pattern, dialect, exact)
-    choices = [prefilter_for(choice, dialect, exact=exact) for choice in pattern.operands]
+        return _op_prefilter(pattern, dialect, exact, depth)
+    choices = [_prefilter(choice, dialect, exact, depth) for choice in pattern.operands]
     return None if None in choices else _any_of(list(filter(None, choices)), pattern.kinds)
 
 
@@ -60,9 +69,9 @@ def _any_of(prefilters: list[Prefilter], kinds: frozenset[str] | None) -> Prefil
     return fits
 
 
-def _op_prefilter(pattern: Op, dialect: Dialect, exact: bool) -> Prefilter:
+def _op_prefilter(pattern: Op, dialect: Dialect, exact: bool, depth: int) -> Prefilter:
     kinds, where, count = pattern.kinds, pattern.where, len(pattern.operands)
-    prefilters = [prefilter_for(operand, dialect, exact=exact) for operand in pattern.operands]
+    prefilters = [_prefilter(operand, dialect, exact, depth - 1) for operand in pattern.operands]
     first, second = (*prefilters, None, None)[:2]
     data_slots = families.DATA_SLOT if isinstance(pattern, LayerOp) else {}
     commutative, is_each = families.COMMUTATIVE, pattern.each is not None
@@ -72,8 +81,8 @@ def _op_prefilter(pattern: Op, dialect: Dialect, exact: bool) -> Prefilter:
         if kinds is not None and kind not in kinds:
             return False
         if is_each:
-            for value in inputs if exact else ():
-                if value.producer.tensor is None and value is not ABSENT:
+            for value in inputs:
+                if first and value is not ABSENT and not first(value.producer):
                     return False
         elif first or second:
             if kind in data_slots:

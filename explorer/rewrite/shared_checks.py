@@ -12,7 +12,7 @@ from explorer.ir import ABSENT, OUTPUT, Node, Scope, Value
 from explorer.rewrite.constness import require_constant
 from explorer.rewrite.definition import Pass
 from explorer.rewrite.match import Fit, Match
-from explorer.rewrite.pattern import Const, Either, Op
+from explorer.rewrite.pattern import Const, Op
 from explorer.wording import MOST_LISTED, listed
 
 Condition = tuple[str, Callable[[Fit], object]]
@@ -22,8 +22,7 @@ BUILDS = "The replacement fits the model's types and opset"
 
 def shared_conditions(definition: Pass, *, fuses_activations: bool) -> Iterator[Condition]:
     pattern = definition.pattern
-    roots = pattern.operands if isinstance(pattern, Either) else (pattern,)
-    inner = [part for root in roots for operand in root.operands for part in operand.walk()]
+    inner = [part for root in pattern.roots for operand in root.operands for part in operand.walk()]
     custom = frozenset(kind for part in pattern.walk() for kind in part.kinds or () if "." in kind)
     yield "The ops are ones whose meaning is known", partial(_ops_are_known, custom)
     if any(isinstance(part, Const) for part in inner):
@@ -31,7 +30,9 @@ def shared_conditions(definition: Pass, *, fuses_activations: bool) -> Iterator[
     if any(isinstance(part, Op) and not part.shared for part in inner):
         yield "Nothing else reads an inner value", _has_no_other_reader
         yield "No inner value is a graph output", _is_no_output
-    if fuses_activations and any(isinstance(part, Op) for part in inner):
+    if pattern.has_several_roots:
+        yield "No root is computed from another", _roots_are_independent
+    if fuses_activations and (pattern.has_several_roots or any(isinstance(part, Op) for part in inner)):
         yield "No activation is fused in between", partial(_has_no_inner_activation, definition)
     if fuses_activations and not definition.accepts_quantized:
         yield "The tensors are not quantised", _is_not_quantized
@@ -99,6 +100,21 @@ def _is_no_output(fit: Fit) -> None:
 def _first_output(node: Node) -> tuple[Value, Node | None] | None:
     """A result of `node` that a graph hands out, with the owner of that graph."""
     return next(((v, use.scope.owner) for v in node.outputs for use in v.uses if use.kind == OUTPUT), None)
+
+
+def _roots_are_independent(fit: Fit) -> None:
+    earliest = min(root.order for root in fit.roots)
+    for root in fit.roots:
+        seen, waiting = set(), [root]
+        while waiting:
+            node = waiting.pop()
+            readers = [node, *(inner for body in node.bodies for inner in body.walk())]
+            for source in (value.producer for reader in readers for value in reader.inputs):
+                if source in fit.roots:
+                    raise Decline(f"{root} needs the result of {source}, so they cannot be joined.", blame=source)
+                if source.is_op and source.order >= earliest and source not in seen:
+                    seen.add(source)
+                    waiting.append(source)
 
 
 def _has_no_inner_activation(definition: Pass, fit: Fit) -> None:

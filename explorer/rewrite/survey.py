@@ -59,7 +59,7 @@ class Survey:
         near = {depth: roots_near(graph, touched, depth) for depth in {judge.depth for judge in self._found}}
         is_converted = any(patch.opsets for patch in patches)
         for judge, found in self._found.items():
-            nodes = judge.candidates() if is_converted else near[judge.depth]
+            nodes = judge.candidates() if is_converted or judge.has_several_roots else near[judge.depth]
             stale = {node for node in nodes if judge.kinds is None or node.kind in judge.kinds}
             self._stale[judge] |= stale
             for node in [node for node in found if node in stale or node not in graph]:

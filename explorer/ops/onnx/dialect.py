@@ -24,9 +24,9 @@ from explorer.ops.onnx.bodies import forget_unfounded_shapes
 from explorer.ops.onnx.evaluation import evaluate
 from explorer.ops.onnx.inference import Inference
 from explorer.ops.onnx.layers import LAYERS
-from explorer.ops.onnx.schemas import NEWEST_OPSET, OLDEST_OPSET, find_schema
+from explorer.ops.onnx.schemas import NEWEST_OPSET, OLDEST_OPSET, defaults, find_schema
 from explorer.ops.onnx.signature import fault
-from explorer.ops.onnx.spelling import SPELLED_WITH, spell
+from explorer.ops.onnx.spelling import SPELLED_WITH, spell, spell_custom
 from explorer.ops.onnx.subgraph_runtime import OnnxRuntime
 from explorer.ops.shapes import FIX_INPUT_SHAPES
 from explorer.ops.windows import Padding
@@ -120,9 +120,17 @@ class OnnxDialect(Dialect):
             f"{subject} needs opset {needed} and this model has {self.opset}.", remedy=f"Load it with opset={needed}."
         )
 
-    def emit(self, out: Builder, kind: str, inputs: list[Value], attributes: dict[str, Any], name: str) -> Value:
+    def emit(
+        self, out: Builder, kind: str, inputs: list[Value], attributes: dict[str, Any], name: str, outputs: int = 1
+    ) -> Value:
+        if "." in kind:
+            return spell_custom(out, kind, inputs, attributes, name, outputs)
         self.require_op(kind, inputs[families.DATA_SLOT.get(kind, 0)].dtype if inputs else None)
-        return spell(out, kind, inputs, attributes, name, self.opset)
+        return spell(out, kind, inputs, attributes, name, self.opset, outputs)
+
+    def attribute(self, node: Node, name: str) -> object:
+        schema = self._schema(node)
+        return node.attributes.get(name, defaults(schema).get(name) if schema else None)
 
     def layer(self, node: Node) -> Layer:
         return LAYERS[node.kind](node)

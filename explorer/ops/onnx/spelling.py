@@ -21,7 +21,9 @@ SPELLED_WITH = {"Relu6": "Clip", "BatchMatMul": "MatMul", "AVERAGE_POOL_2D": "Av
 """Ops that ONNX lacks, each with the ONNX op that does its work."""
 
 
-def spell(out: Builder, kind: str, inputs: list[Value], attributes: dict[str, Any], name: str, opset: int) -> Value:
+def spell(
+    out: Builder, kind: str, inputs: list[Value], attributes: dict[str, Any], name: str, opset: int, outputs: int = 1
+) -> Value:
     if kind == "Relu6":
         bounds = [
             out.constant(np.array(bound, inputs[0].dtype), name=label) for label, bound in (("min", 0), ("max", 6))
@@ -36,19 +38,37 @@ def spell(out: Builder, kind: str, inputs: list[Value], attributes: dict[str, An
     if kind == "AVERAGE_POOL_2D":
         attributes = {**attributes, "fused_activation_function": "NONE", **_same_padding(inputs[0], attributes)}
         return out.draft.node(kind, LOWERED_POOL_KIND, inputs, attributes, name, LOWERED_POOL[0]).output
-    return _respelled(out, kind, inputs, attributes, name, opset)
+    return _respelled(out, kind, inputs, attributes, name, opset, outputs)
 
 
-def _respelled(out: Builder, kind: str, inputs: list[Value], given: dict[str, Any], name: str, opset: int) -> Value:
+def spell_custom(
+    out: Builder, kind: str, inputs: list[Value], attributes: dict[str, Any], name: str, outputs: int
+) -> Value:
+    """A vendor's op goes in just as it is written."""
+    domain, _, op_type = kind.rpartition(".")
+    return out.draft.node(op_type, kind, inputs, _plain(attributes), name, domain, outputs).output
+
+
+def _plain(attributes: dict[str, Any]) -> dict[str, Any]:
+    return {key: tuple(value) if isinstance(value, list | range) else value for key, value in attributes.items()}
+
+
+def _respelled(
+    out: Builder, kind: str, inputs: list[Value], given: dict[str, Any], name: str, opset: int, outputs: int
+) -> Value:
     written_for = _newest_fitting_opset(kind, inputs, given, opset)
-    plain = {key: tuple(value) if isinstance(value, list | range) else value for key, value in given.items()}
-    call = Call(kind, list(inputs), typed(plain, _schema(kind, written_for)), (), written_for, opset, out)
+    call = Call(kind, list(inputs), typed(_plain(given), _schema(kind, written_for)), (), written_for, opset, out)
     try:
         if result := respell(call):
+            if outputs > 1:
+                raise call.refusal(f"cannot give {outputs} results")
             return result
     except Decline as decline:
         raise Decline(decline.reason, remedy=f"Load it with opset={call.opset + 1}.") from None
-    node, schema = out.draft.node(kind, kind, call.inputs, call.attributes, name), _schema(kind, opset)
+    schema = _schema(kind, opset)
+    if outputs > schema.max_output:
+        raise call.refusal(f"cannot give {outputs} results")
+    node = out.draft.node(kind, kind, call.inputs, call.attributes, name, outputs=outputs)
     if flaw := fault(node, schema):
         if opset < written_for and not fault(node, _schema(kind, written_for)):
             raise call.refusal(flaw)

@@ -90,7 +90,11 @@ class LiteDialect(Dialect):
         if dtype is not None and not takes_any and dtype not in usual:
             raise Decline(f"{title}'s {spelling.OP_TYPES[kind]} is not sure to have a kernel for {dtype}.")
 
-    def emit(self, out: Builder, kind: str, inputs: list[Value], attributes: dict[str, Any], name: str) -> Value:
+    def emit(
+        self, out: Builder, kind: str, inputs: list[Value], attributes: dict[str, Any], name: str, outputs: int = 1
+    ) -> Value:
+        if outputs > 1 or "." in kind:
+            raise Decline(f"Only ONNX models can take {kind}{' with several results' if outputs > 1 else ''}.")
         self.require_op(kind, inputs[0].dtype)
         return spelling.spell(out, kind, inputs, attributes, name)
 
