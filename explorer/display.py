@@ -1,7 +1,5 @@
 """Lets a result show itself, although the code that draws it sits in higher layers and loads on demand."""
 
-from __future__ import annotations
-
 from importlib import import_module
 from typing import Any, TypeVar
 

@@ -1,7 +1,5 @@
 """What can go wrong, in words meant for the user."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from difflib import get_close_matches
 from typing import TypeVar

@@ -1,7 +1,5 @@
 """Keeps the interpreter's own habits away from long or delicate work."""
 
-from __future__ import annotations
-
 import gc
 import signal
 import threading

@@ -1,7 +1,5 @@
 """A progress bar for work that turns out to be long, in a terminal or a notebook."""
 
-from __future__ import annotations
-
 import math
 import sys
 import time

@@ -1,7 +1,5 @@
 """Testing a pass against the runtime, for use in pytest."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Mapping
 from typing import Any

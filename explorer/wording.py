@@ -1,7 +1,5 @@
 """Small pieces of English shared by reasons, captions and errors."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """What a fusion does to the weights' fitness for int8 and float16, although it is exact in float32."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import NamedTuple
 

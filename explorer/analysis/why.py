@@ -1,7 +1,5 @@
 """Every pass's verdict on one node: at the cursor, earlier, and later."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import replace
 

@@ -1,7 +1,5 @@
 """The `rewrite-explorer` command."""
 
-from __future__ import annotations
-
 import sys
 import traceback
 from collections.abc import Callable

@@ -1,7 +1,5 @@
 """`rewrite-explorer lab`."""
 
-from __future__ import annotations
-
 import os
 import sys
 import tempfile

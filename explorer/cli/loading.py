@@ -1,7 +1,5 @@
 """The model and the flags that every command shares, and the call of `load` that they stand for."""
 
-from __future__ import annotations
-
 import os
 import re
 import warnings

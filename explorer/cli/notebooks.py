@@ -1,7 +1,5 @@
 """The notebooks that `lab` puts in the working directory. A file that is there already is left as it is."""
 
-from __future__ import annotations
-
 import itertools
 import json
 import re

@@ -1,7 +1,5 @@
 """Keeps the files that `run` writes apart from those that it reads, and from each other."""
 
-from __future__ import annotations
-
 import os
 import sys
 from collections.abc import Iterable

@@ -1,7 +1,5 @@
 """What `--passes` names: pipelines, passes, and Python files that define passes."""
 
-from __future__ import annotations
-
 import inspect
 import sys
 import traceback

@@ -1,7 +1,5 @@
 """`rewrite-explorer passes`."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Annotated
 

@@ -1,7 +1,5 @@
 """`rewrite-explorer serve`."""
 
-from __future__ import annotations
-
 from typing import Annotated
 
 import typer

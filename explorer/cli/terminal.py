@@ -1,7 +1,5 @@
 """Writing to the terminal: results on stdout, and everything else on stderr."""
 
-from __future__ import annotations
-
 import io
 import os
 import re

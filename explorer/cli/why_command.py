@@ -1,7 +1,5 @@
 """`rewrite-explorer why`."""
 
-from __future__ import annotations
-
 import shlex
 from typing import Annotated
 

@@ -1,7 +1,5 @@
 """A picture as an SVG image, which survives where a notebook's viewer strips styles from HTML."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """Pictures of arrays that are small enough to check by hand."""
 
-from __future__ import annotations
-
 import numpy as np
 import numpy.typing as npt
 

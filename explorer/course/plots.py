@@ -1,7 +1,5 @@
 """Curves and bars."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Mapping
 

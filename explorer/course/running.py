@@ -1,7 +1,5 @@
 """Running and timing an ONNX model in onnxruntime."""
 
-from __future__ import annotations
-
 import tempfile
 import time
 from collections.abc import Callable, Mapping, Sequence

@@ -1,7 +1,5 @@
 """A function with controls, drawn again whenever one of them moves."""
 
-from __future__ import annotations
-
 import inspect
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar

@@ -1,7 +1,5 @@
 """Small models that need no download."""
 
-from __future__ import annotations
-
 from importlib import import_module
 
 import onnx

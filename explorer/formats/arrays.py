@@ -1,7 +1,5 @@
 """Files of arrays: numpy's .npy and .npz, and ONNX's .pb. None of them can run code or have another file read."""
 
-from __future__ import annotations
-
 import zipfile
 from pathlib import Path
 from typing import Any

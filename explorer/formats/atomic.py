@@ -1,7 +1,5 @@
 """Writing files so that a failure leaves the old ones as they were."""
 
-from __future__ import annotations
-
 import os
 import shutil
 import uuid

@@ -1,7 +1,5 @@
 """Chooses the format of a model by its contents, and keeps it in that format."""
 
-from __future__ import annotations
-
 import os
 from importlib import import_module
 from importlib.util import find_spec

@@ -1,7 +1,5 @@
 """Recognises the files that people mistake for models, to say what they really are."""
 
-from __future__ import annotations
-
 import re
 
 from explorer.errors import ModelError

@@ -1,7 +1,5 @@
 """A model's inputs from the files that users have: .npy, .npz, ONNX's .pb, and folders of them."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence

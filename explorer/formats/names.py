@@ -1,7 +1,5 @@
 """Files may repeat or omit names; a graph may not."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterable
 

@@ -1,7 +1,5 @@
 """The paths that users give for outputs: what they name, however they are spelt, and whether they can be written."""
 
-from __future__ import annotations
-
 import os
 import tempfile
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Putting nodes in an order in which they can run."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 
 from explorer.errors import ModelError

@@ -4,8 +4,6 @@ Data may cancel a shift exactly: `1 − mask` is zero. What is added next is the
 digits. Regrouped, it would keep only those that fit beside the shift. Every element is judged on its own.
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 from explorer.errors import Decline

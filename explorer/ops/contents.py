@@ -3,8 +3,6 @@
 An element is an int, a symbol (always a length, so never negative), or None.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from functools import partial

@@ -1,7 +1,5 @@
 """What follows from a length being 0 at run time, as that of a decoder's cache is on the first call."""
 
-from __future__ import annotations
-
 import operator
 from collections.abc import Iterable, Sequence
 from functools import lru_cache, reduce

@@ -3,8 +3,6 @@
 Those that only move elements also work on arrays of symbols, which is how shapes are followed.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any

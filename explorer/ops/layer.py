@@ -1,7 +1,5 @@
 """A layer that is linear in its weights, and how a map on either side of it moves into them."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 
 import numpy as np

@@ -1,7 +1,5 @@
 """What is known before the run of the numbers that an op is given, as an input or as an attribute."""
 
-from __future__ import annotations
-
 import math
 from typing import Any
 

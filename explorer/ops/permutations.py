@@ -1,7 +1,5 @@
 """Orders of axes, as Transpose takes them."""
 
-from __future__ import annotations
-
 from explorer.errors import Decline
 
 Permutation = tuple[int, ...]

@@ -1,7 +1,5 @@
 """Keeps what is known about each value current as the graph changes."""
 
-from __future__ import annotations
-
 import heapq
 from collections.abc import Iterable
 

@@ -1,7 +1,5 @@
 """New weights are computed in float64 and rounded once, and only if their type can hold them."""
 
-from __future__ import annotations
-
 import ml_dtypes
 import numpy as np
 

@@ -1,7 +1,5 @@
 """What a dialect's runtime does for verification."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, Protocol
 

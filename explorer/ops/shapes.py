@@ -1,7 +1,5 @@
 """Arithmetic on shapes whose lengths may be symbols."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Sequence
 

@@ -3,8 +3,6 @@
 No coefficient of a result is negative, so it is a length too. What would be negative, inexact or large is `ANY_LENGTH`.
 """
 
-from __future__ import annotations
-
 import itertools
 from collections import Counter
 

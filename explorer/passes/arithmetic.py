@@ -1,7 +1,5 @@
 """Patterns for the ops that scale or shift a value by a constant."""
 
-from __future__ import annotations
-
 from explorer.rewrite import Const, Sketch, op
 from explorer.rewrite.pattern import Pattern, Where
 

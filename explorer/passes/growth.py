@@ -1,7 +1,5 @@
 """A rewrite must not buy one op with a much larger file."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 from explorer.rewrite import Decline, Match, Value

@@ -1,7 +1,5 @@
 """From the names and classes that a user gives to the passes that run."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 from explorer.display import Listing

@@ -1,7 +1,5 @@
 """HTML in which text stays text: only what `tag` has built goes in unescaped."""
 
-from __future__ import annotations
-
 import base64
 import re
 from collections.abc import Iterable

@@ -3,8 +3,6 @@
 Within one format version, fields may be added, but none is removed, renamed or given another meaning.
 """
 
-from __future__ import annotations
-
 import json
 import math
 from collections.abc import Iterable

@@ -1,7 +1,5 @@
 """What a run adds up to."""
 
-from __future__ import annotations
-
 from collections import Counter
 
 from explorer.rewrite.timeline import Timeline

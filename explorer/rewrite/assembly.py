@@ -1,7 +1,5 @@
 """Turns what a pass built into a patch, and refuses one that would break the graph."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace

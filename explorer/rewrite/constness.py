@@ -1,7 +1,5 @@
 """Why a value is not a constant."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from itertools import islice
 

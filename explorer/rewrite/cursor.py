@@ -1,7 +1,5 @@
 """The user's place on a timeline, and who follows it."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager

@@ -1,7 +1,5 @@
 """Which step does what to a name."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple

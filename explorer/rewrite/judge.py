@@ -1,7 +1,5 @@
 """Runs one pass's checks on a match: to the first failure for the driver, and to the end for an explanation."""
 
-from __future__ import annotations
-
 import traceback
 import warnings
 from collections.abc import Callable, Collection, Sequence

@@ -1,7 +1,5 @@
 """Fits a pattern to the graph, exactly or nearly. The driver and every explanation share this one matcher."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from enum import IntEnum
 from typing import Any

@@ -1,7 +1,5 @@
 """Where a change can open or close a match."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 from explorer.ir import Graph, Node, Value

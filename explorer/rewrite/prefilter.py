@@ -1,7 +1,5 @@
 """A quick test that rules out most nodes before the matcher searches. It never rules out a match."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sized
 
 from explorer.errors import Decline, raise_if_error

@@ -1,7 +1,5 @@
 """Keeps the order of nodes true where a patch joins them in a new way, and finds the cycle if it closes one."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterator
 from graphlib import TopologicalSorter

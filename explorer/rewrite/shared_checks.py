@@ -1,7 +1,5 @@
 """The checks that the engine makes for every pass."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import partial

@@ -1,7 +1,5 @@
 """Every match of some passes at the cursor, ready or declined, kept current as the cursor moves."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Sequence
 from dataclasses import replace

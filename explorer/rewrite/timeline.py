@@ -1,7 +1,5 @@
 """The steps of one model, and the one graph that moves along them."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager

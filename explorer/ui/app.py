@@ -1,7 +1,5 @@
 """The view as a Panel app, for this computer alone."""
 
-from __future__ import annotations
-
 import json
 import webbrowser
 from typing import Any

@@ -1,7 +1,5 @@
 """Answers in advance what a report's view will ask, the most useful first, until the file would grow too large."""
 
-from __future__ import annotations
-
 import base64
 import gzip
 import json

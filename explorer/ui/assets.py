@@ -1,7 +1,5 @@
 """The view's scripts and styles."""
 
-from __future__ import annotations
-
 import hashlib
 import re
 from functools import cache

@@ -1,7 +1,5 @@
 """Work that does not touch the graph, done in another thread so that stepping never waits for it."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Hashable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import Generic, TypeVar

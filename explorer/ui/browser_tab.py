@@ -1,7 +1,5 @@
 """One browser tab of the app: the model that is open there, and files on their way in and out."""
 
-from __future__ import annotations
-
 import base64
 import io
 import shutil

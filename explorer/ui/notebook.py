@@ -1,7 +1,5 @@
 """Objects in a notebook. Only the explorer and a tensor's heatmaps are live, and all else is plain HTML."""
 
-from __future__ import annotations
-
 import base64
 from importlib import import_module
 from typing import Any

@@ -1,7 +1,5 @@
 """Turns a view's question into a call, and whatever comes of it into a reply. No failure leaves a view waiting."""
 
-from __future__ import annotations
-
 import inspect
 import logging
 import re

@@ -1,7 +1,5 @@
 """The view as one HTML file, which needs no Python and no network."""
 
-from __future__ import annotations
-
 import base64
 import hashlib
 import json

@@ -1,7 +1,5 @@
 """Answers a view's questions about one explorer. Long work comes in slices, which an idle view asks for."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress

@@ -1,7 +1,5 @@
 """The ipywidgets that carry the view."""
 
-from __future__ import annotations
-
 import asyncio
 import os
 import threading

@@ -1,7 +1,5 @@
 """Any value of a graph on one set of inputs: computed when first asked for, and kept within a memory budget."""
 
-from __future__ import annotations
-
 from collections import Counter, OrderedDict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property

@@ -1,7 +1,5 @@
 """What a patch claims: that certain values, computed the old way and the new, are equal."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Inputs for a whole model: the user's, checked, or guesses at what the model accepts."""
 
-from __future__ import annotations
-
 import itertools
 import math
 import re

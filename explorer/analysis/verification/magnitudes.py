@@ -1,7 +1,5 @@
 """How large the numbers around an element are. A loud channel or a mask of −1e9 must not speak for the others."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

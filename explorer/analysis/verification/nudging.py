@@ -1,7 +1,5 @@
 """Moving numbers by one unit in the last place (ulp), to see how much of a result is rounding."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import Any, NamedTuple
 

@@ -1,7 +1,5 @@
 """Ops whose results cannot be compared: random ones, and custom ones that nobody here knows."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 
 from explorer.errors import Decline

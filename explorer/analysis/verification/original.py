@@ -1,7 +1,5 @@
 """The model as its file has it, and inputs on which it runs."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Iterator, Sequence

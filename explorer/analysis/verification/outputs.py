@@ -1,7 +1,5 @@
 """The whole graph at the cursor against the original: its outputs and, where those cannot tell, what is inside."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cached_property

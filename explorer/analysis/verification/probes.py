@@ -1,7 +1,5 @@
 """Inputs aimed at the places where a step could be wrong and noise would not show it."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Collection, Iterator, Mapping

@@ -1,7 +1,5 @@
 """Running a subgraph in the runtime of its format."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection
 from typing import Any
 

@@ -1,7 +1,5 @@
 """What verification finds."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Literal
 

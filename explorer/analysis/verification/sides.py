@@ -1,7 +1,5 @@
 """The old and the new side of a claim, run and compared on one set of inputs."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple

@@ -1,7 +1,5 @@
 """Checks each step on its own."""
 
-from __future__ import annotations
-
 import threading
 from collections.abc import Callable, Sequence
 from functools import partial

@@ -1,7 +1,5 @@
 """The few sentences that say what a verification proved, and what it did not."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 
 from explorer.analysis.verification.results import Comparison

@@ -1,7 +1,5 @@
 """Tests one claim by running both of its sides on the same inputs."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable, Iterator
 from functools import cached_property

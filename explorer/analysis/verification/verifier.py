@@ -1,7 +1,5 @@
 """Checks every step and the whole model, and says exactly what that proved."""
 
-from __future__ import annotations
-
 import bisect
 from collections.abc import Mapping
 from dataclasses import replace

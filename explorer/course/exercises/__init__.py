@@ -1,7 +1,5 @@
 """The check at the end of each lesson."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 

@@ -1,7 +1,5 @@
 """ONNX attributes as plain Python values, and back."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 

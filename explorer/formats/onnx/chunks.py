@@ -1,7 +1,5 @@
 """The bytes of a model in chunks. Built as one message, every weight would be copied three times over."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Weights kept in files beside the model: found safely, mapped on demand, and streamed out again."""
 
-from __future__ import annotations
-
 import os
 import weakref
 from collections.abc import Iterable, Iterator

@@ -1,7 +1,5 @@
 """ONNX models on disk, with external data beside them."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 from explorer.formats.atomic import replacing

@@ -1,7 +1,5 @@
 """TFLite's average pool inside an ONNX model, defined there as a function so that the model still runs."""
 
-from __future__ import annotations
-
 import onnx
 from onnx import AttributeProto, helper
 

@@ -1,7 +1,5 @@
 """An ONNX model as a graph. Every node and tensor keeps the message that it came from."""
 
-from __future__ import annotations
-
 import itertools
 from collections import ChainMap
 from collections.abc import Iterator, Mapping

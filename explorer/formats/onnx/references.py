@@ -1,7 +1,5 @@
 """The parts of a file that name values or nodes without being part of the graph, kept true as it is rewritten."""
 
-from __future__ import annotations
-
 import warnings
 from collections import Counter
 from collections.abc import Iterator, Sequence

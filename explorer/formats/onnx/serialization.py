@@ -1,7 +1,5 @@
 """An ONNX model as the contents of a file: the binary format, or one of the three text formats."""
 
-from __future__ import annotations
-
 import warnings
 from pathlib import Path
 

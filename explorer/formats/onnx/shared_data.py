@@ -1,7 +1,5 @@
 """Which models need a file as their external data, so that saving one model breaks no other."""
 
-from __future__ import annotations
-
 import itertools
 import mmap
 import os

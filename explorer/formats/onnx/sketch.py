@@ -1,7 +1,5 @@
 """Writing a small ONNX model in a few lines."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Sequence
 from functools import partial

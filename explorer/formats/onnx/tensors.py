@@ -1,7 +1,5 @@
 """ONNX tensors and types as the IR's, and back."""
 
-from __future__ import annotations
-
 import math
 from functools import lru_cache
 

@@ -1,7 +1,5 @@
 """A graph as an ONNX model. Whatever no rewrite touched is copied from the message that it was read from."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The code of a model that was compiled for an NPU. It lies behind the flatbuffer, where each DISPATCH_OP points."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

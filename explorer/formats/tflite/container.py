@@ -1,7 +1,5 @@
 """What a file holds around its flatbuffer: data kept outside it, and the zip of files that metadata names."""
 
-from __future__ import annotations
-
 import copy
 import io
 import zipfile

@@ -1,7 +1,5 @@
 """Opening and saving TFLite and Circle files."""
 
-from __future__ import annotations
-
 import mmap
 import sys
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Bytes to tables and back. Reading checks every offset, and does work in proportion to the file's size."""
 
-from __future__ import annotations
-
 import struct
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The metadata that says something about a model's ops or tensors, and so has to follow a rewrite."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The names of operators, and their options as plain attributes."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 

@@ -1,7 +1,5 @@
 """A TFLite or Circle model as a graph. Every node and value keeps the table that it came from."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple, TypeVar

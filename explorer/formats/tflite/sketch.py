@@ -1,7 +1,5 @@
 """Small float32 TFLite models, written in a few lines. A value is the index of its tensor."""
 
-from __future__ import annotations
-
 import io
 from typing import Any
 

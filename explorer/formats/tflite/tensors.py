@@ -1,7 +1,5 @@
 """What a tensor table says about its type, and the numbers in its buffer."""
 
-from __future__ import annotations
-
 import math
 
 import ml_dtypes

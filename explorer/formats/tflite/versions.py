@@ -4,8 +4,6 @@ These are the converter's rules (`op_version.cc` and `runtime_version.cc`), for 
 other types, ranks or options.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 

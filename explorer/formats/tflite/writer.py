@@ -1,7 +1,5 @@
 """A graph as the tables of a TFLite or Circle model. Whatever no step touched is written as it was read."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 

@@ -3,8 +3,6 @@
 `tests/shape_sweep` compares the two for each op that is named here. Any other op has no inferred shape.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 from explorer.ir import Node, Shape

@@ -4,8 +4,6 @@ No runtime holds a body to the shapes that it declares for its inputs. A carried
 by induction: it starts with that shape, and a turn that takes it gives it back.
 """
 
-from __future__ import annotations
-
 from explorer.ir import UNKNOWN, Node, Scope, Shape, ValueType
 from explorer.ir.types import ANY_LENGTH
 

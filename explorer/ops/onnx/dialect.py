@@ -1,7 +1,5 @@
 """The facts of ONNX."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping, Sequence
 from functools import cache

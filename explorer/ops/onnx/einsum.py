@@ -1,7 +1,5 @@
 """The shape of an Einsum's result. Operands that share an index broadcast along it, which ONNX's inference misses."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Sequence
 

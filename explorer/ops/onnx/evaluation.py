@@ -4,8 +4,6 @@ Neither onnxruntime nor ONNX's reference evaluator is right on every op, so beyo
 counts only if they agree, or if just one of them implements the op.
 """
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Sequence
 from functools import partial

@@ -1,7 +1,5 @@
 """Changes to a model's inputs that the user asks for, so that more of the graph is known in advance."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from numbers import Integral

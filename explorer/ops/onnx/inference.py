@@ -4,8 +4,6 @@ Declared shapes go stale when people edit a model's inputs, and often hold only 
 So one counts only for an unknown op whose inputs have fixed shapes.
 """
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Mapping, Sequence
 
 import numpy as np

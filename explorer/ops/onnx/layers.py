@@ -1,7 +1,5 @@
 """Which channels each weight of an ONNX layer joins."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from explorer.errors import Decline

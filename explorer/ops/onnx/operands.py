@@ -1,7 +1,5 @@
 """The padding and the windows of ONNX's ops, read the same way at every opset."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

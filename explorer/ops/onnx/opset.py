@@ -1,7 +1,5 @@
 """Moves a model to another opset, touching only the nodes whose spelling changes."""
 
-from __future__ import annotations
-
 import copy
 from dataclasses import replace
 

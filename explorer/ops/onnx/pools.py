@@ -1,7 +1,5 @@
 """How TFLite's two kinds of padding can stand for those of an ONNX average pool."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The output types of the ops that give the same elements another shape."""
 
-from __future__ import annotations
-
 from collections import Counter
 
 from explorer.ir import Dim, Node, ValueType

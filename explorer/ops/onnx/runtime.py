@@ -1,7 +1,5 @@
 """Running an ONNX model in onnxruntime, exactly as written."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping
 from pathlib import Path

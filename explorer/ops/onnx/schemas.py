@@ -1,7 +1,5 @@
 """ONNX's definitions of its ops, by opset."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import cache
 

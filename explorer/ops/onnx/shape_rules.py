@@ -1,7 +1,5 @@
 """Output types that we work out ourselves: for speed, or because ONNX's inference loses symbols or is wrong."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Callable

@@ -1,7 +1,5 @@
 """Whether a node is written as its op's schema demands."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from functools import cache
 from typing import Any, NamedTuple

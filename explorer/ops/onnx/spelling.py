@@ -1,7 +1,5 @@
 """Writing an op in the words of the model's own opset."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

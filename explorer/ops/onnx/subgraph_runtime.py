@@ -1,7 +1,5 @@
 """A subgraph, or a whole graph, as a model that onnxruntime takes."""
 
-from __future__ import annotations
-
 import zlib
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace

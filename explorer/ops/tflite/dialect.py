@@ -1,7 +1,5 @@
 """The facts of TFLite, which Circle shares."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping, Sequence
 from typing import Any

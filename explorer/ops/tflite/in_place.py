@@ -5,8 +5,6 @@ see whether anything does, the planner counts the readers of that input, and of 
 It misses those of the tensors in between, which then get the ADD's result.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from itertools import islice

@@ -1,7 +1,5 @@
 """The types of an op's results: what follows from its inputs, completed by what the file declares."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

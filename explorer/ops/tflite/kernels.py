@@ -1,7 +1,5 @@
 """TFLite's arithmetic and shape ops in numpy. `NotImplemented` leaves a case to LiteRT."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

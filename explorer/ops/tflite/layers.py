@@ -1,7 +1,5 @@
 """Which channels each weight of a TFLite layer joins. Channels are the last axis of the data."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from explorer.errors import Decline

@@ -1,7 +1,5 @@
 """The operands and options of TFLite ops, in the terms that passes use."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Some nodes of a graph as a TFLite model of their own, which LiteRT can run."""
 
-from __future__ import annotations
-
 import io
 import struct
 from collections.abc import Iterable, Sequence

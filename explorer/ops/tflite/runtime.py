@@ -4,8 +4,6 @@ LiteRT trusts a model: a corrupt one can crash it, or keep it busy for ever. So 
 which starts on first use and serves every later run.
 """
 
-from __future__ import annotations
-
 import atexit
 import os
 import pickle

@@ -1,7 +1,5 @@
 """The shapes that LiteRT works out when it prepares an op, whatever the file declares."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 

@@ -1,7 +1,5 @@
 """Writing an op, given as ONNX writes it, in TFLite's words."""
 
-from __future__ import annotations
-
 import math
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Which TFLite ops passes may reason about: built-in, well formed, and free of state."""
 
-from __future__ import annotations
-
 from explorer.errors import Decline
 from explorer.formats.tflite import operators
 from explorer.formats.tflite.reader import VARIABLE

@@ -1,7 +1,5 @@
 """The process in which LiteRT runs. It is started as a script, and imports nothing of ours so as to start quickly."""
 
-from __future__ import annotations
-
 import faulthandler
 import os
 import pickle

@@ -1,7 +1,5 @@
 """What the passes share that merge a run of constant arithmetic."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

@@ -1,7 +1,5 @@
 """When two nodes, or two constants, are the same."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable
 
 from explorer.ir import ABSENT, CONSTANT, Node, Tensor, Value

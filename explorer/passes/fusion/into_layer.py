@@ -1,7 +1,5 @@
 """What all fusions into a layer share. The op beside the layer is a map `x × s + t`, with `s` and `t` per channel."""
 
-from __future__ import annotations
-
 from typing import ClassVar
 
 import numpy as np

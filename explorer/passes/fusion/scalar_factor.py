@@ -1,7 +1,5 @@
 """One factor for a whole tensor passes unchanged through any op that only moves or averages numbers."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 from explorer.ops import families

@@ -1,7 +1,5 @@
 """The elementwise ops that feed a Transpose and nothing else."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from explorer.ir import ABSENT, Node, Value

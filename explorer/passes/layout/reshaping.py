@@ -1,7 +1,5 @@
 """The one op that does the work of several reshapes. The pattern names their input `x`, and ends in the last."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The ways in which exporters spell `clip(α × x + β, 0, 1)`, alone or as a gate on another value."""
 
-from __future__ import annotations
-
 from explorer.ops.rounding import is_close
 from explorer.passes.recognition.spelled_out import number
 from explorer.rewrite import Const, Decline, Match, op

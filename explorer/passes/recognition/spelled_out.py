@@ -1,7 +1,5 @@
 """What the passes share that recognise an op by its formula."""
 
-from __future__ import annotations
-
 from typing import ClassVar
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Checklists, and what running both sides showed."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 from explorer.analysis.verification import Comparison, Verification

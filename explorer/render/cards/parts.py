@@ -1,7 +1,5 @@
 """The card of each kind of object that a user gets back."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

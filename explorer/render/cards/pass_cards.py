@@ -1,7 +1,5 @@
 """A pass's page: its identity, its schematic, and its source with that of the classes it builds on."""
 
-from __future__ import annotations
-
 import inspect
 import linecache
 import textwrap

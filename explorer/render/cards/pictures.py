@@ -1,7 +1,5 @@
 """Diagrams as images, which survive where a notebook's viewer strips SVG and styles from HTML."""
 
-from __future__ import annotations
-
 import re
 
 from explorer.render.diagram import STYLESHEET, Diagram, SideBySide

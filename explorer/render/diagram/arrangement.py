@@ -4,8 +4,6 @@ Graphviz finds an order in which few links cross. It sees numbered points and no
 no font is loaded. The spacing is done here: Graphviz takes every box to be symmetric, and needs ten times as long.
 """
 
-from __future__ import annotations
-
 from bisect import bisect
 from collections import Counter, defaultdict
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """How each kind of box looks. A card has its top left corner at the origin."""
 
-from __future__ import annotations
-
 from functools import partial
 from math import ceil
 from typing import NamedTuple

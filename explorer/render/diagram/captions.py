@@ -1,7 +1,5 @@
 """The words on boxes and links."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import Any

@@ -1,7 +1,5 @@
 """Scenes as text: `[Conv]` boxes joined by lines, for terminals and code comments."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import product, zip_longest

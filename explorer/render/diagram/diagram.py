@@ -1,7 +1,5 @@
 """A finished diagram, in each of its forms."""
 
-from __future__ import annotations
-
 from functools import cached_property
 
 from explorer.render.diagram.arrangement import Arrangement

@@ -1,7 +1,5 @@
 """A scene as DOT, for people who want to edit the picture or lay it out themselves."""
 
-from __future__ import annotations
-
 from html import escape
 
 from explorer.render.diagram.lettering import one_line

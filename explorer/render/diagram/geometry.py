@@ -1,7 +1,5 @@
 """Gives scenes their geometry: cards in rows, and the links between them."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from math import ceil

@@ -1,7 +1,5 @@
 """Measuring and shortening text without asking a font library."""
 
-from __future__ import annotations
-
 import unicodedata
 from collections.abc import Callable
 from functools import lru_cache

@@ -1,7 +1,5 @@
 """Finding the way around one scope of the graph as it stands, by keys that hold at any moment."""
 
-from __future__ import annotations
-
 import heapq
 from collections.abc import Iterable
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """A whole scope, or as much of it as lays out quickly."""
 
-from __future__ import annotations
-
 import heapq
 from collections.abc import Mapping
 

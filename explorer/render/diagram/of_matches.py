@@ -1,7 +1,5 @@
 """The surroundings of a match."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from explorer.ir import ABSENT, Node, Value

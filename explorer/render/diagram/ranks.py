@@ -4,8 +4,6 @@ A box that both scenes have gets one slot. The others take turns in the remainin
 is drawn over Before and not beside it. A link that passes a row takes a slot there too, as a lane.
 """
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass, field

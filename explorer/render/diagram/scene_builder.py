@@ -1,7 +1,5 @@
 """From some nodes of the graph as it stands to a scene."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field

@@ -1,7 +1,5 @@
 """A figure as SVG. It has no ids, so any number of them can share a page."""
 
-from __future__ import annotations
-
 import re
 from html import escape
 

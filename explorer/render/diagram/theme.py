@@ -1,7 +1,5 @@
 """Colours and strokes. Families and states stay apart for colour-blind readers, and each state has its own sign."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """What a heatmap hides: each channel's range, the distribution, and summary statistics."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 
 import numpy as np

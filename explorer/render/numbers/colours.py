@@ -1,7 +1,5 @@
 """Blue through clear to orange. Colour-blind readers can tell the two apart, and clear suits a page of any shade."""
 
-from __future__ import annotations
-
 import io
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Puts the formula, the heatmaps or tables, and the charts of one tensor together."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from explorer.analysis.quantization import Harm, harm

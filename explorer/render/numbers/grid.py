@@ -1,7 +1,5 @@
 """Lays a tensor out in rows and columns. Where a cell stands for many elements, it shows the most extreme one."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from itertools import pairwise

@@ -1,7 +1,5 @@
 """The arrays that take part in a tensor's formula, and how one element follows from them."""
 
-from __future__ import annotations
-
 import re
 from typing import NamedTuple
 

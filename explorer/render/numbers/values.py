@@ -1,7 +1,5 @@
 """Elements of any dtype, as numbers to draw and as text to read."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from explorer.wording import elided

@@ -1,7 +1,5 @@
 """Every result as plain text, for `repr` and the terminal."""
 
-from __future__ import annotations
-
 from explorer.analysis.verification import Comparison, Verification
 from explorer.render.text.comparisons import comparison_text, verification_text
 from explorer.render.text.listings import listing_text

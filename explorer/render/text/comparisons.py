@@ -1,7 +1,5 @@
 """What verification found, as text."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from explorer.analysis.verification import Comparison, Verification

@@ -1,7 +1,5 @@
 """Paragraphs and tables. Names are never broken across lines, so they can be copied."""
 
-from __future__ import annotations
-
 import textwrap
 from collections.abc import Collection, Sequence
 

@@ -1,7 +1,5 @@
 """A pass as text: its identity, its schematic and its conditions."""
 
-from __future__ import annotations
-
 from explorer.render.diagram import schematic, side_by_side
 from explorer.render.text.page import indented, paragraph, sections
 from explorer.rewrite import Pass

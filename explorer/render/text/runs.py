@@ -1,7 +1,5 @@
 """Steps, the tensors that they make, and a whole run as text."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from explorer.ir import ValueType

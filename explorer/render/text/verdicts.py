@@ -1,7 +1,5 @@
 """Verdicts and their checklists as text."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 
 from explorer.ir import Node

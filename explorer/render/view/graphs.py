@@ -1,7 +1,5 @@
 """The Graph tab: a scope or part of one, an overview of all of it, and search."""
 
-from __future__ import annotations
-
 import heapq
 from collections import Counter
 from collections.abc import Mapping

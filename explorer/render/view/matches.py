@@ -1,7 +1,5 @@
 """Ready and declined matches, as lists to choose from."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 
 from explorer.render.messages import Matches, Member, Members, VerdictRow

@@ -1,7 +1,5 @@
 """One node in full."""
 
-from __future__ import annotations
-
 import heapq
 from collections.abc import Iterable
 

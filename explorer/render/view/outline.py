@@ -1,7 +1,5 @@
 """The timeline at a glance: its runs of steps, its passes, and what it does to the op counts."""
 
-from __future__ import annotations
-
 from collections import Counter
 from itertools import groupby
 from pathlib import PurePath

@@ -1,7 +1,5 @@
 """What the Before and After panes show."""
 
-from __future__ import annotations
-
 import base64
 from collections.abc import Sequence
 

@@ -1,7 +1,5 @@
 """An op on its way from one opset to another."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any

@@ -1,7 +1,5 @@
 """Taking an op from the opset that changed it to the one before."""
 
-from __future__ import annotations
-
 import math
 from functools import reduce
 

@@ -1,7 +1,5 @@
 """Ops spelled out, for the opsets that came before them."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

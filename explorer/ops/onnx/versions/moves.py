@@ -1,7 +1,5 @@
 """Changes that one table describes in both directions."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from explorer.ops.onnx.versions.call import Call

@@ -1,7 +1,5 @@
 """Below opset 11, axes and indices are counted only from the front."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from explorer.ops.onnx.versions.call import Call, known_elements, rules

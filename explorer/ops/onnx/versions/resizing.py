@@ -3,8 +3,6 @@
 At opset 10, nearest rounds a position down along an axis that grows, and up along one that shrinks.
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 from explorer.ir import ABSENT, Value

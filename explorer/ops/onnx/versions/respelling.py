@@ -4,8 +4,6 @@ A change without a rule only adds types, or adds inputs and attributes whose abs
 The schemas then say all that is needed.
 """
 
-from __future__ import annotations
-
 from functools import cache
 from typing import NamedTuple
 

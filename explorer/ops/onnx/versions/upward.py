@@ -1,7 +1,5 @@
 """Taking an op to the opset that changed it, from the one before."""
 
-from __future__ import annotations
-
 import numpy as np
 import onnx
 
