@@ -10,6 +10,8 @@ import numpy as np
 
 from explorer.ir import Graph, Node, Patch, Tensor, Value, ValueType
 from explorer.ops import families
+from explorer.ops.axes import Permuted
+from explorer.ops.permutations import Permutation
 from explorer.ops.runtime import Runtime
 from explorer.ops.windows import Padding
 
@@ -69,6 +71,10 @@ class Dialect(ABC):
 
     @abstractmethod
     def permutation(self, transpose: Node) -> tuple[int, ...]: ...
+
+    @abstractmethod
+    def permuted(self, node: Node, order: Permutation) -> Permuted:
+        """What changes in an op of `families.ALONG_AXES` if its data is transposed by `order`."""
 
     @abstractmethod
     def clip_range(self, clip: Node) -> tuple[float, float]: ...

@@ -38,11 +38,22 @@ UNARY = ACTIVATIONS | _kinds(
 ARITHMETIC = _kinds("Add Sub Mul Div Pow Mod Max Min Sum Mean And Or Xor")
 COMPARISONS = _kinds("Equal Less LessOrEqual Greater GreaterOrEqual")
 ELEMENTWISE = UNARY | ARITHMETIC | COMPARISONS | _kinds("Where Cast PRelu")
+POINTWISE = ELEMENTWISE | _kinds("RSQRT SQUARE SQUARED_DIFFERENCE NOT_EQUAL FLOOR_DIV FLOOR_MOD SELECT_V2")
+"""With the elementwise ops that only TFLite has."""
+AXIS_REDUCTIONS = _kinds(
+    "ReduceMean ReduceSum ReduceMax ReduceMin ReduceProd ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp "
+    "ReduceSumSquare ArgMax ArgMin MEAN SUM REDUCE_PROD REDUCE_MAX REDUCE_MIN REDUCE_ANY REDUCE_ALL"
+)
+ALONG_AXES = AXIS_REDUCTIONS | _kinds(
+    "Softmax LogSoftmax Hardmax Concat Split Slice Pad Tile Resize "
+    "SOFTMAX LOG_SOFTMAX SPLIT SPLIT_V SLICE STRIDED_SLICE MIRROR_PAD"
+)
+"""These are told which axes to work along, so `Dialect.permuted` can tell them others."""
 MOVEMENT = RESHAPES | _kinds(
     "Transpose Concat Slice Split Gather Expand Tile Pad Identity Cast ConstantOfShape Shape "
     "SLICE STRIDED_SLICE SPLIT SPLIT_V GATHER PACK UNPACK FILL MIRROR_PAD"
 )
 """These arrange or convert numbers without arithmetic."""
 
-DATA_SLOT = {"TRANSPOSE_CONV": 2, "Where": 1}
+DATA_SLOT = {"TRANSPOSE_CONV": 2, "Where": 1, "SPLIT": 1, "SELECT_V2": 1}
 """Which input of an op is its data, where it is not the first."""

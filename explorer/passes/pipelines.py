@@ -45,6 +45,7 @@ from explorer.passes.layout.merge_reshapes import MergeReshapes
 from explorer.passes.layout.merge_slices import MergeSlices
 from explorer.passes.layout.move_reshapes import MoveReshapes
 from explorer.passes.layout.move_transposes import MoveTransposes
+from explorer.passes.layout.sink_transposes import SinkTransposes
 from explorer.passes.lowering.decompose_hard_swish import DecomposeHardSwish
 from explorer.passes.lowering.lower_average_pool import LowerAveragePool
 from explorer.passes.lowering.resolve_batch_matmul import ResolveBatchMatmul
@@ -101,6 +102,7 @@ SIMPLIFY: tuple[type[Pass], ...] = (
     MergeClips,
     CancelTransposes,
     MoveTransposes,
+    SinkTransposes,
     FuseTransposeGemm,
     MergeReshapes,
     MoveReshapes,

@@ -16,8 +16,37 @@ def transpose(g, x):
 def transposed_region(g, x):
     require(x.rank > 1)
     order = g.random.permutation(x.rank).tolist()
-    y = g.grown(g.Transpose(x, perm=order), g.pick([0, 1, 2]), [arithmetic, arithmetic, unary, clamps, join, casts])
+    moves = [
+        arithmetic,
+        arithmetic,
+        unary,
+        clamps,
+        join,
+        casts,
+        slices,
+        concats,
+        reduction,
+        resized,
+        _padded,
+        _rejoined,
+    ]
+    y = g.grown(g.Transpose(x, perm=order), g.pick([0, 1, 2, 3, 4]), moves)
+    if g.chance(0.2):
+        y = g.Add(y, g.Transpose(g.Neg(x), perm=order))
     return g.Transpose(y, perm=np.argsort(order).tolist()) if y.rank == x.rank and g.chance(0.7) else transpose(g, y)
+
+
+def _padded(g, x):
+    require(x.rank and all(array.size for array in x.arrays))
+    amounts = g.random.integers(0, 2, 2 * x.rank).tolist()
+    return g.listing("Pad", x, 11, {"mode": g.pick(["constant", "edge"])}, pads=amounts)
+
+
+def _rejoined(g, x):
+    axis = g.axis(x)
+    first, second = g.Split(x, axis=axis, outputs=2, num_outputs=2 if g.opset >= 18 else None)
+    g.visible.append(second)
+    return g.Concat(unary(g, second), first, axis=axis)
 
 
 def transposed_product(g, x):

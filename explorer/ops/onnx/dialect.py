@@ -13,11 +13,12 @@ from explorer.formats.onnx.lowered import LOWERED_POOL_KIND
 from explorer.formats.onnx.tensors import TYPE_CODES
 from explorer.ir import ABSENT, INPUT, Graph, Node, Value, ValueType
 from explorer.ops import families
+from explorer.ops.axes import Permuted
 from explorer.ops.builder import Builder
 from explorer.ops.dialect import Dialect
 from explorer.ops.emptiness import maybe_zero
 from explorer.ops.layer import Layer
-from explorer.ops.onnx import operands
+from explorer.ops.onnx import axes, operands
 from explorer.ops.onnx.bodies import forget_unfounded_shapes
 from explorer.ops.onnx.evaluation import evaluate
 from explorer.ops.onnx.inference import Inference
@@ -26,6 +27,7 @@ from explorer.ops.onnx.schemas import NEWEST_OPSET, OLDEST_OPSET, defaults, find
 from explorer.ops.onnx.signature import fault
 from explorer.ops.onnx.spelling import SPELLED_WITH, spell, spell_custom
 from explorer.ops.onnx.subgraph_runtime import OnnxRuntime
+from explorer.ops.permutations import Permutation
 from explorer.ops.shapes import FIX_INPUT_SHAPES
 from explorer.ops.windows import Padding
 
@@ -142,6 +144,9 @@ class OnnxDialect(Dialect):
         if not isinstance(order, tuple) or sorted(order) != list(range(len(order) if rank is None else rank)):
             raise Decline(f"{transpose} has perm {order}, which is no permutation of its axes.", blame=transpose)
         return order
+
+    def permuted(self, node: Node, order: Permutation) -> Permuted:
+        return axes.permuted(node, order, self.opset)
 
     def clip_range(self, clip: Node) -> tuple[float, float]:
         return operands.number(clip, 1, "min", -math.inf), operands.number(clip, 2, "max", math.inf)

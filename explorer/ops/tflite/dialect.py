@@ -12,11 +12,13 @@ from explorer.formats.tflite import metadata, tensors
 from explorer.formats.tflite.reader import VARIABLE, widened
 from explorer.ir import ABSENT, INPUT, Graph, Node, Patch, Tensor, Value, ValueType
 from explorer.limits import MAX_DENSE_BYTES
+from explorer.ops.axes import Permuted
 from explorer.ops.builder import Builder
 from explorer.ops.dialect import Dialect
 from explorer.ops.layer import Layer
+from explorer.ops.permutations import Permutation
 from explorer.ops.runtime import Runtime, RuntimeRefusal
-from explorer.ops.tflite import in_place, kernels, operands, spelling, validity
+from explorer.ops.tflite import axes, in_place, kernels, operands, spelling, validity
 from explorer.ops.tflite.fused_activations import ACTIVATION, APPLIES_ACTIVATION, CLAMPS
 from explorer.ops.tflite.inference import MISFITS, Inference
 from explorer.ops.tflite.layers import LAYERS
@@ -101,6 +103,9 @@ class LiteDialect(Dialect):
 
     def permutation(self, transpose: Node) -> tuple[int, ...]:
         return operands.permutation(transpose)
+
+    def permuted(self, node: Node, order: Permutation) -> Permuted:
+        return axes.permuted(node, order)
 
     def clip_range(self, clip: Node) -> tuple[float, float]:
         return CLAMPS[clip.op_type]

@@ -1,6 +1,8 @@
 """The types of an op's results: what follows from its inputs, completed by what the file declares."""
 
 import math
+from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 
@@ -10,8 +12,9 @@ from explorer.ir import ABSENT, UNKNOWN, Dim, Graph, Node, Shape, Value, ValueTy
 from explorer.ir.types import ANY_LENGTH
 from explorer.ops import families
 from explorer.ops.operands import MAX_CONTENTS, contents
+from explorer.ops.tflite.axes import SPLIT_AXIS_SLOT
 from explorer.ops.tflite.kernels import MOVING_KERNELS
-from explorer.ops.tflite.shape_rules import RULES
+from explorer.ops.tflite.shape_rules import RULES, split_shapes
 
 MISFITS = (ValueError, IndexError, TypeError, KeyError, ZeroDivisionError, OverflowError)
 """What numpy and our own rules raise on operands that do not fit an op."""
@@ -38,8 +41,8 @@ class Inference:
 
     def types(self, node: Node) -> list[ValueType]:
         has_rule = node.kind in RULES and len(node.outputs) == 1
-        derived = _derived_shape(node) if has_rule else None
-        types = [UNKNOWN if value is ABSENT else self._type(node, value, derived) for value in node.outputs]
+        derived = zip(node.outputs, _derived_shapes(node), strict=True)
+        types = [UNKNOWN if value is ABSENT else self._type(node, value, shape) for value, shape in derived]
         return [types[0]._replace(contents=_contents(node, types[0]))] if has_rule else types
 
     def _type(self, node: Node, value: Value, derived: Shape | None) -> ValueType:
@@ -75,12 +78,14 @@ def _may_vary(node: Node) -> bool:
     return node.op_type in _SIZED_BY_DATA and bool(computed)
 
 
-def _derived_shape(node: Node) -> Shape | None:
-    try:
-        shape = RULES[node.kind](node, *(value.shape for value in node.inputs))
-    except (Decline, *MISFITS):
-        return None
-    return None if any(isinstance(dim, int) and not 0 <= dim < 2**31 for dim in shape or ()) else shape
+def _derived_shapes(node: Node) -> list[Shape | None]:
+    shapes: Sequence[Shape | None] = [None] * len(node.outputs)
+    with suppress(Decline, *MISFITS):
+        if node.kind in SPLIT_AXIS_SLOT:
+            shapes = split_shapes(node)
+        elif node.kind in RULES and len(node.outputs) == 1:
+            shapes = [RULES[node.kind](node, *(value.shape for value in node.inputs))]
+    return [None if any(isinstance(n, int) and not 0 <= n < 2**31 for n in shape or ()) else shape for shape in shapes]
 
 
 def _contents(node: Node, result: ValueType) -> tuple[Dim | None, ...] | None:

@@ -13,6 +13,7 @@ from explorer.ops.operands import as_length, contents, integers, lengths_in
 from explorer.ops.shapes import broadcast, remaining_length
 from explorer.ops.symbols import difference, product_of, sum_of
 from explorer.ops.tflite import operands
+from explorer.ops.tflite.axes import SPLIT_AXIS_SLOT
 from explorer.ops.tflite.kernels import strided_index
 
 Rule = Callable[..., Shape | None]
@@ -109,6 +110,17 @@ def _gathered(node: Node, x: Shape, indices: Shape) -> Shape | None:
 
 def _tiled(node: Node, x: Shape, _: Shape) -> Shape:
     return tuple(product_of(dim, count) for dim, count in zip(x, integers(node, 1), strict=True))
+
+
+def split_shapes(node: Node) -> list[Shape]:
+    """For SPLIT, whose parts are equal, and SPLIT_V, where one part may take what is left."""
+    x = node.inputs[families.DATA_SLOT.get(node.kind, 0)].shape or ()
+    axis, count = range(len(x))[integers(node, SPLIT_AXIS_SLOT[node.kind])[0]], len(node.outputs)
+    lengths: list[Dim] = [remaining_length((x[axis],), [count])] * count
+    if node.kind == "SPLIT_V":
+        sizes = integers(node, 1)
+        lengths = [difference(x[axis], sum(sizes) + 1) if size == -1 else size for size in sizes]
+    return [(*x[:axis], length, *x[axis + 1 :]) for length, _ in zip(lengths, node.outputs, strict=True)]
 
 
 def _ranged(node: Node, *_: Shape) -> Shape:
