@@ -190,8 +190,9 @@ def test_types_that_the_runtime_cannot_give_to_numpy(dtype):
     verified(g.model(g.Add(*(g.Cast(each, to=onnx.TensorProto.FLOAT) for each in (stored, computed)))))
 
 
-def test_float16_rounding_that_a_norm_of_equal_numbers_amplifies():
-    case = random_case(609)
+@pytest.mark.parametrize("seed", [609, 1938], ids=["by a norm of equal numbers", "by a Cast in an inlined branch"])
+def test_float16_rounding_that_is_amplified(seed):
+    case = random_case(seed)
     assert explorer.load(case.model, **case.options).run().verify().status != "differs"
 
 

@@ -88,9 +88,11 @@ class Sides:
         precision = max(self.precision, FLOAT32) if has_stand_ins else self.precision
         if traits.jumps:
             precision = precision._replace(drift_from="the element")
+        # onnxruntime rounds float16 on its way into a body, and not once that is inlined, so no tie there is exact.
+        is_tie_exact = not (precision.is_half and any(node.bodies for node in self._claim.before.ops.values()))
         found = difference(
             *(expected, actual, precision),
-            self._reruns(arrays, pair, TIE_KEEPING_NUDGES if is_probe and traits.jumps else NUDGES),
+            self._reruns(arrays, pair, TIE_KEEPING_NUDGES if is_probe and traits.jumps and is_tie_exact else NUDGES),
             is_quantized=is_quantized,
             only_where_finite=not is_real and not self._has_infinite_constant,
         )
