@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from importlib import import_module
 from numbers import Integral
 from pathlib import Path
@@ -21,6 +22,11 @@ from explorer.limits import DEFAULT_FOLD_LIMIT
 from explorer.passes import PassChoice, Passes, get_pass, pipeline
 from explorer.process import collector_paused
 from explorer.progress import progress
+from explorer.recipes import keeping
+from explorer.recipes.files import read_recipe, write_recipe
+from explorer.recipes.opening import followed_in_full
+from explorer.recipes.recipe import Recipe
+from explorer.recipes.recording import recipe_of
 from explorer.rewrite import Pass
 from explorer.rewrite.cursor import Cursor
 from explorer.rewrite.options import Options
@@ -39,6 +45,7 @@ def load(
     freeze_inputs: bool = False,
     input_shapes: Mapping[str, Sequence[int]] | None = None,
     fold_limit: int = DEFAULT_FOLD_LIMIT,
+    recipe: str | os.PathLike[str] | Recipe | None = None,
 ) -> Explorer:
     """Open a model: a path (.onnx, .tflite, .circle), the bytes of such a file, or an `onnx.ModelProto`.
 
@@ -46,11 +53,17 @@ def load(
     `opset` converts the model first, `freeze_inputs` makes constants of inputs that have a default, and
     `input_shapes` fixes the shapes of inputs by name; each is a step that can be undone.
     `fold_limit` is the number of bytes by which one step may grow the model.
+    `recipe` is a file from `save_recipe`. Other options go before its own, and `passes` adds to its pipeline.
     """
     chosen = pipeline(passes)
     options = Options(opset, freeze_inputs, dict(input_shapes or {}), fold_limit)
     with collector_paused():
-        return Explorer(Timeline(formats.read(model), chosen, options))
+        if recipe is None:
+            return Explorer(Timeline(formats.read(model), chosen, options))
+        recipe = recipe if isinstance(recipe, Recipe) else read_recipe(recipe)
+        recipe = recipe if passes == "simplify" else recipe.adding(chosen)
+        recipe = replace(recipe, options={**recipe.options, **options.chosen})
+        return Explorer(followed_in_full(formats.read(model), recipe))
 
 
 class Explorer(Live):
@@ -90,7 +103,7 @@ class Explorer(Live):
 
     def step(self) -> Step | None:
         """Apply the next match and return its step, or None at the end."""
-        with self.cursor.changing():
+        with self.cursor.stepping():
             return self.cursor.advance()
 
     def back(self) -> Step | None:
@@ -103,7 +116,7 @@ class Explorer(Live):
     def next_pass(self) -> Listing[Step]:
         """Apply the next match and all that directly follow it from the same pass, and return their steps."""
         taken: Listing[Step] = Listing()
-        with self.cursor.changing(), progress("Rewriting", "step") as advance:
+        with self.cursor.stepping(), progress("Rewriting", "step") as advance:
             while step := self.cursor.advance():
                 if taken and step.pass_name != taken[0].pass_name:
                     self.timeline.move_to(taken[-1])
@@ -114,7 +127,7 @@ class Explorer(Live):
 
     def run(self) -> Explorer:
         """Go to the end, where no pass has anything left to do."""
-        with self.cursor.changing():
+        with self.cursor.stepping():
             self.cursor.work_out(float("inf"))
         return self
 
@@ -166,7 +179,10 @@ class Explorer(Live):
             return timeline.take(change)
 
     def skip(self, step: Step | Verdict) -> Explorer:
-        """Veto a step, or a match that is still to come. Later steps are worked out again without it."""
+        """Veto a step, or a match that is still to come. Later steps are worked out again without it.
+
+        Another pass may still take the same op. That step then has a `note`, and `keep` prevents it.
+        """
         timeline = self.timeline
         self._require_own(step, Step | Verdict, "skip takes a step or a match, such as ex.steps[0]")
         step = (step.step or step) if isinstance(step, Verdict) else step
@@ -182,6 +198,23 @@ class Explorer(Live):
             timeline.skipped |= keys
             self.cursor.cut(first.number - 1 if first else len(timeline.steps))
         return self
+
+    def keep(self, node: str | Node | Value) -> Explorer:
+        """Protect an op from every pass. If a step has taken it, the cursor goes back to before that step."""
+        with self.cursor.changing():
+            keeping.keep(self.cursor, node)
+        return self
+
+    def release(self, node: str | Node | Value) -> Explorer:
+        """Undo `keep`. The steps since then are worked out again."""
+        with self.cursor.changing():
+            keeping.release(self.cursor, node)
+        return self
+
+    def save_recipe(self, path: str | os.PathLike[str]) -> Path:
+        """Write the options, the passes and every decision as JSON, for `load(model, recipe=path)`."""
+        with collector_paused():
+            return write_recipe(recipe_of(self.timeline), path)
 
     def verify(self, inputs: Inputs | None = None) -> Verification:
         """Run the graph at the cursor against the original, and each step up to it on its own.

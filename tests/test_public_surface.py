@@ -10,7 +10,7 @@ import explorer.course
 import explorer.testing
 
 SIGNATURES = """
-load(model, passes='simplify', *, opset=None, freeze_inputs=False, input_shapes=None, fold_limit=1048576)
+load(model, passes='simplify', *, opset=None, freeze_inputs=False, input_shapes=None, fold_limit=1048576, recipe=None)
 example(name)
 catalogue()
 get_pass(which)
@@ -27,6 +27,9 @@ Explorer.next_pass(self)
 Explorer.run(self)
 Explorer.goto(self, position)
 Explorer.skip(self, step)
+Explorer.keep(self, node)
+Explorer.release(self, node)
+Explorer.save_recipe(self, path)
 Explorer.matches(self, which=None)
 Explorer.apply(self, match)
 Explorer.declined(self)

@@ -7,7 +7,7 @@ from explorer.display import Listing
 from explorer.errors import ExplorerError, unknown_name
 from explorer.ir import Node, Patch, Value
 from explorer.passes import catalogue
-from explorer.rewrite.judge import Judge
+from explorer.rewrite.judge import NOT_KEPT, Judge, Kept
 from explorer.rewrite.matcher import WRONG_NEIGHBOUR
 from explorer.rewrite.neighbourhood import roots_near
 from explorer.rewrite.timeline import Timeline
@@ -32,6 +32,8 @@ def explain(timeline: Timeline, name: str) -> Verdicts:
     if present and len(graph.ops) <= _MOST_NODES_TO_RUN_AHEAD:
         _run_ahead(timeline)
     present = with_outlook(timeline, present)
+    if node and node.name in timeline.kept and not any(each.cause == NOT_KEPT for each in present):
+        present.insert(0, Verdict("keep", "declined", (node,), Listing([Kept(node).check]), timeline.now))
     history = [past] if past else []
     return Verdicts([*present, *history] if name in graph.ops else [*history, *present])
 
@@ -123,7 +125,7 @@ def _last_change(timeline: Timeline, name: str) -> Verdict | None:
     step, change, node = removal
     patch = change.patch
     if node in patch.removed:
-        outlook = f"Step {step.number} ({step.pass_name}) took {node}{_fate(node, patch)}."
+        outlook = f"Step {step.number} ({step.pass_name}) took {node}{_fate(node, patch)}. {step.note}".strip()
     else:
         staying = next(staying for going, staying in patch.merged if going.name == name)
         outlook = f"Since step {step.number} ({step.pass_name}), {name} goes by the name {staying}."

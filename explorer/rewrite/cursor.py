@@ -1,5 +1,6 @@
 """The user's place on a timeline, and who follows it."""
 
+import logging
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -10,6 +11,12 @@ from explorer.rewrite.step import Step
 from explorer.rewrite.survey import Survey
 from explorer.rewrite.timeline import Timeline
 from explorer.rewrite.verdict import Verdicts
+from explorer.wording import printable
+
+
+def tell(news: str) -> None:
+    """For what the user should know although nothing failed. Unless logging is set up, it goes to stderr."""
+    logging.getLogger("explorer").warning(printable(news))
 
 
 class Cursor:
@@ -30,6 +37,16 @@ class Cursor:
             self.recorded = max(self.recorded, self.timeline.position)
             for listener in list(self.listeners):
                 listener()
+
+    @contextmanager
+    def stepping(self) -> Iterator[None]:
+        """A change that moves forward, after which the notes of the steps taken are told."""
+        start = self.timeline.position
+        with self.changing():
+            yield
+        for step in self.timeline.steps[start : self.timeline.position]:
+            if note := step.note:
+                tell(note)
 
     def advance(self) -> Step | None:
         timeline = self.timeline

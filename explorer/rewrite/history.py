@@ -45,5 +45,11 @@ class History:
     def next_remover(self, name: str, position: int) -> Step | None:
         return next((each.step for each in self.removals.get(name, ()) if each.step.number > position), None)
 
+    def first_pass_on(self, op_name: str) -> Step | None:
+        """The first step in which a pass removes or changes the op."""
+        removals = (each for each in self.removals.get(op_name, ()) if each.step.is_by_pass)
+        taken = (each for each in removals if each.node.is_op and each.node in each.change.patch.removed)
+        return next((each.step for each in taken if each.node.name == op_name), None)
+
     def next_taker(self, pass_name: str, root: str, position: int) -> Step | None:
         return next((step for step in self.takers.get((pass_name, root), ()) if step.number > position), None)

@@ -26,10 +26,21 @@ _PACKAGE = str(Path(__file__).parents[1])
 _PATTERN_IS_HERE = "The whole pattern is here"
 _RUNS = "The pass runs without an error"
 _NOT_SKIPPED = "You have not skipped this match"
+NOT_KEPT = "You keep none of the ops that would go"
+
+
+class Kept(Decline):
+    def __init__(self, node: Node) -> None:
+        remedy = f"release({node.name!r}) lets the passes have it again."
+        super().__init__(f"You keep {node}, so no pass may take it.", blame=node, remedy=remedy)
+
+    @property
+    def check(self) -> Check:
+        return _failed(NOT_KEPT, self)
 
 
 class Judge:
-    def __init__(self, definition: Pass, dialect: Dialect, options: Options) -> None:
+    def __init__(self, definition: Pass, dialect: Dialect, options: Options, kept: Collection[str] = ()) -> None:
         if not hasattr(definition, "pattern"):
             raise ExplorerError(f"The pass {definition.name} has no pattern.")
         self.definition = definition
@@ -39,6 +50,7 @@ class Judge:
         self.has_several_roots = definition.pattern.has_several_roots
         self._dialect = dialect
         self._options = options
+        self._kept = kept
         self._matchers: dict[Slack, Matcher] = {}
         self._has_warned = False
 
@@ -115,6 +127,8 @@ class Judge:
             results[0] = self._dialect.activate(out, results[0], activation)
         patch = Assembly(m, out).patch(results, self.name)
         self._dialect.require_runnable(patch)
+        if self._kept and (kept := [node for node in patch.removed if node.is_op and node.name in self._kept]):
+            raise Kept(kept[0])
         pairs = zip(self.condition_names, [*seen, ""], strict=True)
         checks = [_passed(name, each if isinstance(each, str) else "") for name, each in pairs]
         return Change(self.name, patch, definition.describe(m), m.nodes, checks, definition.is_routine(m))
@@ -144,6 +158,8 @@ class Judge:
             return self._unfinished("declined", m.nodes, checks, [BUILDS], moment)
         try:
             change = self._change(m, seen)
+        except Kept as kept:
+            return self._unfinished("declined", m.nodes, [*checks, _passed(BUILDS, ""), kept.check], [], moment)
         except Decline as decline:
             return self._unfinished("declined", m.nodes, [*checks, _failed(BUILDS, decline)], [], moment)
         except Exception as error:

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from explorer.errors import ExplorerError
 from explorer.ir import Graph, Patch
@@ -31,6 +31,12 @@ class Options:
     def __post_init__(self) -> None:
         if not isinstance(self.fold_limit, int) or not 0 <= self.fold_limit <= MAX_FOLD_LIMIT:
             raise ExplorerError(f"fold_limit is a number of bytes from 0 to 2 GiB, not {self.fold_limit!r}.")
+
+    @property
+    def chosen(self) -> dict[str, Any]:
+        """Those that differ from their defaults, by name."""
+        values = {each.name: getattr(self, each.name) for each in fields(self)}
+        return {name: value for name, value in values.items() if value != getattr(Options(), name)}
 
 
 class Conversions:

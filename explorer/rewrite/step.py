@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from explorer.display import Displayable, Listing
 from explorer.ir import Node, Patch
@@ -13,19 +13,33 @@ from explorer.rewrite.verdict import Check
 from explorer.wording import counted
 
 if TYPE_CHECKING:
+    from explorer.rewrite.definition import Pass
     from explorer.rewrite.timeline import Timeline
+
+
+class Rules(NamedTuple):
+    """What the user has decided, as far as it steers the passes."""
+
+    passes: tuple[Pass, ...]
+    skipped: frozenset[tuple[str, str]]
+    kept: frozenset[str]
 
 
 class Step(Displayable):
     """One change, or a run of routine ones. `ex.goto(step.number)` shows the graph just after it."""
 
-    __slots__ = ("changes", "number", "previous", "timeline")
+    __slots__ = ("changes", "is_by_pass", "is_out_of_turn", "new_rules", "number", "previous", "timeline")
 
     def __init__(self, timeline: Timeline, previous: Step | None) -> None:
         self.number: int = previous.number + 1 if previous else 1
         self.timeline = timeline
         self.previous = previous
         self.changes: list[Change] = []
+        self.is_by_pass = True
+        """False for a conversion, or for another tool's work."""
+        self.is_out_of_turn = False
+        self.new_rules: Rules | None = None
+        """Set where the search for matches began afresh. They hold until the next such step."""
 
     @property
     def pass_name(self) -> str:
@@ -46,6 +60,28 @@ class Step(Displayable):
         if self.match_count == 1:
             return first
         return f"{counted(self.match_count, 'routine match', 'routine matches')} in one step. The first: {first}"
+
+    @property
+    def note(self) -> str:
+        """What may come as a surprise: the step takes an op at which a match of another pass was skipped."""
+        if not (bypassed := self.bypassed_veto):
+            return ""
+        pass_name, node = bypassed
+        return (
+            f"You skipped {pass_name} at {node}, but a skip holds back one pass only, and step {self.number} "
+            f"({self.pass_name}) takes that op. keep({node.name!r}) protects it from every pass."
+        )
+
+    @property
+    def bypassed_veto(self) -> tuple[str, Node] | None:
+        """A pass, and the op that it was told to leave and that this step takes all the same."""
+        if not self.timeline.skipped or not self.is_by_pass or self.is_out_of_turn:
+            return None
+        gone = {node.name: node for node in self.removed}
+        for node in self.added:
+            gone.pop(node.name, None)
+        vetoes = sorted(key for key in self.timeline.skipped if key[1] in gone and key[0] != self.pass_name)
+        return next(((pass_name, gone[root]) for pass_name, root in vetoes), None)
 
     @property
     def removed(self) -> Listing[Node]:

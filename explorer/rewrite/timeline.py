@@ -14,7 +14,7 @@ from explorer.rewrite.driver import rewrites
 from explorer.rewrite.history import History
 from explorer.rewrite.judge import Judge
 from explorer.rewrite.options import Conversions, Options
-from explorer.rewrite.step import Step
+from explorer.rewrite.step import Rules, Step
 from explorer.rewrite.verdict import Moment
 
 Source = Callable[["Timeline"], Iterator[Iterable[Change]]]
@@ -41,11 +41,13 @@ class Timeline:
         self.state: Step | None = None
         self.skipped: set[tuple[str, str]] = set()
         """Vetoed matches, each as the names of a pass and of the node where its pattern ends."""
+        self.kept: set[str] = set()
+        """The names of the ops that no pass may take. The judges share this very set."""
         self.is_complete = False
         self._judges: dict[Pass, Judge] = {}
         self.judges = [self.judge(each) for each in passes]
         self._sources: list[Source] = [first or Conversions(graph, options), rewrites]
-        self._upcoming: Iterator[Iterable[Change]] | None = None
+        self._upcoming: Iterator[tuple[Source, Iterable[Change]]] | None = None
         self._history = History()
 
     @property
@@ -57,13 +59,22 @@ class Timeline:
         return Moment(self, self.state)
 
     @property
+    def rules(self) -> Rules:
+        return Rules(tuple(judge.definition for judge in self.judges), frozenset(self.skipped), frozenset(self.kept))
+
+    @property
+    def will_restart(self) -> bool:
+        """Whether the next step comes from a new search, which may find the matches in another order."""
+        return self._upcoming is None and not self.is_complete
+
+    @property
     def history(self) -> History:
         self._history.extend(self.steps[self._history.length :])
         return self._history
 
     def judge(self, definition: Pass) -> Judge:
         if definition not in self._judges:
-            self._judges[definition] = Judge(definition, self.dialect, self.options)
+            self._judges[definition] = Judge(definition, self.dialect, self.options, self.kept)
         return self._judges[definition]
 
     def judge_named(self, name: str) -> Judge:
@@ -104,19 +115,27 @@ class Timeline:
         self.move_to(self.step_at(len(self.steps)))
         if self.is_complete:
             return None
-        upcoming = self._upcoming or (changes for source in self._sources for changes in source(self))
+        step = Step(self, self.state)
+        step.new_rules = self.rules if self.will_restart else None
+        upcoming = self._upcoming or ((source, changes) for source in self._sources for changes in source(self))
         self._upcoming = None  # An error ends a generator for good.
-        changes = next(upcoming, None)
-        self.is_complete = changes is None
-        step = None if changes is None else self._record(changes)
+        source, changes = next(upcoming, (None, ()))
+        if source is None:
+            self.is_complete = True
+            return None
+        step.is_by_pass = source is rewrites
+        self._record(step, changes)
         self._upcoming = upcoming
         return step
 
     def take(self, change: Change) -> Step:
         """Apply a match out of turn, in place of all later steps."""
         self.cut(self.position)
+        step = Step(self, self.state)
+        step.is_out_of_turn, step.new_rules = True, self.rules
         self.skipped.discard(change.key)
-        return self._record([change])
+        self._record(step, [change])
+        return step
 
     def cut(self, length: int) -> None:
         """Forget the steps after the first `length`, so that they are worked out again."""
@@ -126,8 +145,7 @@ class Timeline:
             del self.steps[length:]
             self._upcoming, self._history, self.is_complete = None, History(), False
 
-    def _record(self, changes: Iterable[Change]) -> Step:
-        step = Step(self, self.state)
+    def _record(self, step: Step, changes: Iterable[Change]) -> None:
         for change in changes:
             with uninterrupted():
                 self.graph.apply(change.patch)
@@ -136,7 +154,6 @@ class Timeline:
                 if self.state is not step:
                     self.steps.append(step)
                     self.state = step
-        return step
 
 
 def route(start: Step | None, target: Step | None) -> tuple[list[Step], list[Step]]:

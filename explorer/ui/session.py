@@ -63,7 +63,7 @@ class ViewSession:
     def stamp(self) -> int:
         """Stands for everything that a view shows, so that it can tell when to ask again."""
         timeline = self._timeline
-        return self._stamps.of(timeline.state, tuple(timeline.judges), frozenset(timeline.skipped))
+        return self._stamps.of(timeline.state, timeline.rules)
 
     @answers
     def frame(self, to: int | None = None, rings: int = 1, known: int | None = None, has_step: bool = False) -> Frame:
@@ -252,7 +252,7 @@ class ViewSession:
     @property
     def _plan(self) -> int:
         timeline = self._timeline
-        return self._plans.of(timeline.steps[-1:], tuple(timeline.judges), frozenset(timeline.skipped))
+        return self._plans.of(timeline.steps[-1:], timeline.rules)
 
     @property
     def _halted(self) -> str:
