@@ -22,6 +22,7 @@ def lab(
     freeze_inputs: loading.FreezeInputs = False,
     input_shapes: loading.InputShapes = None,
     fold_limit: loading.FoldLimit = None,
+    recipe: loading.RecipeFile = None,
 ) -> None:
     """Open the lessons, or a notebook for MODEL, in JupyterLab.
 
@@ -34,7 +35,7 @@ def lab(
         model = None
     if extras and not extras[0].startswith("-"):
         raise ExplorerError(f"lab opens one model, so {extras[0]} is one too many.")
-    options = loading.load_options(passes, opset, freeze_inputs, input_shapes, fold_limit)
+    options = loading.load_options(passes, opset, freeze_inputs, input_shapes, fold_limit, recipe)
     format = "" if model is None else loading.opened(model, options).timeline.graph.format
     if options and model is None:
         raise ExplorerError("These flags say how to load a model, so name one first: rewrite-explorer lab MODEL ...")

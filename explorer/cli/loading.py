@@ -5,6 +5,7 @@ import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Annotated, Any
 
 import typer
@@ -16,7 +17,9 @@ from explorer.errors import BrokenPassWarning, ExplorerError
 from explorer.examples import EXAMPLES, example
 from explorer.formats.dispatch import Source
 from explorer.limits import MAX_FOLD_LIMIT
-from explorer.passes import pipeline
+from explorer.passes import get_pass, pipeline
+from explorer.recipes.files import read_recipe
+from explorer.recipes.recipe import Recipe
 from explorer.wording import byte_size
 
 _MODEL_HELP = f"An ONNX, TFLite or Circle file, or a built-in example: {', '.join(EXAMPLES)}."
@@ -37,6 +40,11 @@ FoldLimit = Annotated[
     str | None,
     typer.Option(metavar="SIZE", help="How much one step may grow the model, as in 4096 or 16MiB.  [default: 1MiB]"),
 ]
+RecipeFile = Annotated[
+    str | None, typer.Option("--recipe", metavar="X.json", help="Follow a recipe. Other flags go before its options.")
+]
+Keep = Annotated[list[str] | None, typer.Option(metavar="NODE", help="Let no pass take this op. Can be repeated.")]
+Disable = Annotated[list[str] | None, typer.Option(metavar="A,B", help="Leave these passes out of the pipeline.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON instead of text.")]
 
 _UNITS = {"": 1, "k": 2**10, "m": 2**20, "g": 2**30}
@@ -52,7 +60,12 @@ def is_example(model: str) -> bool:
 
 
 def load_options(
-    passes: list[str] | None, opset: int | None, freeze_inputs: bool, shapes: list[str] | None, fold_limit: str | None
+    passes: list[str] | None,
+    opset: int | None,
+    freeze_inputs: bool,
+    shapes: list[str] | None,
+    fold_limit: str | None,
+    recipe: str | None = None,
 ) -> dict[str, Any]:
     """The keywords for `load`, only those that were given."""
     chosen = chosen_passes(passes) if passes else None
@@ -63,12 +76,30 @@ def load_options(
         "freeze_inputs": freeze_inputs or None,
         "input_shapes": dict(map(_input_shape, shapes)) if shapes else None,
         "fold_limit": None if fold_limit is None else _size(fold_limit),
+        "recipe": recipe,
     }
+    if recipe is not None:
+        read_recipe(recipe)
     return {name: value for name, value in options.items() if value is not None}
 
 
-def opened(model: str, options: dict[str, Any]) -> Explorer:
-    return load(source_of(model), **options)
+def opened(
+    model: str, options: dict[str, Any], keep: list[str] | None = None, disable: list[str] | None = None
+) -> Explorer:
+    if disable or "recipe" in options:
+        options = {**options, "recipe": _recipe(options, disable or [])}
+    ex = load(source_of(model), **options)
+    for name in keep or ():
+        ex.keep(name)
+    return ex
+
+
+def _recipe(options: dict[str, Any], disable: list[str]) -> Recipe:
+    """A flag goes before the file even where it gives the default, which `load` could not tell."""
+    plain = Recipe(passes=tuple(options.get("passes", ["simplify"])))
+    recipe = read_recipe(options["recipe"]) if "recipe" in options else plain
+    recipe = replace(recipe, options={key: value for key, value in recipe.options.items() if key not in options})
+    return recipe.disabling([get_pass(name.strip()).name for each in disable for name in each.split(",")])
 
 
 @contextmanager

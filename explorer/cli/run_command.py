@@ -35,6 +35,9 @@ def run(
     freeze_inputs: loading.FreezeInputs = False,
     input_shapes: loading.InputShapes = None,
     fold_limit: loading.FoldLimit = None,
+    recipe: loading.RecipeFile = None,
+    keep: loading.Keep = None,
+    disable: loading.Disable = None,
     verify: Annotated[
         bool, typer.Option("--verify", help="Check each step and the whole result. A mismatch saves no model.")
     ] = False,
@@ -61,8 +64,8 @@ def run(
         require_html(page)
     require_unprinted([model, target, page])
     with terminal.stdout_reserved():
-        options = loading.load_options(passes, opset, freeze_inputs, input_shapes, fold_limit)
-        ex = loading.opened(model, options)
+        options = loading.load_options(passes, opset, freeze_inputs, input_shapes, fold_limit, recipe)
+        ex = loading.opened(model, options, keep, disable)
         graph = ex.timeline.graph
         _require_harmless(graph, target, page, inputs or [], options)
         feeds = read_inputs(inputs, graph) if inputs else None
@@ -103,6 +106,7 @@ def _require_harmless(
         outputs.append(("--report", page))
     for flag, path in outputs:
         require_apart(flag, path, "the inputs", [file for _, file in input_files(inputs, graph)])
+        require_apart(flag, path, "the recipe", [options.get("recipe")])
         require_apart(flag, path, "a file of passes", map(file_of, options.get("passes", ())))
 
 

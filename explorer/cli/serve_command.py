@@ -16,9 +16,10 @@ def serve(
     freeze_inputs: loading.FreezeInputs = False,
     input_shapes: loading.InputShapes = None,
     fold_limit: loading.FoldLimit = None,
+    recipe: loading.RecipeFile = None,
 ) -> None:
     """Open the explorer as an app on 127.0.0.1."""
     from explorer.ui import app
 
-    options = loading.load_options(passes, opset, freeze_inputs, input_shapes, fold_limit)
+    options = loading.load_options(passes, opset, freeze_inputs, input_shapes, fold_limit, recipe)
     app.serve(None if model is None else loading.source_of(model), port, not no_browser, **options)

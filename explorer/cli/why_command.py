@@ -24,6 +24,9 @@ def why(
     freeze_inputs: loading.FreezeInputs = False,
     input_shapes: loading.InputShapes = None,
     fold_limit: loading.FoldLimit = None,
+    recipe: loading.RecipeFile = None,
+    keep: loading.Keep = None,
+    disable: loading.Disable = None,
     as_json: loading.Json = False,
 ) -> None:
     """List the declined matches, or explain one node.
@@ -31,7 +34,8 @@ def why(
     Both are answered at the end of the run. For a node that is gone by then, the answer is the step that took it.
     """
     with terminal.stdout_reserved(), loading.broken_passes():  # The verdicts tell of those, with more detail.
-        ex = loading.opened(model, loading.load_options(passes, opset, freeze_inputs, input_shapes, fold_limit)).run()
+        options = loading.load_options(passes, opset, freeze_inputs, input_shapes, fold_limit, recipe)
+        ex = loading.opened(model, options, keep, disable).run()
         verdicts = ex.declined() if node is None else ex.why(node)
     if as_json:
         found = [records.verdict_record(each) for each in verdicts]

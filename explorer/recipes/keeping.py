@@ -45,14 +45,20 @@ def _redo_after(cursor: Cursor, length: int) -> None:
 
 
 def _op_name(timeline: Timeline, which: str | Node | Value) -> str:
-    """An op of any step so far, given by its own name or by that of a result."""
+    """An op of any step, given by its own name or by that of a result."""
     if not isinstance(which, str | Node | Value):
         raise ExplorerError(f"An op is given by its name or as one of ex.nodes, and not as {type(which).__name__}.")
-    name, known = which if isinstance(which, str) else which.name, op_types(timeline)
+    name = which if isinstance(which, str) else which.name
+    if not timeline.graph.is_name_taken(name) and name not in timeline.history.removals:
+        with timeline.visiting(timeline.state):  # A later step may make it.
+            while timeline.graph.find(name) is None and timeline.extend():
+                pass
+    known = op_types(timeline)
     if name in known and not isinstance(which, Value):
         return name
-    removals = timeline.history.removals.get(name)
-    node = timeline.graph.find(name) or (removals[0].node if removals else None)
+    changed = (node for step in timeline.steps for patch in step.patches for node in (*patch.removed, *patch.added))
+    makers = (node for node in changed if any(value.name == name for value in node.outputs))
+    node = timeline.graph.find(name) or next(makers, None)
     if node is None:
         raise unknown_name("op", name, known, f"The ops are {listed(timeline.graph.ops)}.")
     if not node.is_op:

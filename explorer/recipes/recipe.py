@@ -75,6 +75,3 @@ class Recipe:
                 position = decision.after_step if decision else 0
                 decisions += [Decision("disable", name, after_step=position) for name in names]
         return replace(self, decisions=tuple(decisions))
-
-    def keeping(self, names: Iterable[str]) -> Recipe:
-        return replace(self, decisions=(*(Decision("keep", node=name) for name in names), *self.decisions))

@@ -5,13 +5,13 @@ import re
 
 import pytest
 
-LOADING = "--passes --opset --freeze-inputs --input-shape --fold-limit"
+LOADING = "--passes --opset --freeze-inputs --input-shape --fold-limit --recipe"
 FLAGS = {
     "": "--version",
     "lab": LOADING,
     "serve": f"{LOADING} --port --no-browser",
-    "run": f"{LOADING} -o --output --verify --inputs --report --json",
-    "why": f"{LOADING} --json",
+    "run": f"{LOADING} -o --output --verify --inputs --report --json --keep --disable",
+    "why": f"{LOADING} --json --keep --disable",
     "passes": "--help",
 }
 

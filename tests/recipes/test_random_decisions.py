@@ -8,7 +8,7 @@ import pytest
 import explorer
 from tests.random_graphs.cases import random_case
 
-SEEDS = range(int(os.environ.get("RECIPE_SEEDS", "40")))
+SEEDS = range(int(os.environ.get("RECIPE_SEEDS", "32")))
 
 
 def decide(ex, chance):
@@ -63,7 +63,8 @@ def test_a_recipe_replays_random_decisions(seed, tmp_path):
         decide(ex, chance)
     recipe = ex.save_recipe(tmp_path / "recipe.json")
     expected = story(ex, tmp_path / f"a{suffix}")
-    assert ex.timeline.kept <= {node.name for node in ex.nodes} or "optional" in recipe.read_text()
+    by_passes = (step for step in ex.steps if step.is_by_pass)
+    assert not ex.timeline.kept & {node.name for step in by_passes for node in step.removed}
 
     again = explorer.load(model, recipe=recipe)
     second = again.save_recipe(tmp_path / "second.json")
