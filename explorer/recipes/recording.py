@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from explorer.errors import ExplorerError
 from explorer.passes import PassChoice, pipeline
 from explorer.passes.pipelines import PIPELINES
 from explorer.recipes.fitting import misfits, op_types
@@ -15,8 +14,6 @@ from explorer.rewrite.timeline import Timeline
 
 def recipe_of(timeline: Timeline) -> Recipe:
     """All decisions, also those beyond the cursor. One that later decisions have left idle is marked optional."""
-    if getattr(timeline, "counterpart", None):
-        raise ExplorerError("A comparison has no recipe: its steps are another tool's work, which cannot be replayed.")
     first = timeline.steps[0].new_rules if timeline.steps else None
     passes, disabled = _spelled((first or timeline.rules).passes)
     decisions = [*(Decision("disable", name) for name in disabled), *_decisions(timeline, first or timeline.rules)]
