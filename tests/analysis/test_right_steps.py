@@ -190,10 +190,25 @@ def test_types_that_the_runtime_cannot_give_to_numpy(dtype):
     verified(g.model(g.Add(*(g.Cast(each, to=onnx.TensorProto.FLOAT) for each in (stored, computed)))))
 
 
-@pytest.mark.parametrize("seed", [609, 1938], ids=["by a norm of equal numbers", "by a Cast in an inlined branch"])
-def test_float16_rounding_that_is_amplified(seed):
-    case = random_case(seed)
+AMPLIFIERS = {
+    "a float16 norm of equal numbers": 609,
+    "a float16 Cast in an inlined branch": 1938,
+    "a reordered sum of cast integers that cancel": 79,
+    "a reordered sum of huge and small terms": 672,
+}
+
+
+@pytest.mark.parametrize("amplifier", AMPLIFIERS)
+def test_rounding_that_is_amplified(amplifier):
+    case = random_case(AMPLIFIERS[amplifier])
     assert explorer.load(case.model, **case.options).run().verify().status != "differs"
+
+
+def test_a_mean_of_huge_integers_in_another_order():
+    g = Sketch(opset=18)
+    terms = g.Cast(g.Transpose(g.input(3, 36, dtype="int64"), perm=[1, 0]), to=onnx.TensorProto.DOUBLE)
+    mean = g.ReduceMean(g.Neg(g.Cast(terms, to=onnx.TensorProto.INT64)), [0])
+    verified(g.model(g.Transpose(mean, perm=[1, 0])), "move_transposes")
 
 
 def test_a_length_that_an_earlier_reshape_needs_is_never_made_zero():

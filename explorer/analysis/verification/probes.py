@@ -9,6 +9,7 @@ import ml_dtypes
 import numpy as np
 
 from explorer.analysis.verification.claims import Claim
+from explorer.analysis.verification.traits import SUMS
 from explorer.ir import Value, is_float
 from explorer.ops import families
 from explorer.ops.runtime import Arrays
@@ -16,6 +17,8 @@ from explorer.ops.runtime import Arrays
 _PLAIN_NUMBERS = (0, 1, 0.5, 1.5, 2, 2.5, 3, 6)
 _FIRST_INEXACT_INTEGERS = (2**8 + 1, 2**11 + 1, 2**24 + 1, 2**53 + 1)
 """In bfloat16, float16, float32 and float64."""
+_LARGEST_INTEGER_TERM = 2**32
+"""onnxruntime adds integers up in float64, so the sum of far larger ones depends on their order."""
 _MOST_CONSTANTS = 6
 _TINY = 16
 _MOST_TINY_INPUTS = 4
@@ -104,6 +107,8 @@ class Probes:
             marks += [number.item() for number in {each.min(), each.max(), each.flat[each.size // 2]}]
         for cast in (node for node in self._ops if node.kind in ("Cast", "CastLike")):
             marks += [*_FIRST_INEXACT_INTEGERS, *_limits(cast.output)]
+        if any(node.kind in SUMS and not is_float(node.output.dtype) for node in self._ops):
+            marks = [mark for mark in marks if abs(mark) < _LARGEST_INTEGER_TERM]
         marks = [sign * mark for mark in dict.fromkeys(marks) if math.isfinite(mark) for sign in (1, -1)]
         if dtype.kind in "iu":
             info = np.iinfo(dtype)

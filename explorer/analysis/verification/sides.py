@@ -1,6 +1,7 @@
 """The old and the new side of a claim, run and compared on one set of inputs."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -10,7 +11,7 @@ from explorer.analysis.verification.activation_cache import Activations, float_t
 from explorer.analysis.verification.claims import Claim
 from explorer.analysis.verification.nudging import NUDGES, TIE_KEEPING_NUDGES, Nudge
 from explorer.analysis.verification.program import CannotRun, Program
-from explorer.analysis.verification.subgraph import copy_of
+from explorer.analysis.verification.subgraph import copy_of, from_value_on
 from explorer.analysis.verification.tolerance import (
     EXACT,
     FLOAT32,
@@ -21,6 +22,7 @@ from explorer.analysis.verification.tolerance import (
     difference,
     lost_term,
 )
+from explorer.analysis.verification.traits import SUMS
 from explorer.ir import Graph, in_order, is_float
 from explorer.ops.runtime import Arrays
 
@@ -120,6 +122,8 @@ class Sides:
                     yield self._nudged_programs[nudge].run(nudge.arrays(arrays))[pair[0]]
                 except CannotRun:
                     return
+            if claim.traits.reorders_sum:
+                yield from _with_nudged_terms(claim.before, arrays, pair[0])
 
         def in_float64(side: Graph, name: str) -> Any:
             return Activations(side, arrays, widened=float_types(claim.before)).computed(name)
@@ -138,6 +142,17 @@ def _rounding_after_each_op(side: Graph, arrays: Arrays, name: str) -> Any:
         if node.is_op:
             activations.computed(node.output.name)
     return activations.computed(name)
+
+
+def _with_nudged_terms(side: Graph, arrays: Arrays, name: str) -> Iterator[Any]:
+    """A sum rounds by the size of its terms, even where they are made from integers, which no other nudge moves."""
+    activations = Activations(side, arrays)
+    for terms in (node.inputs[0] for node in side.main.nodes if node.kind in SUMS):
+        with suppress(CannotRun):
+            rest = Program(from_value_on(side, terms, side.values[name]))
+            given = activations.get(value.name for value in rest.inputs)
+            if terms.name in given:
+                yield from (rest.run(nudge.arrays(given))[name] for nudge in NUDGES)
 
 
 def _holds_numbers(array: Any) -> bool:

@@ -64,6 +64,11 @@ def copy_of(part: Graph) -> Graph:
     return subgraph(part, part.main.outputs, lambda value: None if value.producer.kind == INPUT else value.producer)
 
 
+def from_value_on(part: Graph, start: Value, result: Value) -> Graph:
+    """A copy of what computes `result`, in which `start` is one more input."""
+    return subgraph(part, [result], lambda v: None if v is start or v.producer.kind == INPUT else v.producer)
+
+
 def _other_subgraphs(graph: Graph, copier: _Copier) -> list[Scope]:
     """TFLite calls subgraphs by number, so all of them come along."""
     separate = _Copier()

@@ -21,6 +21,8 @@ _LAYERS = families.LINEAR | families.NORMS
 _LINEAR = families.LINEAR | families.RESHAPES | {"BatchNormalization", "Add", "Sub", "Mul", "Div", "Transpose"}
 _SHIFTS = frozenset({"Add", "Sub", "BatchNormalization"})
 _HUGE_SHIFT = 2**13
+SUMS = frozenset({"ReduceSum", "ReduceMean", "ReduceLogSum", "GlobalAveragePool", "MatMul", "Gemm", "SUM", "MEAN"})
+"""The order in which these add up their terms depends on the layout of their operands."""
 _TAKE_ONLY_DATA = _POINTWISE | _LAYERS | {"Concat", "PACK", "Einsum"}
 _TAKE_NO_DATA = frozenset({"Range", "ConstantOfShape", "Loop", "RANGE", "FILL", "TRANSPOSE_CONV", "EyeLike"})
 _TAKE_NO_DATA |= {"HannWindow", "HammingWindow", "BlackmanWindow", "MelWeightMatrix"}
@@ -40,6 +42,8 @@ class Traits(NamedTuple):
     """A layer, with nothing beside it that treats one number unlike another."""
     has_new_kernel: bool
     """The new side has an op with rounding of its own, such as a fused norm."""
+    reorders_sum: bool
+    """Both sides have a long sum, and may add up its terms in another order."""
     sees_positions: bool
     """Lengths, or places along an axis, may matter."""
     must_avoid_zero: bool
@@ -64,6 +68,7 @@ class Traits(NamedTuple):
             has_new_kernel=any(
                 _computes(n) and n.kind not in _UNROUNDED | _SUMS_AND_PRODUCTS | families.LINEAR for n in coming
             ),
+            reorders_sum=all(any(node.kind in SUMS for node in side) for side in (going, coming)),
             sees_positions=not kinds <= _POINTWISE | _LAYERS,
             must_avoid_zero=must_avoid_zero,
             has_delicate_shift=shifts and (must_avoid_zero or any(map(_is_huge_shift, (*going, *coming)))),
