@@ -5,7 +5,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Any
+from html import escape
 
 _PATIENCE_SECONDS = 0.7
 _REDRAW_SECONDS = 0.1
@@ -14,35 +14,52 @@ _REDRAW_SECONDS = 0.1
 @contextmanager
 def progress(title: str, unit: str, total: int | None = None) -> Iterator[Callable[[], None]]:
     """Gives a function to call after each `unit` of work. Quick work shows nothing, and the bar goes at the end."""
-    is_watched = "ipykernel" in sys.modules or (sys.stderr and sys.stderr.isatty())
+    is_in_notebook = "ipykernel" in sys.modules
+    is_watched = is_in_notebook or (sys.stderr and sys.stderr.isatty())
     due, done = time.monotonic() + (_PATIENCE_SECONDS if is_watched else math.inf), 0
-    bar: Any = None
+    draw: Callable[[int, str], None] | None = None
 
     def advance() -> None:
-        nonlocal bar, done, due
+        nonlocal draw, done, due
         done += 1
         if time.monotonic() >= due:
-            bar = bar or shown.enter_context(_bar(title, unit, total))
-            bar.update(bar.task_ids[0], completed=done, refresh=True)
+            draw = draw or shown.enter_context((_notebook_bar if is_in_notebook else _terminal_bar)(title, total))
+            draw(done, f"{unit} {done:,}{f' of {total:,}' if total else ''}")
             due = time.monotonic() + _REDRAW_SECONDS
 
     with ExitStack() as shown:
         yield advance
 
 
-def _bar(title: str, unit: str, total: int | None) -> Any:
+@contextmanager
+def _terminal_bar(title: str, total: int | None) -> Iterator[Callable[[int, str], None]]:
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TimeElapsedColumn
 
-    console = Console(stderr=True)
-    count = f"{unit} {{task.completed:,}}{f' of {total:,}' if total else ''}"
-    bar = Progress(
-        *(title, BarColumn(), count, TimeElapsedColumn()),
-        console=console,
+    with Progress(
+        *(title, BarColumn(), "{task.description}", TimeElapsedColumn()),
+        console=Console(stderr=True),
         auto_refresh=False,
         transient=True,
         redirect_stdout=False,
         redirect_stderr=False,
-    )
-    bar.add_task(title, total=total)
-    return bar
+    ) as bar:
+        task = bar.add_task("", total=total)
+        yield lambda done, count: bar.update(task, completed=done, description=count, refresh=True)
+
+
+@contextmanager
+def _notebook_bar(title: str, total: int | None) -> Iterator[Callable[[int, str], None]]:
+    """Plain HTML, because a widget would leave "model not found" in the saved notebook."""
+    from IPython.display import DisplayHandle
+
+    def draw(done: int, count: str) -> None:
+        extent = f' value="{done}" max="{total}"' if total else ""
+        output.update({"text/html": f"{escape(title)} <progress{extent}></progress> {count}"}, raw=True)
+
+    output, nothing = DisplayHandle(), {"text/plain": ""}
+    output.display(nothing, raw=True)
+    try:
+        yield draw
+    finally:
+        output.update(nothing, raw=True)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -86,8 +86,19 @@ class Builder:
             return self.draft.add(copy, [value.type for value in node.outputs]).output
         return self.draft.add(copy).output
 
-    def constant(self, array: npt.ArrayLike, *, like: Value | None = None, formula: str = "", name: str = "") -> Value:
-        """Add a constant. With `like`, it takes that value's type, and is shown as a change to its numbers."""
+    def constant(
+        self,
+        array: npt.ArrayLike,
+        *,
+        like: Value | None = None,
+        formula: str = "",
+        operands: Mapping[str, npt.ArrayLike | None] | None = None,
+        name: str = "",
+    ) -> Value:
+        """Add a constant. With `like`, it takes that value's type, and is shown as a change to its numbers.
+
+        `operands` are shown beside it, by the names that the `formula` gives them.
+        """
         data = np.array(array)
         before = like.producer.tensor if like else None
         if like and like.dtype is not None:
@@ -95,7 +106,8 @@ class Builder:
             exact, data = data, rounding.rounded(data, dtype) if is_float(dtype) else data.astype(dtype)
             if is_float(dtype):
                 rounding.require_fit(data, exact.astype(np.float64), "The new constant", like)
-        tensor = Tensor.of(data, Derivation(formula, before) if formula or before else None)
+        shown = {label: Tensor.of(np.array(each)) for label, each in (operands or {}).items() if each is not None}
+        tensor = Tensor.of(data, Derivation(formula, before, shown) if formula or before else None)
         return self._store(tensor, like, name)
 
     def stored_dtype(self, like: Value) -> np.dtype:

@@ -59,7 +59,7 @@ Found = TypedDict("Found", {"count": int, "found": list[NamedOp]})
 Exported = TypedDict("Exported", {"name": str, "text": NotRequired[str], "base64": NotRequired[str]})
 Pin = TypedDict("Pin", {"pin": int, "position": int})
 Saved = TypedDict("Saved", {"saved": str, "problem": str, "exists": bool}, total=False)
-Offer = TypedDict("Offer", {"examples": dict[str, str], "limit": str})
+Offer = TypedDict("Offer", {"examples": dict[str, str], "limit": str, "problem": str})
 Packed = TypedDict("Packed", {"name": str, "size": int, "position": int})
 
 Place = tuple[str, str, str, str]  # An op's name and type, the report's pack that draws it, and its scope.

@@ -36,7 +36,10 @@ def serve(model: Source | None, port: int, open_browser: bool, **options: Any) -
 
     def page() -> View:
         if model is not None and not spare:
-            spare.append(load(model, **options))
+            try:
+                spare.append(load(model, **options))
+            except ExplorerError as error:  # The file has moved or changed since the server started.
+                return View(BrowserTab(None, options, problem=str(error)))
         return View(BrowserTab(spare.pop() if spare else None, options))
 
     panel.config.raw_css.append(_PAGE_STYLE)

@@ -4,13 +4,13 @@ import base64
 import gzip
 import json
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from explorer.analysis.verification.results import unchecked
 from explorer.api import Explorer
 from explorer.ir import Node
 from explorer.progress import progress
-from explorer.render.diagram import step_diagrams
+from explorer.render.diagram import Diagram, step_diagrams, verdict_diagram
 from explorer.render.messages import ArchiveIndex, Matches, NodeData, Place, VerdictRow
 from explorer.render.numbers import tensor_figure
 from explorer.render.view import graphs, nodes, stage
@@ -168,12 +168,21 @@ class Archive:
             self._omissions.append(f"The arithmetic under the pointer, for {counted(unread, 'heatmap')}.")
 
     def _add_exports(self) -> None:
-        stem = file_stem(self._timeline.graph.name)
+        timeline, stem = self._timeline, file_stem(self._timeline.graph.name)
+        timeline.move_to(None)
+        if not self._add_export("0", [stage.opening_diagram(timeline)], f"{stem}-step-0"):
+            self._omissions.append("Exporting diagrams.")
+            return
         for step in self._walk("Exporting"):
-            pair = step_diagrams(step)
-            files = {
-                form: stage.export_data(pair, f"{stem}-step-{step.number}", form) for form in ("svg", "dot", "txt")
-            }
-            if not self._add(f"export {step.number}", files):
-                self._omissions.append(f"Exporting the diagrams from step {step.number:,} on.")
-                break
+            if not self._add_export(str(step.number), step_diagrams(step), f"{stem}-step-{step.number}"):
+                self._omissions.append(f"Exporting the diagrams from step {step.number:,} on, or of declined matches.")
+                return
+        for which, verdict in self._verdicts.items():
+            if not self._add_export(f"verdict {which}", [verdict_diagram(verdict)], f"{stem}-{verdict.pass_name}"):
+                self._omissions.append("Exporting the diagrams of some declined matches.")
+                return
+
+    def _add_export(self, key: str, diagrams: Sequence[Diagram], stem: str) -> bool:
+        return self._add(
+            f"export {key}", {form: stage.export_data(diagrams, stem, form) for form in ("svg", "dot", "txt")}
+        )

@@ -21,9 +21,13 @@ _OPTIONS_FOR_ANY_MODEL = ("passes", "fold_limit")
 
 
 class BrowserTab:
-    """`options` are those of `load`. A model opened in the page gets only the ones that suit any model."""
+    """`options` are those of `load`. A model opened in the page gets only the ones that suit any model.
 
-    def __init__(self, explorer: Explorer | None, options: dict[str, Any]) -> None:
+    `problem` says why the model that the server was given is not open.
+    """
+
+    def __init__(self, explorer: Explorer | None, options: dict[str, Any], problem: str = "") -> None:
+        self._problem = problem
         self._session = ViewSession(explorer) if explorer else None
         self._options = {key: value for key, value in options.items() if key in _OPTIONS_FOR_ANY_MODEL}
         self._upload_name, self._upload = "", io.BytesIO()
@@ -40,7 +44,7 @@ class BrowserTab:
 
     @answers
     def offer(self) -> Offer:
-        return {"examples": EXAMPLES, "limit": byte_size(MAX_UPLOAD_BYTES)}
+        return {"examples": EXAMPLES, "limit": byte_size(MAX_UPLOAD_BYTES), "problem": self._problem}
 
     @answers
     def example(self, name: str) -> None:

@@ -22,6 +22,7 @@ from explorer.render.view.outline import Outline, file_stem
 from explorer.rewrite.step import Step
 from explorer.rewrite.verdict import Verdict
 from explorer.ui.background import Background
+from explorer.ui.place import keeping_place
 from explorer.ui.replies import answers, explained
 
 _SLICE_SECONDS = 0.025
@@ -139,11 +140,13 @@ class ViewSession:
         return None
 
     @answers
-    def node(self, name: str, down: int | None = None, across: int | None = None) -> messages.NodeData:
-        """A node that the step at the cursor removed is shown as it was."""
+    def node(
+        self, name: str, is_before: bool = False, down: int | None = None, across: int | None = None
+    ) -> messages.NodeData:
+        """As it was before the step at the cursor, if that is asked for or the step removed it."""
         timeline, step = self._timeline, self._timeline.state
         is_gone = timeline.graph.find(name) is None
-        with timeline.visiting(step.previous if is_gone and step else step) as graph:
+        with timeline.visiting(step.previous if step and (is_gone or is_before) else step) as graph:
             if (node := graph.find(name)) is None:
                 return {"absence": "The graph has no such node at this step."}
             data = nodes.node_data(node)
@@ -152,7 +155,9 @@ class ViewSession:
         verdicts: list[Verdict] = []
         with suppress(ExplorerError):  # A value that was only renamed has no history of its own.
             verdicts = self.explorer.why(name)
-        remark = "This step removed it. It is shown as it was." if is_gone else ""
+        remark = f"As it was before step {timeline.position}." if is_before else ""
+        if is_gone:
+            remark = "This step removed it. It is shown as it was."
         return data | {"remark": remark, "figure": figure, "verdicts": verdict_rows(verdicts, self.register)}
 
     @answers
@@ -214,6 +219,13 @@ class ViewSession:
     def switch(self, name: str, is_on: bool) -> None:
         in_use = {each.name for each in self.explorer.passes} - {name} | ({name} if is_on else set())
         self.explorer.passes = [each for key, each in self._outline.known_passes().items() if key in in_use]
+
+    @answers
+    def drop(self, name: str) -> None:
+        """Work the steps out again from the first that a pass took, which has since been switched off."""
+        if first := next((step for step in self._timeline.steps if step.pass_name == name), None):
+            with keeping_place(self.explorer):
+                self.explorer.cursor.cut(first.number - 1)
 
     @answers
     def pipeline(self, name: str) -> None:

@@ -15,6 +15,7 @@ from explorer.errors import ExplorerError
 from explorer.formats.dispatch import planned_files
 from explorer.render.messages import Envelope, Saved, TensorFigure
 from explorer.render.numbers import tensor_figure
+from explorer.render.view.poster import cursor_picture, poster
 from explorer.rewrite.change import TensorDiff
 from explorer.ui import assets
 from explorer.ui.replies import answers, reply
@@ -103,6 +104,12 @@ class ExplorerWidget(_LiveWidget):
         elif not self._has_told:
             self.send(Envelope(isStale=True))
             self._has_told = True
+
+    @answers
+    def rest(self) -> None:
+        """Stepping has paused, so the picture that a saved notebook keeps is brought up to date."""
+        timeline = self._session.explorer.timeline
+        self.poster = str(poster(timeline, cursor_picture(timeline)))
 
     @answers
     def save(self, path: str, may_replace: bool = False, pin: int | None = None) -> Saved:

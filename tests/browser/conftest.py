@@ -3,6 +3,7 @@ import os
 import onnx
 import pytest
 
+import explorer
 from tests.browser import hosts
 from tests.view_models import hostile
 
@@ -37,6 +38,12 @@ def hostile_path(tmp_path_factory):
 def app_url(browser, tmp_path_factory):
     with hosts.app(tmp_path_factory.mktemp("app"), "--passes", "lower") as address:
         yield address
+
+
+@pytest.fixture(scope="package")
+def report_url(tmp_path_factory):
+    ex = explorer.load(explorer.example("mobile_block"), "lower")
+    return ex.report(tmp_path_factory.mktemp("report") / "report.html").as_uri()
 
 
 @pytest.fixture(scope="package")

@@ -9,20 +9,10 @@ from playwright.sync_api import expect
 
 from explorer.limits import MAX_UPLOAD_BYTES
 from tests.browser import hosts
-from tests.browser.walkthrough import at, button, open_tab, panes, ready, walk_through
+from tests.browser.walkthrough import at, button, open_example, open_tab, panes, ready, upload, walk_through
 from tests.view_models import scaled_layers
 
 pytestmark = pytest.mark.xdist_group("browser")
-
-
-def upload(view, path):
-    view.locator("input[type=file]").set_input_files(path)
-
-
-def open_example(tab, app_url):
-    view = tab.view(app_url)
-    view.get_by_role("button", name="mobile_block").click()
-    return view, ready(view)
 
 
 def test_an_uploaded_model_is_explored_and_each_tab_has_its_own(app_url, tab, browser, hostile_path):
@@ -111,3 +101,30 @@ def test_a_port_in_use_is_one_message(app_url):
     assert done.returncode == 2
     assert "is in use" in done.stderr
     assert "Traceback" not in done.stderr
+
+
+def test_nothing_of_the_last_model_stays_when_another_opens(app_url, tab, tmp_path):
+    view, _ = open_example(tab, app_url)
+    open_tab(view, "Graph").get_by_role("searchbox").fill("Conv")
+    button(view, "Open").click()
+    (tmp_path / "notes.onnx").write_text("no model")
+    upload(view, tmp_path / "notes.onnx")
+    expect(view.locator(".upload")).to_contain_text("not an ONNX")
+    button(view, "Back to the open model").click()
+    button(view, "Open").click()
+    expect(view.locator(".upload")).to_be_empty()
+    onnx.save(scaled_layers(1), tmp_path / "other.onnx")
+    upload(view, tmp_path / "other.onnx")
+    expect(view.get_by_role("heading", name="other.onnx")).to_be_visible()
+    expect(open_tab(view, "Graph").get_by_role("searchbox")).to_have_value("")
+
+
+def test_a_model_that_has_moved_and_a_server_that_has_stopped_are_told(tab, tmp_path):
+    onnx.save(scaled_layers(1), tmp_path / "moving.onnx")
+    with hosts.app(tmp_path, "moving.onnx") as address:
+        ready(tab.view(address))
+        (tmp_path / "moving.onnx").rename(tmp_path / "moved.onnx")
+        view = tab.view(address)
+        expect(view.locator(".upload")).to_contain_text("moving.onnx")
+    expect(view.locator(".connection")).to_contain_text("The server has stopped")
+    tab.complaints[:] = [each for each in tab.complaints if "WebSocket" not in each]  # The browser's own.

@@ -49,6 +49,11 @@ def test_the_widget_and_the_cells_move_each_other(lab, tab, hostile_path):
     lab.command(tab, "apputils:change-theme", theme="JupyterLab Dark")
     expect(view).to_have_attribute("data-theme", "dark")
 
+    button(view, "Previous match").click()
+    at(view, 4)
+    tab.page.keyboard.press("Shift+Enter")  # It runs the cell, which loads the model again.
+    at(view, 0)
+
 
 def test_parts_compose_and_a_broken_pass_is_a_message(lab, tab):
     broken = """class Crashes(explorer.Pass):
@@ -81,17 +86,29 @@ ipywidgets.VBox([step.widget(), step.tensors[0].widget()])"""
     expect(view.locator(".halt")).to_be_hidden()
 
 
-def test_a_saved_notebook_is_small_and_shows_pictures_without_its_kernel(lab, tab):
-    view = lab.open(tab, "saved", LOAD + "ex.goto(2)\ndisplay(ex, ex.steps[1].tensors[0], ex.steps[1])")
+def test_a_notebook_is_saved_from_the_view_and_shows_that_step_without_its_kernel(lab, tab):
+    slow = "import time\nwith explorer.progress.progress('Waiting', 'turn') as tick:\n  time.sleep(0.8)\n  tick()\n"
+    cell = LOAD + slow + "ex.goto(2)\ndisplay(ex, ex.steps[1].tensors[0], ex.steps[1])"
+    view = lab.open(tab, "saved", cell)
     at(view, 2)
-    expect(output(tab, 0).locator(".rx-stand-in")).to_have_count(2)
+    stand_ins = output(tab, 0).locator(".rx-stand-in")
+    expect(stand_ins).to_have_count(2)
     expect(output(tab, 0).locator(".rx-stand-in:visible")).to_have_count(0)
-    lab.command(tab, "docmanager:save")
-    assert (lab.folder / "saved.ipynb").stat().st_size < 120_000
+    button(view, "Next match").click()
+    expect(stand_ins.first).to_contain_text("Step 3,")
+    with tab.page.expect_response(lambda response: response.request.method == "PUT" and "contents" in response.url):
+        tab.page.keyboard.press("Control+s")
+    saved = (lab.folder / "saved.ipynb").read_text(encoding="utf-8")
+    assert len(saved) < 120_000
+    assert saved.count("application/vnd.jupyter.widget-view") == 2  # None is a progress bar.
 
-    (lab.folder / "copy.ipynb").write_bytes((lab.folder / "saved.ipynb").read_bytes())
+    tab.page.evaluate("jupyterapp.shell.currentWidget.sessionContext.session.kernel.restart()")
+    expect(view.locator(".connection")).to_contain_text("Run this cell again")
+
+    (lab.folder / "copy.ipynb").write_text(saved, encoding="utf-8")
     lab.visit(tab, "copy")
-    expect(output(tab, 0)).to_contain_text("model not found")
+    expect(output(tab, 0).get_by_text("Step 3,")).to_be_visible()
     for name in ("The graph at the cursor", "After as a heatmap", "After"):
         expect(output(tab, 0).get_by_role("img", name=name, exact=True)).to_be_visible()
+    expect(output(tab, 0).get_by_text("model not found").first).to_be_hidden()
     tab.complaints[:] = [each for each in tab.complaints if "model not found" not in each]  # JupyterLab's own.

@@ -2,6 +2,7 @@
 
 import re
 
+import pygraphviz
 from playwright.sync_api import expect
 
 from tests.view_models import ATTACK
@@ -28,6 +29,23 @@ def panes(view):
 def open_tab(view, name):
     view.get_by_role("tab", name=name).click()
     return view.get_by_role("tabpanel", name=name)
+
+
+def exported(view, form, part=".caption"):
+    button(view.locator(part), "Export").click()
+    with view.page.expect_download() as download:
+        button(view, form).click()
+    return str(download.value.path())
+
+
+def open_example(tab, app_url):
+    view = tab.view(app_url)
+    view.get_by_role("button", name="mobile_block").click()
+    return view, ready(view)
+
+
+def upload(view, path):
+    view.locator("input[type=file]").set_input_files(path)
 
 
 def walk_through(view):
@@ -93,10 +111,9 @@ def _handle_diagrams(view):
 
     after.locator(".node.op.changed").click()
     expect(view.get_by_role("tabpanel", name="Node")).to_contain_text(re.compile(f"Made from.*{re.escape(ATTACK)}"))
-    button(view, "Export").click()
-    with view.page.expect_download() as download:
-        button(view, "DOT").click()
-    assert download.value.path().read_text(encoding="utf-8").count("digraph") == 2
+    drawn = pygraphviz.AGraph(exported(view, "DOT"))
+    assert [each.graph_attr["label"] for each in drawn.subgraphs()] == ["Before", "After"]
+    assert b"Conv" in drawn.draw(format="svg", prog="dot")
 
 
 def _ask_why(view):

@@ -22,6 +22,7 @@ type KnownAnswers = { [K in Ask]?: Whole<K> };
 interface Channel {
   ask: Asker;
   onnews?: (news: Envelope, isMine: boolean) => void;
+  onlost?: (cause: string) => void;
   close(): void;
 }
 

@@ -76,7 +76,8 @@ class Chain(SharedChecks):
         """The merged constant, shown as a change to that of the first op of these kinds."""
         pairs = zip(reversed(m.nodes), m.once(affine_ops), strict=True)
         like = next(constant for node, (_, constant) in pairs if node.kind in kinds.split())
-        return out.constant(np.asarray(array), like=like, formula=formula)
+        operands = {label: constant.array for label, (_, constant) in zip("abc", m.once(affine_ops), strict=False)}
+        return out.constant(np.asarray(array), like=like, formula=formula, operands=operands)
 
 
 def _require_both_shifts(m: Match, earlier: np.ndarray, later: np.ndarray, first: Value, last: Value) -> None:

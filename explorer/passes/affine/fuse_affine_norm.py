@@ -41,8 +41,11 @@ class FuseAffineNorm(Pass):
     def rewrite(self, m: Match, out: Builder) -> Value:
         (first, second), (gamma, beta, mean, variance) = m.once(maps), m.root.inputs[1:]
         if first.scale is not None:
-            gamma = out.constant(gamma.array * first.scale, like=gamma, formula="γ′ = γ × s")
-        beta = out.constant(np.asarray(first.then(second).shift), like=beta, formula="β′ = β + γ × (t − μ) / √(σ² + ε)")
+            gamma = out.constant(
+                gamma.array * first.scale, like=gamma, formula="γ′ = γ × s", operands={"s": first.scale}
+            )
+        formula, operands = "β′ = β + γ × (t − μ) / √(σ² + ε)", {"t": first.shift, "μ": mean.array}
+        beta = out.constant(np.asarray(first.then(second).shift), like=beta, formula=formula, operands=operands)
         mean = out.constant(np.zeros(mean.tensor.shape), like=mean, formula="μ′ = 0")
         return out.update(m.root, m.x, gamma, beta, mean, variance)
 

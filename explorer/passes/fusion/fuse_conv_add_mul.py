@@ -29,7 +29,10 @@ class FuseConvAddMul(IntoLayer):
     def rewrite(self, m: Match, out: Builder) -> Value:
         affine = m.once(scale)
         product = m.layer.followed_by(affine, out)
-        return out.update(m.add, product, out.constant(m.bias.array * affine.scale, like=m.bias, formula="t′ = t × s"))
+        shift = out.constant(
+            m.bias.array * affine.scale, like=m.bias, formula="t′ = t × s", operands={"s": affine.scale}
+        )
+        return out.update(m.add, product, shift)
 
     def describe(self, m: Match) -> str:
         action = m.once(scale).action(f"the result of {m.add}")

@@ -41,7 +41,9 @@ class FuseMulAddConv(BeforeLayer):
             raise Decline(reason, blame=m.shift)
 
     def rewrite(self, m: Match, out: Builder) -> Value:
-        shift = out.constant(m.once(early_shift), like=m.shift, formula="t′ = t / s")
+        shift = out.constant(
+            m.once(early_shift), like=m.shift, formula="t′ = t / s", operands={"s": m.once(input_map).scale}
+        )
         return m.layer.preceded_by(m.once(input_map), out.update(m.add, m.x, shift), out)
 
     def describe(self, m: Match) -> str:

@@ -46,7 +46,9 @@ class FuseScaleUpstream(IntoLayer):
         affine, source = m.once(scale), m.add or m.layer.node
         y = m.layer.followed_by(affine, out)
         if m.add:
-            bias = out.constant(m.bias.array * affine.scale, like=m.bias, formula="b′ = b × s")
+            bias = out.constant(
+                m.bias.array * affine.scale, like=m.bias, formula="b′ = b × s", operands={"s": affine.scale}
+            )
             y = out.update(m.add, y, bias)
         return reattached(list(m.nodes[m.nodes.index(source) - 1 : 0 : -1]), source.output, y, out)
 

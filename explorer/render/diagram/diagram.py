@@ -82,6 +82,9 @@ class SideBySide(_Picture):
     def figure(self) -> Figure:
         return beside(*(each.figure for each in self._pair))
 
+    def dot(self) -> str:
+        return as_dot(*(each.scene for each in self._pair))
+
     def text(self, width: int = 100) -> str:
         """One under the other where they do not fit beside each other."""
         left, right = (f"{each.scene.title.upper()}\n{each.text()}" for each in self._pair)

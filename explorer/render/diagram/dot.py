@@ -7,14 +7,29 @@ from explorer.render.diagram.scene import Box, Scene
 from explorer.render.diagram.theme import FONT, STATES, light
 
 
-def as_dot(scene: Scene) -> str:
-    """Nodes have made-up ids, since `::` in a real name would read as a port."""
-    ids = {key: f"n{index}" for index, key in enumerate(scene.boxes)}
+def as_dot(*scenes: Scene) -> str:
+    """One graph, in which several scenes are a cluster each."""
     lines = [
-        f"graph [fontname={FONT} fontsize=11 ranksep=0.3 label={_label([scene.title, *scene.notes])}]",
+        f"graph [fontname={FONT} fontsize=11 ranksep=0.3]",
         f'node [fontname={FONT} fontsize=11 shape=box style="rounded,filled" height=0.3]',
         f'edge [fontname={FONT} fontsize=11 arrowsize=0.6 color="{light("line")}" fontcolor="{light("soft")}"]',
     ]
+    if len(scenes) == 1:
+        lines += _statements(scenes[0], "n")
+    else:
+        lines += [line for index, scene in enumerate(scenes) for line in _cluster(scene, f"s{index}n")]
+    return "\n".join(["digraph {", *(f"  {line}" for line in lines), "}", ""])
+
+
+def _cluster(scene: Scene, prefix: str) -> list[str]:
+    look = f'graph [style=rounded color="{light("border")}"]'
+    return [f"subgraph cluster_{prefix} {{", *(f"  {line}" for line in (look, *_statements(scene, prefix))), "}"]
+
+
+def _statements(scene: Scene, prefix: str) -> list[str]:
+    """Nodes have made-up ids, since `::` in a real name would read as a port."""
+    ids = {key: f"{prefix}{index}" for index, key in enumerate(scene.boxes)}
+    lines = [f"label={_label([scene.title, *scene.notes])}"]
     for key, box in scene.boxes.items():
         lines.append(f"{ids[key]} [{_look(box)}]")
         for index, side in enumerate(box.sides):
@@ -25,7 +40,7 @@ def as_dot(scene: Scene) -> str:
         if link.is_loose:
             attributes.append("style=dashed")
         lines.append(f"{ids[link.source]} -> {ids[link.target]} [{' '.join(attributes)}]".removesuffix(" []"))
-    return "\n".join(["digraph {", *(f"  {line}" for line in lines), "}", ""])
+    return lines
 
 
 def _label(lines: list[str]) -> str:

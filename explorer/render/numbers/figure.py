@@ -18,6 +18,8 @@ MOST_ELEMENTS = 2**25
 
 _TABLE_ROWS, _TABLE_COLUMNS, _TABLE_CELLS, _TABLE_ONE_ROW = 9, 9, 40, 12
 _LEAST_FOR_CHARTS = 13
+_FAINT = 1 / 8
+"""A term that reaches less than this share of the common scale would look blank on it, and gets its own."""
 
 
 def tensor_figure(diff: TensorDiff, down: int | None = None, across: int | None = None) -> TensorFigure:
@@ -50,7 +52,8 @@ class _Sheet:
     def __init__(self, equation: Equation, grid: Grid, axis_names: list[str]) -> None:
         self._equation, self._grid, self._axis_names = equation, grid, axis_names
         self._cells = [self._cells_of(term) for term in equation.terms]
-        self._limit = max(reach(drawable(term.array)) for term in equation.terms if term.shares_scale)
+        self._reaches = [reach(drawable(term.array)) for term in equation.terms]
+        self._limit = max(own for own, term in zip(self._reaches, equation.terms, strict=True) if term.shares_scale)
         self.is_table = is_text(equation.result.array) or (_fits_table(grid.elements) and not grid.is_reduced)
         self._texts = [
             spell_all(cells) if self._is_read(place) or self._is_written(place) else []
@@ -110,7 +113,9 @@ class _Sheet:
 
     def _term(self, place: int, term: Term) -> Html:
         cells = self._cells[place]
-        limit = self._limit if term.shares_scale else reach(drawable(term.array))
+        own = self._reaches[place]
+        has_own_scale = not term.shares_scale or own < self._limit * _FAINT
+        limit = own if has_own_scale else self._limit
         shades = colours.shades(drawable(cells), limit)
         if not cells.size:
             kind, body = "written", tag("span.note", "empty")
@@ -122,7 +127,9 @@ class _Sheet:
                 kind = "strip"
             body = tag("div.map", tag("img", src=colours.picture(shades), alt=f"{term.title} as a heatmap"))
         remarks = [] if term.is_aligned else [shape_text(term.array.shape)]
-        if not term.shares_scale and kind != "written":
+        if kind != "written" and not own and not term.array.any():
+            remarks.append("all 0")
+        elif kind != "written" and has_own_scale:
             remarks.append(f"±{spell(limit, 3)}")
         caption = tag("div.term-title", tag("b", term.title), " ", tag("i", term.symbol), " ", " ".join(remarks))
         return tag(

@@ -68,6 +68,8 @@ def equation_of(diff: TensorDiff) -> Equation:
     elif before and after.dtype.kind not in "bc":
         with np.errstate(all="ignore"):
             terms.append(Term("Difference", "", np.asarray(drawable(after) - drawable(before.array))))
+    symbols = {term.symbol for term in terms}
+    terms += [term for term in _operands(diff)[0] if term.symbol not in symbols]
     return Equation(terms, result, before, arithmetic)
 
 

@@ -1,7 +1,7 @@
 """What the Before and After panes show."""
 
 import base64
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from explorer.analysis.verification import Comparison
 from explorer.render.cards.checks import TONES, checklist, comparison_card
@@ -120,5 +120,5 @@ def export_data(diagrams: Sequence[Diagram], stem: str, form: str) -> Exported:
     whole = side_by_side(*diagrams) if len(diagrams) == 2 else diagrams[0]
     if form == "png":
         return {"name": f"{stem}.png", "base64": base64.b64encode(whole.png()).decode()}
-    texts = {"svg": whole.svg, "txt": whole.text, "dot": lambda: "\n".join(each.dot() for each in diagrams)}
+    texts: dict[str, Callable[[], str]] = {"svg": whole.svg, "txt": whole.text, "dot": whole.dot}
     return {"name": f"{stem}.{form}", "text": texts[form]()}

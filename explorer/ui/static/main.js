@@ -2,6 +2,7 @@
 import { openArchive } from "./core/archive.js";
 import { openChannel } from "./core/channel.js";
 import { h } from "./core/dom.js";
+import { shareKeys } from "./core/host-keys.js";
 import { followTheme } from "./core/theme.js";
 import { View } from "./core/view.js";
 import { figure } from "./parts/figure.js";
@@ -15,12 +16,13 @@ export function dressed(style) {
 
 function mount(parent, host, sheet) {
   // A shadow root keeps the host's styles out and ours in.
-  const holder = h("div.rewrite-explorer", { "data-lm-suppress-shortcuts": true, hidden: Boolean(host.poster) });
+  const holder = h("div.rewrite-explorer", { hidden: Boolean(host.poster) });
   const shadow = holder.attachShadow({ mode: "open" });
   const root = h(`div.rx.in-${host.kind}`);
   shadow.adoptedStyleSheets = [sheet];
   shadow.append(root);
   parent.append(holder);
+  shareKeys(holder, root);
 
   const reveal = () => {
     host.poster?.remove();
@@ -51,6 +53,5 @@ function loneFigure(view, reveal) {
     reveal();
   };
   view.root.classList.add("part");
-  view.root.addEventListener("keydown", (event) => event.stopPropagation());
   show({});
 }

@@ -32,17 +32,18 @@ export function openArchive(packs) {
     matches: (_, index) => index.matches,
     verdict: ({ which }) => required(`verdict ${which}`),
     page: ({ name }) => required(`page ${name}`),
-    export: async ({ form, position, which }) => (await required(`export ${which ?? position}`))[form],
+    export: async ({ form, position, which }) => (await required(which ? `export verdict ${which}` : `export ${position}`))[form],
     figure: async ({ position, index }) => ({
       html: await unpack(`figure ${position} ${index}`),
       cells: await unpack(`cells ${position} ${index}`),
     }),
-    async node({ name, position }) {
+    async node({ name, position, isBefore }) {
       const find = async (key) => new Map(Object.entries((await unpack(key)) ?? {})).get(name) ?? [];
       const forms = await find("nodes");
-      const [, node] = forms.findLast(([since]) => since <= position) ?? forms[0] ?? [];
+      const [, node] = forms.findLast(([since]) => since <= (isBefore ? position - 1 : position)) ?? forms[0] ?? [];
       if (!node) return { absence: "A report describes only ops, and of a very large model only the first." };
-      return { ...node, verdicts: await find("verdicts by node") };
+      const remark = isBefore ? `As it was before step ${position}.` : "";
+      return { ...node, remark, verdicts: await find("verdicts by node") };
     },
     async graph({ scope, around }, index) {
       const places = moments(index).flatMap((moment) => index.parts[moment]);

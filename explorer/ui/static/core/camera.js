@@ -1,23 +1,24 @@
-// Pan and zoom for one or more viewports, which move as one. Fitting never shrinks, so text stays legible.
+// Pan and zoom for one or more viewports, which move as one. Fitting shrinks only to keep something in sight.
 import { clamp, h } from "./dom.js";
 import { iconButton } from "./icons.js";
 
 const MARGIN = 10;
 // Few sizes keep the picture steady from step to step, and let the browser reuse its glyphs.
 const FITS = [1.8, 1.45, 1.2];
+const SHRUNK = [1, 0.85, 0.7];
 const USUAL_HEIGHT = 300;
 const ZOOM = { least: 0.25, most: 4, step: 1.25 };
 const DRAG_PIXELS = 4;
 
 export class Camera {
   #viewports = [];
-  /** @type {Picture & {focus: any}} */ #picture = null;
+  /** @type {Picture & {focus: any, vital?: string}} */ #picture = null;
   #x = 0;
   #y = 0;
   #scale = 1;
   #isFitted = true;
 
-  // `onpick` hears the name of a clicked box, and whether it is a stub for nodes that are not drawn.
+  // `onpick` hears the name of a clicked box, and its element.
   // The wheel pans only where it would not otherwise scroll a page.
   constructor(onpick, { wheelPans }) {
     Object.assign(this, { onpick, wheelPans });
@@ -48,10 +49,11 @@ export class Camera {
     ];
   }
 
-  // `picture` has a size and an SVG for each viewport. `focus` selects the boxes that should be in sight.
-  show(/** @type {Picture} */ picture, focus) {
+  // `picture` has a size and an SVG for each viewport. `focus` selects the boxes that should be in sight, and
+  // `vital` is a selector for those that must be, at the cost of the others.
+  show(/** @type {Picture} */ picture, focus, vital = "") {
     this.#viewports.forEach(({ sheet }, index) => (sheet.innerHTML = picture?.svgs[index] ?? ""));
-    this.#picture = picture && { ...picture, focus };
+    this.#picture = picture && { ...picture, focus, vital };
     this.fit();
   }
 
@@ -68,7 +70,16 @@ export class Camera {
     const most = Math.min(room.width / picture.width, room.height / picture.height, height / USUAL_HEIGHT);
     this.#scale = FITS.find((scale) => scale <= most) ?? 1;
     const overflows = picture.width > room.width || picture.height > room.height;
-    const focus = (overflows && this.#focusBox()) || { left: 0, top: 0, right: picture.width, bottom: 0 };
+    let focus = (overflows && this.#focusBox(picture.focus)) || { left: 0, top: 0, right: picture.width, bottom: 0 };
+    const vital = overflows && picture.vital && this.#focusBox((box) => box.matches(picture.vital));
+    if (vital) {
+      const scaleFor = ({ left, top, right, bottom }) =>
+        SHRUNK.find((scale) => (right - left) * scale <= room.width && (bottom - top) * scale <= room.height);
+      if (!scaleFor(focus)) focus = vital;
+      this.#scale = scaleFor(focus) ?? SHRUNK.at(-1);
+      room.width /= this.#scale;
+      room.height /= this.#scale;
+    }
     const centre = (middle, length, space) =>
       length <= space ? length / 2 : clamp(middle, space / 2, length - space / 2);
     this.#x = centre((focus.left + focus.right) / 2, picture.width, room.width);
@@ -99,9 +110,9 @@ export class Camera {
     return this.#viewports.flatMap(({ sheet }) => [...sheet.querySelectorAll(".node")]);
   }
 
-  #focusBox() {
+  #focusBox(isWanted) {
     const edges = this.#boxes()
-      .filter(this.#picture.focus)
+      .filter(isWanted)
       .map((box) => {
         const sheet = box.closest(".drawing").getBoundingClientRect();
         const { left, top, right, bottom } = box.getBoundingClientRect();
@@ -157,7 +168,7 @@ export class Camera {
       last = event;
     };
     const box = start.target.closest(".node");
-    const pick = () => last === start && box && this.onpick(box.dataset.name, box.matches(".stub"));
+    const pick = () => last === start && box && this.onpick(box.dataset.name, box);
     element.setPointerCapture(start.pointerId);
     element.addEventListener("pointermove", follow, options);
     element.addEventListener("pointerup", pick, options);

@@ -4,8 +4,11 @@
 
 const QUIET_MS = 130;
 const SLOW_MS = 600;
+const SILENT_MS = 5000;
 const MOST_FRAMES_KEPT = 48;
 const MOST_STEPS_AHEAD = 2000;
+
+const AT_FIRST = { tab: "numbers", rings: 1, filter: null, verdict: null, node: null, playing: false, notice: null };
 
 // A page in the background is never painted, so that is waited for only so long.
 const painted = () =>
@@ -15,7 +18,7 @@ const painted = () =>
   });
 
 export class View {
-  state = { tab: "numbers", rings: 1, filter: null, verdict: null, node: null, playing: false, notice: null };
+  /** @type {Record<string, any>} */ state = { ...AT_FIRST };
   /** @type {Frame} */ frame = null;
   /** @type {OutlineData} */ outline = null;
   /** @type {KnownAnswers} */ data = {};
@@ -52,6 +55,7 @@ export class View {
       if (news.isStale || (news.stamp && news.stamp !== known)) this.#isStale = true;
       if (!isMine) this.#run();
     };
+    this.channel.onlost = (cause) => this.set({ lost: cause, playing: false });
     this.set({});
   }
 
@@ -65,9 +69,18 @@ export class View {
       this.#isStale = true;
       this.#frames.clear();
     }
+    // A node is seen as it was before a step only for as long as it is the one that was clicked in Before.
+    if ("node" in changes) this.state.beforeStep = null;
     Object.assign(this.state, changes);
     this.#draw();
     this.#run();
+  }
+
+  // For another model: nothing that was chosen, typed or said about the last one stays.
+  startAfresh() {
+    for (const known of [this.state, this.data]) for (const key of Object.keys(known)) delete known[key];
+    for (const need of this.#needs) need.asked = null;
+    this.set(AT_FIRST);
   }
 
   notify(text, tone = "good") {
@@ -208,13 +221,15 @@ export class View {
   /** @type {Asker} */
   async #ask(question) {
     const slow = setTimeout(() => this.set({ isWaiting: true }), SLOW_MS);
+    const silent = setTimeout(() => this.set({ isSilent: true }), SILENT_MS);
     try {
       return await this.channel.ask(question);
     } catch (error) {
-      this.set({ playing: false, notice: { text: error.message, tone: "bad" } });
+      if (!this.state.lost) this.set({ playing: false, notice: { text: error.message, tone: "bad" } });
     } finally {
       clearTimeout(slow);
-      if (this.state.isWaiting) this.set({ isWaiting: false });
+      clearTimeout(silent);
+      if (this.state.isWaiting) this.set({ isWaiting: false, isSilent: false });
     }
   }
 
@@ -222,7 +237,7 @@ export class View {
     if (this.#isRunning) return;
     this.#isRunning = true;
     try {
-      while (!this.#isClosed) {
+      while (!this.#isClosed && !this.state.lost) {
         await this.#painting;
         const job = this.#nextJob();
         if (!job) break;

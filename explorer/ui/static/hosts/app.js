@@ -6,5 +6,9 @@ export function render({ model, el }) {
     model.on("msg:custom", parse);
     return () => model.off("msg:custom", parse);
   };
-  link(assets.modules).then((main) => main.dressed(assets.style).mount(el, { kind: "app", send, listen }));
+  const onloss = (tell) =>
+    Bokeh.documents[0].on_event("connection_lost", () =>
+      tell("The server has stopped. Start it again with rewrite-explorer serve, and reload this page."),
+    );
+  link(assets.modules).then((main) => main.dressed(assets.style).mount(el, { kind: "app", send, listen, onloss }));
 }

@@ -9,10 +9,12 @@ async function render({ model, el }) {
     model.on("msg:custom", listener);
     return () => model.off("msg:custom", listener);
   };
+  const onloss = (tell) =>
+    model.on("comm_live_update", () => tell("The kernel has stopped or restarted. Run this cell again."));
   let unmount;
   const start = async () => {
     const { mount } = await loaded[version];
-    unmount ??= mount(el, { kind: "notebook", part: model.get("part"), send, listen, poster });
+    unmount ??= mount(el, { kind: "notebook", part: model.get("part"), send, listen, onloss, poster });
   };
   const stop = listen(({ assets }) => {
     if (!assets) return;

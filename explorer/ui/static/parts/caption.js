@@ -1,5 +1,6 @@
 // Under the diagrams: what the step does, whether it is right, and what can be done with it.
 import { download, fill, fromBase64, h } from "../core/dom.js";
+import { deliberate } from "../core/once.js";
 import { showDialog } from "./dialog.js";
 import { shownVerdict } from "./stage.js";
 import { colourOf } from "./timeline.js";
@@ -25,7 +26,7 @@ export function caption(view, camera) {
       const subject = verdict ?? view.frame.step;
       const pass = view.outline.passes.find((each) => each.name === subject?.pass);
       const text = subject?.summary ?? "Each step rewrites one match. Step with ← and →, or drag along the timeline.";
-      fill(sentence, text).title = text;
+      fill(sentence, text);
       const chip = h("button.chip", {
         style: `--colour: ${colourOf(pass)}`,
         title: "How it works",
@@ -49,10 +50,10 @@ export function caption(view, camera) {
 }
 
 function skipButton(view, which) {
-  const onclick = async () => {
+  const onclick = deliberate(async () => {
     const said = await view.command({ ask: "skip", which, position: view.frame.position });
     if (said) view.notify(said);
-  };
+  });
   return h(
     "button",
     { onclick, "data-key": "skip", title: "Work the later steps out again without it" },
@@ -61,7 +62,7 @@ function skipButton(view, which) {
 }
 
 function verdictChoices(view, /** @type {VerdictData} */ { id, canApply, canSkip }) {
-  const apply = () => view.command({ ask: "apply", which: id });
+  const apply = deliberate(() => view.command({ ask: "apply", which: id }));
   return [
     view.isLive && canApply && h("button.primary", { onclick: apply }, "Apply now"),
     view.isLive && canSkip && skipButton(view, id),

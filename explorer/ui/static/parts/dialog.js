@@ -1,5 +1,6 @@
 // A small window over the view, which leaves the rest of a notebook usable. Returns a function that closes it.
 import { h } from "../core/dom.js";
+import { isForHost } from "../core/host-keys.js";
 import { iconButton } from "../core/icons.js";
 
 export function showDialog(view, title, ...content) {
@@ -11,7 +12,7 @@ export function showDialog(view, title, ...content) {
     (opener?.isConnected ? opener : view.root).focus({ preventScroll: true });
   };
   const onkeydown = (event) => {
-    event.stopPropagation();
+    if (!isForHost(event)) event.stopPropagation();
     if (event.key === "Escape") close();
   };
   const head = h("div.dialog-title", h("h2", title), iconButton("close", "Close", close, "Escape"));

@@ -1,4 +1,4 @@
-// The keyboard. No key leaves the view, because JupyterLab would take `d d` to mean "delete this cell".
+// The keyboard.
 import { h } from "../core/dom.js";
 import * as moves from "../core/moves.js";
 import { MOST_RINGS } from "./caption.js";
@@ -58,8 +58,8 @@ export function listenToKeys(view, stageCamera) {
     ...Object.fromEntries(Object.keys(TABS).map((tab, index) => [index + 1, () => view.set({ tab })])),
   };
   root.addEventListener("keydown", (event) => {
-    event.stopPropagation();
     const { key, target } = event;
+    if (key === "Enter" && event.repeat) event.preventDefault();
     const isTyping =
       target.matches("input:not([type=checkbox])") || (target.matches("select") && !/Left|Right/.test(key));
     const isPressing = key === " " && target.matches("button, input, summary");
@@ -68,5 +68,4 @@ export function listenToKeys(view, stageCamera) {
     event.preventDefault();
     actions[key](event);
   });
-  for (const type of ["keyup", "keypress"]) root.addEventListener(type, (event) => event.stopPropagation());
 }

@@ -14,6 +14,7 @@ export function opener(view) {
   let isBusy = false;
 
   const report = (text, share) => fill(status, h("progress", { value: share, "aria-label": text }), h("span", text));
+  const warn = (text) => fill(status, h("p.warning", { role: "alert" }, text));
   const open = async (steps) => {
     if (isBusy) return;
     isBusy = true;
@@ -21,11 +22,10 @@ export function opener(view) {
     try {
       await steps();
       fill(status);
-      view.data.matches = view.data.graph = null;
-      view.set({ isOpening: false, filter: null, node: null, place: null, verdict: null });
+      view.startAfresh();
       root.focus();
     } catch (error) {
-      fill(status, h("p.warning", { role: "alert" }, error.message));
+      warn(error.message);
     }
     input.value = "";
     isBusy = false;
@@ -68,6 +68,7 @@ export function opener(view) {
     if (event.dataTransfer.files[0]) upload(event.dataTransfer.files[0]);
   });
   view.command({ ask: "offer" }).then((offer) => {
+    if (offer.problem) warn(offer.problem);
     fill(limit, `ONNX, TFLite or Circle, up to ${offer.limit}. It stays on this computer.`);
     fill(examples, Object.entries(offer.examples).map(example));
   });
@@ -76,6 +77,7 @@ export function opener(view) {
     () => {
       element.hidden = !view.frame || (Boolean(view.outline) && !state.isOpening);
       back.hidden = !view.outline;
+      if (element.hidden && view.outline) fill(status);
       root.classList.toggle("opening", !element.hidden);
     },
   );

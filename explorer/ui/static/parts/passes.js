@@ -1,6 +1,7 @@
 // The passes that take steps, with the others folded away. Choosing one filters the timeline and lists its matches.
 import { counted, fill, h, number } from "../core/dom.js";
 import { nextMatch, runsOf } from "../core/moves.js";
+import { deliberate } from "../core/once.js";
 import { colourOf } from "./timeline.js";
 
 export function passList(view) {
@@ -109,7 +110,17 @@ function passRow(view, pass, done) {
         { onclick: showDeclined, "data-key": `declined ${name}` },
         `${number(declined.reduce((sum, group) => sum + group.count, 0))} declined`,
       ),
+    view.isLive && !pass.isOn && pass.steps > 0 && leftovers(view, pass),
     isChosen && readyMatches(view, pass),
+  );
+}
+
+function leftovers(view, { name, steps }) {
+  const onclick = deliberate(() => view.command({ ask: "drop", name }));
+  return h(
+    "p.aside",
+    `Off from here on. ${steps === 1 ? "Its earlier step stays" : `Its ${number(steps)} earlier steps stay`}. `,
+    h("button.link", { onclick, "data-key": `drop ${name}` }, steps === 1 ? "Drop it" : "Drop them"),
   );
 }
 

@@ -1,22 +1,9 @@
 // The model at the cursor: a notebook saves it where the kernel runs, and the app hands it to the browser.
 import { download, fill, fromBase64, h, number } from "../core/dom.js";
+import { deliberate, oneAtATime } from "../core/once.js";
 import { showDialog } from "./dialog.js";
 
 const described = (position) => (position ? `after step ${number(position)}` : "before the first step");
-
-// Calls that come while one is under way are dropped.
-function oneAtATime(action) {
-  let isBusy = false;
-  return async (...given) => {
-    if (isBusy) return;
-    isBusy = true;
-    try {
-      await action(...given);
-    } finally {
-      isBusy = false;
-    }
-  };
-}
 
 export function saveModel(view) {
   const path = h("input", { type: "text", value: view.outline.saveAs, "aria-label": "File name", spellcheck: "false" });
@@ -27,7 +14,7 @@ export function saveModel(view) {
     if (pinned) fill(about, `The model ${described(pinned.position)}. The path starts at the kernel's folder.`);
     else close();
   });
-  const save = oneAtATime(async (name, mayReplace) => {
+  const save = oneAtATime(async (/** @type {string} */ name, /** @type {boolean} */ mayReplace) => {
     const pinned = await pinning;
     const outcome = pinned && (await view.command({ ask: "save", path: name, mayReplace, pin: pinned.pin }));
     if (!outcome) return;
@@ -53,8 +40,7 @@ export function saveModel(view) {
 
 // Gives the button's click handler. Python holds one packed file, so two downloads would take each other's chunks.
 export function modelDownloader(view) {
-  const start = oneAtATime(() => downloadModel(view));
-  return ({ detail }) => detail < 2 && start();
+  return deliberate(() => downloadModel(view));
 }
 
 async function downloadModel(view) {

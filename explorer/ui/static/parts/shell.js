@@ -24,6 +24,7 @@ export function shell(view) {
     h("div.main", view.secondary(passList), panes, caption(view, camera), view.secondary(tabs)),
   );
   view.need("matches", matches, { canWait: true });
+  if (view.kind === "notebook") view.need("rest", () => ({ ask: "rest", stamp: view.frame.stamp }), { canWait: true });
   view.watch(
     () => [view.outline],
     () => (body.hidden = !view.outline),
@@ -37,7 +38,7 @@ export function shell(view) {
   root.setAttribute("role", "group");
   root.setAttribute("aria-label", "Rewrite Explorer");
   root.classList.add("whole");
-  root.append(...[body, view.kind === "app" && opener(view), notices(view), waiting(view)].filter(Boolean));
+  root.append(...[connection(view), body, view.kind === "app" && opener(view), notices(view), waiting(view)].filter(Boolean));
   listenToKeys(view, camera);
   if (view.kind !== "notebook") root.focus();
 }
@@ -49,6 +50,23 @@ function halt(view) {
     () => {
       element.hidden = !view.outline?.halt;
       fill(element, view.outline?.halt);
+    },
+  );
+  return element;
+}
+
+function connection(view) {
+  const element = h("div.connection", { role: "alert" });
+  const busy = view.kind === "notebook" ? "running a cell, or its kernel may have stopped" : "busy, or may have stopped";
+  view.watch(
+    () => [view.state.lost, view.state.isSilent],
+    () => {
+      const { lost, isSilent } = view.state;
+      element.hidden = !lost && !isSilent;
+      element.className = `connection ${lost ? "bad" : "unsure"}`;
+      fill(element, lost ?? (isSilent && `Python has not answered yet. It may be ${busy}.`));
+      view.root.classList.toggle("lost", Boolean(lost));
+      if (lost) for (const part of view.root.children) part.inert = part !== element;
     },
   );
   return element;

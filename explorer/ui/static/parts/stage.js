@@ -12,7 +12,11 @@ export const shownVerdict = (view) => (view.state.verdict && view.has("verdict")
 
 export function stage(view) {
   const { state } = view;
-  const camera = newCamera(view, (node) => view.set({ node, tab: "node" }));
+  const camera = newCamera(view, (node, box) => {
+    if (box.matches(".stub")) return view.set({ node, tab: "graph", place: { around: node } });
+    const isBefore = before.element.contains(box) && !subject() && view.frame.step;
+    view.set({ node, tab: "node", beforeStep: isBefore ? view.frame.position : null });
+  });
   const [before, after] = ["Before", "After"].map((name) => {
     const remark = h("span.remark");
     const viewport = camera.viewport();
@@ -27,7 +31,7 @@ export function stage(view) {
   const picture = () => (subject() ?? view.frame?.step ?? view.frame)?.picture;
   view.watch(
     () => [picture()],
-    () => camera.show(picture(), (box) => (subject() || view.frame.step) && !box.matches(".context")),
+    () => camera.show(picture(), (box) => (subject() || view.frame.step) && !box.matches(".context"), ".blocker"),
   );
   view.watch(
     () => [picture(), state.node],

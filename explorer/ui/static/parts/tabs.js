@@ -48,7 +48,8 @@ export function tabs(view) {
   view.watch(
     () => [state.isTall],
     () => {
-      fill(grow, state.isTall ? "Show the diagrams" : "Enlarge", icon(state.isTall ? "down" : "up"));
+      grow.ariaLabel = state.isTall ? "Show the diagrams" : "Enlarge";
+      fill(grow, h("span", grow.ariaLabel), icon(state.isTall ? "down" : "up"));
     },
   );
   view.watch(

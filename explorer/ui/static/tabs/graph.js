@@ -8,7 +8,9 @@ export function graphTab(view, isInFront) {
   // `place` is where the user went: a scope, or the node to draw around. Without one the graph follows the step.
   const place = () => state.place ?? { around: state.node ?? view.frame?.step?.node };
   const go = (around) => view.set({ place: { around } });
-  const camera = newCamera(view, (node, isStub) => (isStub ? go(node) : view.set({ node, place: place() })));
+  const camera = newCamera(view, (node, box) =>
+    box.matches(".stub") ? go(node) : view.set({ node, place: place() }),
+  );
   view.graphCamera = camera;
 
   const question = () => {
@@ -74,7 +76,7 @@ function finder(view, isInFront) {
   const { state, data } = view;
   const results = h("div.results");
   const pick = (node) => view.set({ node, place: { around: node } });
-  const search = (query) => view.set({ query: (input.value = query) });
+  const search = (query) => view.set({ query });
   const input = h("input", {
     type: "search",
     placeholder: "Find by name or op",
@@ -93,6 +95,10 @@ function finder(view, isInFront) {
     stamp: view.frame.stamp,
     position: view.frame.position,
   });
+  view.watch(
+    () => [state.query],
+    () => (input.value = state.query ?? ""),
+  );
   view.need("search", () => isInFront() && state.query?.trim() && question());
   view.watch(
     () => [data.graph, data.search, state.query?.trim(), state.node],

@@ -10,9 +10,9 @@ export function nodeTab(view, isInFront) {
   const axes = () => (state.nodeAxes?.name === name() ? state.nodeAxes : null);
   view.need("node", () => {
     const { stamp, position } = view.frame ?? {};
-    return (
-      isInFront() && name() && { ask: "node", ...axes(), name: name(), stamp, position, isFinal: view.outline.isFinal }
-    );
+    if (!isInFront() || !name()) return null;
+    const isBefore = state.beforeStep === position;
+    return { ask: "node", ...axes(), name: name(), isBefore, stamp, position, isFinal: view.outline.isFinal };
   });
   view.watch(
     () => [name(), view.has("node") && view.data.node, state.verdict],
@@ -33,7 +33,7 @@ export function nodeTab(view, isInFront) {
 function facts(view, /** @type {NodeData} */ node) {
   const { title, name, remark, inputs, outputs, attributes, origins, bodies } = node;
   const link = (node, text) =>
-    h("button.link", { onclick: () => view.set({ node }), "data-key": `node ${node}` }, text);
+    h("button.link", { onclick: () => view.set({ node, beforeStep: view.state.beforeStep }), "data-key": `node ${node}` }, text);
   const section = (heading, rows) =>
     rows.length > 0 && [
       h("dt", heading),
