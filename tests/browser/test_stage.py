@@ -118,7 +118,7 @@ def test_each_export_opens_in_a_real_reader(tab, app_url):
     view, _ = open_example(tab, app_url)
     to_the_first_fusion(view)
     svg = ElementTree.parse(exported(view, "SVG")).getroot()
-    assert "Mul expand_scale" in "".join(svg.itertext())
+    assert "Conv stem" in "".join(svg.itertext())
     assert Image.open(exported(view, "PNG")).size == (2 * int(svg.get("width")), 2 * int(svg.get("height")))
     drawn = pygraphviz.AGraph(exported(view, "DOT")).draw(format="plain", prog="dot").decode()
     assert [drawn.count(each) for each in ("- Mul", "~ Conv", "stop\n")] == [1, 2, 1]
