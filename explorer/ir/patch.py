@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import NamedTuple
 
-from explorer.ir.node import ABSENT, Node, Value
+from explorer.ir.node import ABSENT, OUTPUT, Node, Value
 from explorer.ir.types import ValueType
 
 
@@ -36,6 +37,23 @@ class Patch(NamedTuple):
             yield from (value for value in node.inputs + node.outputs if value is not ABSENT)
         for value, _, _ in self.retyped:
             yield value
+
+
+@contextmanager
+def filling_bodies(added: Sequence[Node]) -> Iterator[None]:
+    """A new body is empty until its patch is applied. For the length of the block it holds its nodes already."""
+    empty = {body for node in added for body in node.bodies if not body.nodes}
+    for node in added:
+        if node.scope in empty:
+            node.scope.nodes[node] = None
+            if node.kind == OUTPUT:
+                node.scope.sinks[node] = None
+    try:
+        yield
+    finally:
+        for body in empty:
+            body.nodes.clear()
+            body.sinks.clear()
 
 
 def net_change(patches: Iterable[Patch]) -> tuple[list[Node], list[Node]]:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from explorer.errors import Decline
 from explorer.ir import Graph, Node, Patch, Tensor, Value, ValueType
 from explorer.ops import families
 from explorer.ops.axes import Permuted
@@ -99,6 +100,17 @@ class Dialect(ABC):
 
     def require_runnable(self, patch: Patch) -> None:  # noqa: B027
         """Decline a patch that is right in itself, if the format's runtimes would get the model wrong afterwards."""
+
+    def is_call(self, node: Node) -> bool:
+        """Whether a node calls one of the model's own functions."""
+        return False
+
+    def require_inlinable(self, call: Node) -> None:
+        raise Decline(f"{call} calls no function of the model.", blame=call)
+
+    def expand_call(self, out: Builder, call: Node) -> list[Value | None]:
+        """Add the ops that an inlinable call stands for, and return a value for each of its results."""
+        raise Decline(f"{call} calls no function of the model.", blame=call)
 
     def function_calls(self, node: Node) -> set[str] | None:
         """The kinds of standard op behind a call of one of the model's own functions. None for any other node."""

@@ -6,7 +6,7 @@ import itertools
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from explorer.ir import ABSENT, CONSTANT, Node, Tensor, Value, ValueType
+from explorer.ir import ABSENT, CONSTANT, Node, Scope, Tensor, Value, ValueType
 
 if TYPE_CHECKING:
     from explorer.ops.dialect import Dialect
@@ -23,6 +23,8 @@ class Draft:
         self.updated: dict[Node, Node] = {}
         """Each copy of a node, with that node."""
         self.inlined: dict[Node, None] = {}
+        self.new_bodies: set[Scope] = set()
+        self.expands_call = False
 
     def literal(self, tensor: Tensor, name: str) -> Value:
         """Add exactly this tensor, under a name that is already free."""
@@ -57,12 +59,23 @@ class Draft:
         self.nodes.append(node)
         return node
 
+    def expand(self, nodes: Sequence[Node]) -> None:
+        """Add the typed nodes that the root, a call, stands for. Those of a body come before its owner."""
+        self.nodes += nodes
+        for node in nodes:
+            for body in node.bodies:
+                body.owner = node
+                self.new_bodies.add(body)
+        self.expands_call = True
+
     def needed_for(self, results: Iterable[Value]) -> list[Node]:
         """The nodes built here that these values come from, in the order that they run."""
         wanted, needed = set(results) - {ABSENT}, []
+        bodies: set[Scope] = set()
         for node in reversed(self.nodes):
-            if not wanted.isdisjoint(node.outputs):
+            if not wanted.isdisjoint(node.outputs) or node.scope in bodies:
                 needed.append(node)
+                bodies.update(node.bodies)
                 wanted.update(value for value in node.inputs if value is not ABSENT)
         return needed[::-1]
 

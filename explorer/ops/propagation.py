@@ -12,13 +12,13 @@ Retyping = tuple[Value, ValueType, ValueType]
 
 
 def infer_all(dialect: Dialect) -> None:
-    _infer_afresh(dialect, dialect.graph.ops.values())
+    infer_afresh(dialect, dialect.graph.ops.values())
 
 
-def _infer_afresh(dialect: Dialect, nodes: Iterable[Node]) -> None:
+def infer_afresh(dialect: Dialect, nodes: Iterable[Node]) -> None:
     for node in sorted(nodes, key=Node.position):
         while node.bodies and dialect.revise_body_inputs(node):
-            _infer_afresh(dialect, (each for body in node.bodies for each in body.walk() if each.is_op))
+            infer_afresh(dialect, (each for body in node.bodies for each in body.walk() if each.is_op))
         for value, inferred in zip(node.outputs, dialect.infer(node), strict=True):
             if value is not ABSENT:
                 value.type = inferred.with_symbols(value.serial)

@@ -21,6 +21,7 @@ from explorer.passes.folding.fold_constants import FoldConstants
 from explorer.passes.folding.fold_expand_target import FoldExpandTarget
 from explorer.passes.folding.fold_reshape_target import FoldReshapeTarget
 from explorer.passes.folding.fold_shapes import FoldShapes
+from explorer.passes.folding.inline_function import InlineFunction
 from explorer.passes.folding.inline_if import InlineIf
 from explorer.passes.folding.resolve_cast_like import ResolveCastLike
 from explorer.passes.folding.reuse_shapes import ReuseShapes
@@ -58,6 +59,7 @@ from explorer.rewrite import Pass
 
 SIMPLIFY: tuple[type[Pass], ...] = (
     # Clean up and fold first, which uncovers the patterns of the rest.
+    InlineFunction,
     RemoveDeadNodes,
     RemoveIdentity,
     RemoveDropout,

@@ -35,7 +35,7 @@ class Assembly:
         self._renamed: dict[Value, Value] = {}
         self._results: list[tuple[Value, Value]] = []
         self._merged: list[tuple[Value, Value]] = []
-        self._kept_bodies = {body for node in out.draft.nodes for body in node.bodies}
+        self._kept_bodies = {body for node in out.draft.nodes for body in node.bodies} - out.draft.new_bodies
         self._keeps_order = m.root.is_op and not (out.draft.replacements or out.draft.inlined or self._kept_bodies)
         """Whether the new nodes simply take the root's place, between what comes before it and what comes after."""
 
@@ -108,7 +108,7 @@ class Assembly:
     def _require_one_home_for_bodies(self, built: list[Node]) -> None:
         """A body is moved, never copied: to an updated owner, or out into the scope of the match."""
         inlined = {node.scope for node in self._draft.inlined}
-        moving = [*inlined, *(body for node in built for body in node.bodies)]
+        moving = [*inlined, *(body for node in built for body in node.bodies if body in self._kept_bodies)]
         for body in moving:
             owner = body.owner
             if owner is None or owner not in self._removed or moving.count(body) > 1:
@@ -244,13 +244,13 @@ class Assembly:
         parents = tuple([node for node in self._match.nodes if node.is_op])
         churn = max([node.lineage.churn for node in parents if node.lineage], default=0)
         shrinks = sum(node.is_op for node in built) < sum(node.is_op for node in self._removed)
-        lineage = Lineage(pass_name, parents, churn + (not shrinks))
+        lineage = Lineage(pass_name, parents, churn + (not shrinks and not self._draft.expands_call))
         names: set[str] = set()
         added = []
         for node in built:
             outputs, name = self._translated(node.outputs), node.name
             original = self._draft.updated.get(node)
-            if not node.is_op:
+            if not node.is_op and outputs:
                 name = outputs[0].name
             elif original and (original not in self._removed or name in names):
                 name = self._draft.name(f"{name}_copy")

@@ -57,6 +57,8 @@ class Pass(Displayable):
 
     accepts_quantized: ClassVar[bool] = False
     """Whether the pass is right for TFLite values that carry a scale and a zero point."""
+    accepts_calls: ClassVar[bool] = False
+    """Whether the pass is right for calls of the model's own functions, whatever those do."""
     keeps_activation: ClassVar[bool] = False
     """Whether the result already includes an activation fused into the root. If not, the engine applies it."""
     example_opset: ClassVar[int] = 20

@@ -25,13 +25,13 @@ _MOST_CHURN = 24
 _MOST_PATCHES_PER_NODE = 200
 
 
-def rewrites(timeline: Timeline) -> Iterator[Iterator[Change]]:
+def rewrites(timeline: Timeline, only: Sequence[Judge] = ()) -> Iterator[Iterator[Change]]:
     """The passes as a source of steps. After its first few, a pass's routine matches in a row make one step."""
-    graph, steps = timeline.graph, timeline.steps
+    graph, steps, judges = timeline.graph, timeline.steps, only or timeline.judges
     routine_steps = Counter(step.pass_name for step in steps if step.changes[0].is_routine)
-    names = [judge.name for judge in timeline.judges]
+    names = [judge.name for judge in judges]
     last = steps[-1].pass_name if steps else None
-    driver = Driver(graph, timeline.judges, timeline.skipped, names.index(last) if last in names else 0)
+    driver = Driver(graph, judges, timeline.skipped, names.index(last) if last in names else 0)
 
     def step_from(change: Change, most: int) -> Iterator[Change]:
         for count in itertools.count(1):
@@ -130,7 +130,8 @@ class Driver:
 def _require_progress(timeline: Timeline, change: Change) -> None:
     graph, added = timeline.graph, change.patch.added
     lineage = added[0].lineage if added else None
-    most_patches = _MOST_PATCHES_PER_NODE * (len(graph.original_names) + 10)
+    places = max(sink.order for sink in graph.main.sinks)  # These also count the ops that calls stand for.
+    most_patches = _MOST_PATCHES_PER_NODE * (max(len(graph.original_names), places) + 10)
     if not lineage or (lineage.churn <= _MOST_CHURN and graph.patches_applied <= most_patches):
         return
     names = sorted(_recent_passes(added[0]))

@@ -11,7 +11,7 @@ from explorer.errors import ExplorerError
 from explorer.ir import Graph, Patch
 from explorer.limits import DEFAULT_FOLD_LIMIT, MAX_FOLD_LIMIT
 from explorer.ops.onnx.graph_inputs import fix_input_shapes, freeze_inputs
-from explorer.ops.onnx.opset import convert_opset
+from explorer.ops.onnx.opset import convert_opset, unconvertible_call
 from explorer.rewrite.change import Change
 
 if TYPE_CHECKING:
@@ -51,12 +51,17 @@ class Conversions:
         if options.input_shapes:
             self._plans["fix_input_shapes"] = partial(fix_input_shapes, shapes=options.input_shapes)
         # Planned at once, so that a request that cannot be met fails now, and not at some later step.
-        self._at_start = {name: plan(graph) for name, plan in self._plans.items()}
+        waiting = {"convert_opset"} if unconvertible_call(graph, options.opset) else set()
+        self._at_start = {name: plan(graph) for name, plan in self._plans.items() if name not in waiting}
 
     def __call__(self, timeline: Timeline) -> Iterator[list[Change]]:
         settled = timeline.skipped | {step.changes[0].key for step in timeline.steps}
         for name, plan in self._plans.items():
             if (name, "") in settled:
                 continue
-            if planned := plan(timeline.graph) if timeline.state else self._at_start[name]:
+            if (
+                planned := self._at_start[name]
+                if name in self._at_start and not timeline.state
+                else plan(timeline.graph)
+            ):
                 yield [Change(name, *planned)]

@@ -22,7 +22,7 @@ def shared_conditions(definition: Pass, *, fuses_activations: bool) -> Iterator[
     pattern = definition.pattern
     inner = [part for root in pattern.roots for operand in root.operands for part in operand.walk()]
     custom = frozenset(kind for part in pattern.walk() for kind in part.kinds or () if "." in kind)
-    yield "The ops are ones whose meaning is known", partial(_ops_are_known, custom)
+    yield "The ops are ones whose meaning is known", partial(_ops_are_known, definition, custom)
     if any(isinstance(part, Const) for part in inner):
         yield "The operands are constant", _operands_are_constant
     if any(isinstance(part, Op) and not part.shared for part in inner):
@@ -36,10 +36,10 @@ def shared_conditions(definition: Pass, *, fuses_activations: bool) -> Iterator[
         yield "The tensors are not quantised", _is_not_quantized
 
 
-def _ops_are_known(named_custom_ops: frozenset[str], fit: Fit) -> None:
+def _ops_are_known(definition: Pass, named_custom_ops: frozenset[str], fit: Fit) -> None:
     """A pass that names a custom op knows what it does."""
     for node in fit.match.nodes:
-        if node.kind not in named_custom_ops:
+        if node.kind not in named_custom_ops and not (definition.accepts_calls and fit.match.dialect.is_call(node)):
             fit.match.dialect.require_known(node)
 
 

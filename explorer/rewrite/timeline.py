@@ -6,12 +6,14 @@ from contextlib import contextmanager
 
 from explorer.ir import Graph
 from explorer.ops import dialect_of
+from explorer.ops.onnx.opset import unconvertible_call
 from explorer.ops.propagation import infer_all, settle
 from explorer.process import collector_paused, uninterrupted
 from explorer.rewrite.change import Change
 from explorer.rewrite.definition import Pass
 from explorer.rewrite.driver import rewrites
 from explorer.rewrite.history import History
+from explorer.rewrite.inlining import inlinings
 from explorer.rewrite.judge import Judge
 from explorer.rewrite.options import Conversions, Options
 from explorer.rewrite.step import Rules, Step
@@ -46,9 +48,17 @@ class Timeline:
         self.is_complete = False
         self._judges: dict[Pass, Judge] = {}
         self.judges = [self.judge(each) for each in passes]
-        self._sources: list[Source] = [first or Conversions(graph, options), rewrites]
+        self._sources: list[Source] = [inlinings, first or Conversions(graph, options), rewrites]
         self._upcoming: Iterator[tuple[Source, Iterable[Change]]] | None = None
         self._history = History()
+        if unconvertible_call(graph, options.opset):
+            self._try_conversion()
+
+    def _try_conversion(self) -> None:
+        """One that has to wait for functions to be inlined should still fail now, and not at some later step."""
+        while self.graph.opsets[""] != self.options.opset and self.extend():
+            pass
+        self.cut(0)
 
     @property
     def position(self) -> int:

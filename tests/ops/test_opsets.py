@@ -253,17 +253,15 @@ def test_a_dropped_mask_is_no_gap_in_verification():
     assert ex.verify().status == "same"
 
 
-@pytest.mark.parametrize(("kind", "is_converted"), [("Tanh", True), ("Softmax", False)])
-def test_a_function_is_raised_only_where_its_ops_keep_their_meaning(kind, is_converted):
+@pytest.mark.parametrize(("kind", "is_kept"), [("Tanh", True), ("Softmax", False)])
+def test_a_function_is_kept_only_where_its_ops_keep_their_meaning(kind, is_kept):
     model = sketched(lambda g: g.declare(g.op("F", g.input(2, 3, 4), domain="local"), 2, 3, 4), opset=11)
     body = [helper.make_node(kind, ["a"], ["b"])]
     model.functions.append(helper.make_function("local", "F", ["a"], ["b"], body, model.opset_import[:1]))
     model.ir_version, inputs = 8, seeded_inputs(model)
-    if is_converted:
-        assert_close(run(converted(model, 18), inputs), run(model, inputs))
-    else:
-        with pytest.raises(ModelError, match="function F uses Softmax"):
-            converted(model, 18)
+    result = converted(model, 18)
+    assert bool(result.functions) == is_kept
+    assert_close(run(result, inputs), run(model, inputs))
 
 
 def test_every_change_that_takes_something_away_has_a_rule():

@@ -7,6 +7,7 @@ from explorer.analysis.verification.obstacles import first_random
 from explorer.analysis.verification.subgraph import is_stored, subgraph, upstream
 from explorer.analysis.verification.traits import Traits
 from explorer.ir import ABSENT, INPUT, Graph, Node, Patch, Value
+from explorer.ir.patch import filling_bodies
 from explorer.ops import Dialect, families
 from explorer.ops.emptiness import maybe_zero
 from explorer.ops.onnx.schemas import find_schema
@@ -49,7 +50,9 @@ def claims_of(dialect: Dialect, patch: Patch, matched: Sequence[Node]) -> Iterat
     pairs += [(a, b) if a.producer in removed else (b, a) for a, b in patch.merged]
     if pairs:
         inlined = (before for before, after in patch.rewired if before.scope is not after.scope)
-        yield _claim(dialect, pairs, {*removed, *matched, *inlined}, made, patch)
+        with filling_bodies(patch.added):
+            claim = _claim(dialect, pairs, {*removed, *matched, *inlined}, made, patch)
+        yield claim
 
 
 def _of_conversion(dialect: Dialect, patch: Patch) -> Iterator[Claim]:

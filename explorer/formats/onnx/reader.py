@@ -1,6 +1,5 @@
 """An ONNX model as a graph. Every node and tensor keeps the message that it came from."""
 
-import itertools
 from collections import ChainMap
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
@@ -13,6 +12,7 @@ from explorer.errors import ModelError
 from explorer.formats.names import UniqueNames
 from explorer.formats.onnx.attributes import read_attribute
 from explorer.formats.onnx.external import DataFolder, raw_size, stored_tensors
+from explorer.formats.onnx.functions import Functions
 from explorer.formats.onnx.tensors import DTYPES, read_sparse_tensor, read_tensor, read_type
 from explorer.ir import ABSENT, CONSTANT, INPUT, OUTPUT, Graph, Node, Scope, Tensor, Value, ValueType, topological
 from explorer.ir.node import NO_ATTRIBUTES
@@ -27,13 +27,13 @@ _LITERAL_TYPES = {"value_float": np.float32, "value_int": np.int64, "value_strin
 class OnnxSource(NamedTuple):
     model: onnx.ModelProto
     folder: DataFolder | None
+    functions: Functions
 
 
 def read_model(model: onnx.ModelProto, name: str, folder: DataFolder | None) -> Graph:
     if not model.HasField("graph") or model.ir_version < 1:
         raise ModelError("It holds no ONNX graph, so it is truncated or is not an ONNX, TFLite or Circle model.")
-    opsets = {standard_domain(_text(entry.domain)): entry.version for entry in model.opset_import}
-    if not opsets and model.ir_version >= 3:
+    if not model.opset_import and model.ir_version >= 3:
         raise ModelError("It does not say which opset it uses, so it is truncated or was not exported in full.")
     reader = _Reader(model, folder)
     main = reader.read_scope(model.graph, "main", {}, depth=0)
@@ -41,7 +41,33 @@ def read_model(model: onnx.ModelProto, name: str, folder: DataFolder | None) -> 
         for tensor in stored_tensors(onnx.ModelProto(functions=model.functions)):
             if tensor.data_location == onnx.TensorProto.EXTERNAL and tensor.data_type in DTYPES:
                 folder.locate(tensor, raw_size(tensor))
-    return Graph(name, "onnx", [main], list(_numbered(main, itertools.count())), opsets, OnnxSource(model, folder))
+    source = OnnxSource(model, folder, Functions(model))
+    return Graph(name, "onnx", [main], _numbered(main, source.functions), imported_opsets(model), source)
+
+
+def read_function_body(body: onnx.GraphProto, call: Node, source: OnnxSource) -> tuple[list[Node], list[Value]]:
+    """The nodes of an instantiated function, to stand where `call` does, and its results. New bodies are left empty."""
+    reader = _Reader(onnx.ModelProto(ir_version=source.model.ir_version, graph=body), source.folder)
+    operands = {value.name: value for value in call.inputs if value is not ABSENT}
+    scope = reader.read_scope(body, body.name, operands, depth=len(list(call.scope.enclosing())) - 1)
+    (sink,) = (node for node in scope.nodes if node.kind == OUTPUT)
+    del scope.nodes[sink]
+    nodes = _numbered(scope, source.functions)
+    # They fill the room that was left before the call, unless a step has since moved an operand into it.
+    earliest = max([value.producer.order for value in operands.values() if value.producer.is_op], default=0)
+    shift = call.order - nodes[-1].order if nodes else 0
+    for node in nodes:
+        node.order = max(node.order + shift, earliest)
+        node.scope.nodes.clear()
+        if node.scope is scope:
+            node.scope = call.scope
+    return nodes, list(sink.inputs)
+
+
+def imported_opsets(model: onnx.ModelProto) -> dict[str, int]:
+    """The model's, and those of domains that only its functions use."""
+    entries = [*(entry for function in model.functions for entry in function.opset_import), *model.opset_import]
+    return {standard_domain(_text(entry.domain)): entry.version for entry in entries}
 
 
 def standard_domain(domain: str) -> str:
@@ -52,12 +78,21 @@ def kind_of(op_type: str, domain: str) -> str:
     return f"{domain}.{op_type}" if domain or op_type.startswith("<") else op_type
 
 
-def _numbered(scope: Scope, numbers: Iterator[int]) -> Iterator[Node]:
-    """Number the nodes in an order in which they can run, a body before its owner."""
+def _numbered(scope: Scope, functions: Functions) -> list[Node]:
+    """Number the nodes in an order in which they can run, with room before a call for the ops that it stands for."""
+    nodes, order = list(_in_running_order(scope)), 0
+    for node in nodes:
+        if node.domain and (function := functions.called_by(node.source)):
+            order += min(functions.size(function) or 0, MAX_NODES)
+        node.order, order = order, order + 1
+    return nodes
+
+
+def _in_running_order(scope: Scope) -> Iterator[Node]:
+    """A body comes before its owner."""
     for node in topological(list(scope.nodes)):
         for body in node.bodies:
-            yield from _numbered(body, numbers)
-        node.order = next(numbers)
+            yield from _in_running_order(body)
         yield node
 
 

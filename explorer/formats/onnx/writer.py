@@ -1,6 +1,7 @@
 """A graph as an ONNX model. Whatever no rewrite touched is copied from the message that it was read from."""
 
 from collections.abc import Iterable
+from functools import cached_property
 from typing import Any
 
 import onnx
@@ -10,8 +11,9 @@ from onnx import AttributeProto, NodeProto, SparseTensorProto, TensorProto, help
 from explorer.formats.onnx import references
 from explorer.formats.onnx.attributes import attribute_message, still_describes
 from explorer.formats.onnx.chunks import Chunk, model_chunks
+from explorer.formats.onnx.functions import key_of
 from explorer.formats.onnx.lowered import FIRST_IR_WITH_FUNCTIONS, LOWERED_POOL, LOWERED_POOL_KIND, pool_function
-from explorer.formats.onnx.reader import FIRST_IR_WITH_DEFAULTS, OnnxSource, standard_domain
+from explorer.formats.onnx.reader import FIRST_IR_WITH_DEFAULTS, OnnxSource, imported_opsets, standard_domain
 from explorer.formats.onnx.tensors import TYPE_CODES, fill_tensor, read_type
 from explorer.ir import CONSTANT, Graph, Node, Scope, Tensor, in_order
 from explorer.limits import MAX_MESSAGE_BYTES
@@ -67,6 +69,8 @@ class ModelWriter:
     def write_header(self, model: onnx.ModelProto) -> None:
         """Bring the versions and functions of `model` in line with the ops now in the graph."""
         opsets = self._graph.opsets
+        if model.functions:
+            self._drop_spent_functions(model)
         # Raising the version, rather than listing new weights as inputs, keeps them constant for every runtime.
         model.ir_version = max(model.ir_version, FIRST_IR_WITH_DEFAULTS)
         for entry in (*model.opset_import, *(entry for each in model.functions for entry in each.opset_import)):
@@ -78,12 +82,27 @@ class ModelWriter:
             model.functions.append(pool_function(opsets[""]))
             model.ir_version = max(model.ir_version, FIRST_IR_WITH_FUNCTIONS)
         imported = {standard_domain(entry.domain) for entry in model.opset_import}
-        for domain in sorted({node.domain for node in self._graph.ops.values()} - imported - {""}):
-            model.opset_import.add(domain=domain, version=1)
+        for domain in sorted({node.domain for node in self._graph.ops.values()} - imported):
+            if domain or domain in opsets:
+                model.opset_import.add(domain=domain, version=opsets.get(domain, 1))
 
-    @property
+    def _drop_spent_functions(self, model: onnx.ModelProto) -> None:
+        """Those whose last call went. One that was never called stays, unless it would now mean something else."""
+        functions = self._source.functions
+        called = functions.reached_from(model.graph.node)
+        is_converted = self._graph.opsets.get("") != self._original_opset
+        spent = functions.reached_from(self._source.model.graph.node).keys() - called.keys()
+        idle = [each for each in model.functions if key_of(each) not in spent and key_of(each) not in called]
+        kept = set(called)
+        for function in () if is_converted else idle:
+            kept |= {key_of(function), *functions.reached_from(function.node)}
+        for index in reversed(range(len(model.functions))):
+            if key_of(model.functions[index]) not in kept:
+                del model.functions[index]
+
+    @cached_property
     def _original_opset(self) -> int | None:
-        return next((e.version for e in self._source.model.opset_import if not standard_domain(e.domain)), None)
+        return imported_opsets(self._source.model).get("")
 
     def write_scope(self, scope: Scope, message: onnx.GraphProto) -> None:
         source: onnx.GraphProto = scope.source

@@ -18,7 +18,7 @@ from explorer.ops.builder import Builder
 from explorer.ops.dialect import Dialect
 from explorer.ops.emptiness import maybe_zero
 from explorer.ops.layer import Layer
-from explorer.ops.onnx import axes, operands
+from explorer.ops.onnx import axes, calls, operands
 from explorer.ops.onnx.bodies import forget_unfounded_shapes
 from explorer.ops.onnx.evaluation import evaluate
 from explorer.ops.onnx.inference import Inference
@@ -94,17 +94,19 @@ class OnnxDialect(Dialect):
             if flaw := fault(node, schema):
                 raise Decline(f"{node} is malformed: at opset {self.opset}, {node.op_type} {flaw}.", blame=node)
             return
+        if node.kind == LOWERED_POOL_KIND:
+            return
+        if self.is_call(node):
+            raise Decline(f"{node} calls a function, whose ops passes see only after inline_function.", blame=node)
         if node.domain:
-            if node.kind != LOWERED_POOL_KIND:
-                raise Decline(f"{node} is a custom op of the domain {node.domain}, so it is left alone.", blame=node)
-        elif 0 < self.opset < OLDEST_OPSET:
+            raise Decline(f"{node} is a custom op of the domain {node.domain}, so it is left alone.", blame=node)
+        if 0 < self.opset < OLDEST_OPSET:
             reason = f"The model has opset {self.opset}, and passes know the ops from opset {OLDEST_OPSET} on."
             raise Decline(reason, blame=node, remedy=f"Load it with opset={OLDEST_OPSET}.")
-        elif self.opset > NEWEST_OPSET:
+        if self.opset > NEWEST_OPSET:
             reason = f"The model has opset {self.opset}, and the installed onnx package ends at {NEWEST_OPSET}."
             raise Decline(reason, blame=node, remedy="Upgrade onnx.")
-        else:
-            raise Decline(f"{node} is not an op of opset {self.opset} with these inputs and outputs.", blame=node)
+        raise Decline(f"{node} is not an op of opset {self.opset} with these inputs and outputs.", blame=node)
 
     def require_op(self, kind: str, dtype: np.dtype | None = None) -> None:
         op_type = SPELLED_WITH.get(kind, kind)
@@ -192,15 +194,17 @@ class OnnxDialect(Dialect):
         is_known = self._schema(node) or node.kind == LOWERED_POOL_KIND
         return bool(is_known) and all(self.is_pure(n) for body in node.bodies for n in body.nodes if n.is_op)
 
+    def is_call(self, node: Node) -> bool:
+        return calls.function_of(self.graph, node) is not None
+
+    def require_inlinable(self, call: Node) -> None:
+        calls.require_inlinable(self.graph, call)
+
+    def expand_call(self, out: Builder, call: Node) -> list[Value | None]:
+        return calls.expand(out.draft, call)
+
     def function_calls(self, node: Node) -> set[str] | None:
-        functions = {(each.domain, each.name): each for each in self.graph.source.model.functions}
-        called = [(node.domain, node.op_type)]
-        if called[0] not in functions:
-            return None
-        for key in called:
-            if key in functions:
-                called += {(inner.domain, inner.op_type) for inner in functions.pop(key).node}
-        return {op_type for domain, op_type in called if not domain}
+        return calls.standard_ops_behind(self.graph, node) if self.is_call(node) else None
 
     def is_random(self, node: Node) -> bool:
         if node.kind == "Dropout":

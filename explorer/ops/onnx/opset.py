@@ -6,12 +6,12 @@ from dataclasses import replace
 import onnx
 
 from explorer.errors import Decline, ExplorerError, ModelError
-from explorer.formats.onnx.reader import standard_domain
-from explorer.formats.onnx.references import nested_nodes
+from explorer.formats.onnx.functions import key_of
 from explorer.ir import ABSENT, CONSTANT, Graph, Node, Patch, Value, ValueType, in_order
 from explorer.ir.node import Lineage
 from explorer.ops.builder import Builder
 from explorer.ops.draft import without_trailing_gaps
+from explorer.ops.onnx.calls import function_of, require_inlinable, standard_ops_behind
 from explorer.ops.onnx.dialect import OnnxDialect
 from explorer.ops.onnx.schemas import NEWEST_OPSET, OLDEST_OPSET, defaults, find_schema, refused_type
 from explorer.ops.onnx.signature import fault
@@ -33,23 +33,42 @@ def convert_opset(graph: Graph, opset: int) -> tuple[Patch, str] | None:
         return None
     if current > NEWEST_OPSET:
         raise ModelError(f"The model has opset {current}, and the installed onnx package ends at {NEWEST_OPSET}.")
-    _require_unchanged_functions(graph, current, opset)
+    _require_convertible_calls(graph, opset)
     patch = _Conversion(graph, opset).patch()
     count = counted(sum(node.is_op for node in patch.removed), "node")
     return patch, f"Converted the model from opset {current} to {opset}, which respells {count}."
 
 
-def _require_unchanged_functions(graph: Graph, current: int, opset: int) -> None:
-    """The types inside a function are unknown, so its ops may only gain types and attributes."""
-    for function in graph.source.model.functions:
-        for kind in sorted({node.op_type for node in nested_nodes(function.node) if not standard_domain(node.domain)}):
+def unconvertible_call(graph: Graph, opset: int | None) -> tuple[Node, str] | None:
+    """A call that has to be inlined before the conversion, with the op in it that differs at `opset`.
+
+    The types inside a function are unknown, so its ops may only gain types and attributes.
+    """
+    if graph.format != "onnx" or not graph.source.model.functions or not isinstance(opset, int):
+        return None
+    current = graph.opsets.get("", opset)
+    calls = {key_of(node.source): node for node in graph.ops.values() if function_of(graph, node)}
+    for call in calls.values() if current != opset else ():
+        for kind in sorted(standard_ops_behind(graph, call)):
             old, new = (find_schema(kind, "", version) for version in (current, opset))
             is_same = old and new and old.since_version == new.since_version
             if not is_same and not (old and current < opset and _only_grows(kind, current, opset)):
-                raise ModelError(
-                    f"The model cannot be converted to opset {opset}: its function {function.name} uses "
-                    f"{kind}, which differs there. Inline its functions first, with onnx.inliner."
-                )
+                return call, kind
+    return None
+
+
+def _require_convertible_calls(graph: Graph, opset: int) -> None:
+    if found := unconvertible_call(graph, opset):
+        call, kind = found
+        cause = "That call has to be inlined first, by inline_function."
+        try:
+            require_inlinable(graph, call)
+        except Decline as decline:
+            cause = f"It cannot be inlined either. {decline.reason}"
+        raise ModelError(
+            f"The model cannot be converted to opset {opset}: the function of {call} uses {kind}, which differs "
+            f"there. {cause}"
+        )
 
 
 def _only_grows(kind: str, current: int, opset: int) -> bool:
