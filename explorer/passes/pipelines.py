@@ -6,12 +6,15 @@ from explorer.passes.affine.fuse_norm_mul import FuseNormMul
 from explorer.passes.affine.merge_affine import MergeAffine
 from explorer.passes.affine.merge_scales import MergeScales
 from explorer.passes.affine.merge_shifts import MergeShifts
+from explorer.passes.cleanup.cancel_quantizers import CancelQuantizers
 from explorer.passes.cleanup.merge_casts import MergeCasts
 from explorer.passes.cleanup.merge_clips import MergeClips
 from explorer.passes.cleanup.merge_duplicate_constants import MergeDuplicateConstants
 from explorer.passes.cleanup.merge_duplicate_ops import MergeDuplicateOps
 from explorer.passes.cleanup.remove_dead_nodes import RemoveDeadNodes
 from explorer.passes.cleanup.remove_dropout import RemoveDropout
+from explorer.passes.cleanup.remove_empty_parts import RemoveEmptyParts
+from explorer.passes.cleanup.remove_full_scatter import RemoveFullScatter
 from explorer.passes.cleanup.remove_identity import RemoveIdentity
 from explorer.passes.cleanup.remove_neutral import RemoveNeutral
 from explorer.passes.cleanup.remove_no_op import RemoveNoOp
@@ -24,6 +27,7 @@ from explorer.passes.folding.fold_shapes import FoldShapes
 from explorer.passes.folding.inline_function import InlineFunction
 from explorer.passes.folding.inline_if import InlineIf
 from explorer.passes.folding.resolve_cast_like import ResolveCastLike
+from explorer.passes.folding.resolve_split_sequence import ResolveSplitSequence
 from explorer.passes.folding.reuse_shapes import ReuseShapes
 from explorer.passes.fusion.fuse_add_conv import FuseAddConv
 from explorer.passes.fusion.fuse_batch_norm_conv import FuseBatchNormConv
@@ -55,6 +59,7 @@ from explorer.passes.recognition.fuse_gelu import FuseGelu
 from explorer.passes.recognition.fuse_hard_sigmoid import FuseHardSigmoid
 from explorer.passes.recognition.fuse_hard_swish import FuseHardSwish
 from explorer.passes.recognition.fuse_layer_norm import FuseLayerNorm
+from explorer.passes.recognition.fuse_min_max import FuseMinMax
 from explorer.rewrite import Pass
 
 SIMPLIFY: tuple[type[Pass], ...] = (
@@ -68,14 +73,19 @@ SIMPLIFY: tuple[type[Pass], ...] = (
     FoldConstants,
     FoldShapes,
     InlineIf,
+    ResolveSplitSequence,
     FoldReshapeTarget,
     FoldExpandTarget,
+    RemoveEmptyParts,
+    RemoveFullScatter,
     RemoveNoOp,
     RemoveNeutral,
     MergeCasts,
+    CancelQuantizers,
     MergeDuplicateOps,
     ReuseShapes,
     # Recognise formulas before a fusion takes one of their constants.
+    FuseMinMax,
     FuseHardSwish,
     FuseHardSigmoid,
     FuseGelu,

@@ -171,7 +171,6 @@ DECLINES = [
     ("fuse_pad", "pads with 1", lambda g: conv(g, padded(g, fill=1.0))),
     ("fuse_pad", "crops", lambda g: conv(g, padded(g, (0, 0, -1, 0, 0, 0, 1, 0)))),
     ("fuse_pad", "pads axis 0", lambda g: conv(g, padded(g, (1, 0, 0, 0, 0, 0, 0, 0)))),
-    ("fuse_pad", "auto_pad", lambda g: conv(g, padded(g), auto_pad="SAME_UPPER")),
     (
         "fuse_pad",
         "at run time",

@@ -135,7 +135,6 @@ DECLINES = [
     ("remove_neutral", "may widen", lambda g, x: g.Mul(x, np.ones((2, 1, 1, 1), np.float32))),
     ("merge_casts", "may round", lambda g, x: g.Cast(g.Cast(x, to=10), to=1)),
     ("merge_casts", "plain numbers", lambda g, x: g.Cast(g.Cast(x, to=8), to=1)),
-    ("merge_clips", "neither range", lambda g, x: g.Relu(g.Clip(x, -1.0, 1.0))),
     ("merge_duplicate_ops", "own random numbers", lambda g, x: g.Sub(g.RandomNormalLike(x), g.RandomNormalLike(x))),
     (
         "merge_duplicate_ops",

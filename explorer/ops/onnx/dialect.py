@@ -11,7 +11,7 @@ import onnx
 from explorer.errors import Decline, unknown_name
 from explorer.formats.onnx.lowered import LOWERED_POOL_KIND
 from explorer.formats.onnx.tensors import TYPE_CODES
-from explorer.ir import ABSENT, INPUT, Graph, Node, Value, ValueType
+from explorer.ir import ABSENT, INPUT, Graph, Node, Patch, Value, ValueType
 from explorer.ops import families
 from explorer.ops.axes import Permuted
 from explorer.ops.builder import Builder
@@ -30,6 +30,8 @@ from explorer.ops.onnx.subgraph_runtime import OnnxRuntime
 from explorer.ops.permutations import Permutation
 from explorer.ops.shapes import FIX_INPUT_SHAPES
 from explorer.ops.windows import Padding
+
+_FIRST_OPSET_WITH_WIDE_CLIP = 12
 
 
 @cache
@@ -161,9 +163,8 @@ class OnnxDialect(Dialect):
 
     def padded_attributes(self, node: Node, data: Value, padding: Padding) -> Mapping[str, Any]:
         attributes, amounts = node.attributes, (*padding.before[2:], *padding.after[2:])
-        if attributes.get("auto_pad", "").startswith("SAME"):
-            raise Decline(f"{node} has auto_pad={attributes['auto_pad']}, so it cannot be given amounts.", blame=node)
-        own = attributes.get("pads", (0,) * len(amounts))
+        is_same = attributes.get("auto_pad", "").startswith("SAME")
+        own = operands.same_amounts(node) if is_same else attributes.get("pads", (0,) * len(amounts))
         total = tuple(a + b for a, b in zip(own, amounts, strict=True))
         if node.kind not in families.POOLS:
             return {"pads": total, "auto_pad": None}
@@ -194,6 +195,17 @@ class OnnxDialect(Dialect):
         is_known = self._schema(node) or node.kind == LOWERED_POOL_KIND
         return bool(is_known) and all(self.is_pure(n) for body in node.bodies for n in body.nodes if n.is_op)
 
+    def require_runnable(self, patch: Patch) -> None:
+        if (
+            self.opset < _FIRST_OPSET_WITH_WIDE_CLIP
+            and _has_wide_clip(patch.added)
+            and not _has_wide_clip(patch.removed)
+        ):
+            raise Decline(
+                f"onnxruntime clips float64 only from opset {_FIRST_OPSET_WITH_WIDE_CLIP} on.",
+                remedy=f"Load it with opset={_FIRST_OPSET_WITH_WIDE_CLIP}.",
+            )
+
     def is_call(self, node: Node) -> bool:
         return calls.function_of(self.graph, node) is not None
 
@@ -208,9 +220,15 @@ class OnnxDialect(Dialect):
 
     def is_random(self, node: Node) -> bool:
         if node.kind == "Dropout":
-            training = node.input(2)
-            return training is not None and (not training.is_constant or bool(training.array.any()))
+            ratio, training = node.input(1), node.input(2)
+            return training is not None and not any(
+                v and v.is_constant and not v.array.any() for v in (ratio, training)
+            )
         return super().is_random(node)
+
+
+def _has_wide_clip(nodes: Sequence[Node]) -> bool:
+    return any(node.kind == "Clip" and node.output.dtype == np.float64 for node in nodes)
 
 
 def _require_filled(pool: Node, data: Value, padding: Padding) -> None:

@@ -1,12 +1,14 @@
 """The padding and the windows of ONNX's ops, read the same way at every opset."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from explorer.errors import Decline
 from explorer.ir import Node
 from explorer.ops.operands import integers, number
+from explorer.ops.shapes import FIX_INPUT_SHAPES
 from explorer.ops.windows import Padding, Slide
 
 
@@ -38,6 +40,26 @@ def slides(node: Node, sizes: Sequence[int]) -> list[Slide]:
             slide = slide.same()
         result.append(slide._replace(before=slide.after, after=slide.before) if auto_pad == "SAME_LOWER" else slide)
     return result
+
+
+def same_amounts(node: Node) -> tuple[int, ...]:
+    """What a convolution or a pool with a SAME `auto_pad` adds to its input, in the form of `pads`."""
+    data, attributes = node.inputs[0], node.attributes
+    weight = node.input(1)
+    window = attributes.get("kernel_shape") or ((weight and weight.type.static_shape) or ())[2:]
+    if not window:
+        raise Decline(f"{node} has auto_pad={attributes['auto_pad']}, and its window is unknown.", blame=node)
+    sizes = []
+    for axis, stride in enumerate(attributes.get("strides", (1,) * len(window)), 2):
+        size = data.shape[axis] if data.shape else None
+        if not isinstance(size, int) and stride > 1:
+            reason = f"With auto_pad and a stride of {stride}, what {node} pads depends on a length of {data}."
+            raise Decline(reason, blame=node, remedy=FIX_INPUT_SHAPES)
+        sizes.append(size if isinstance(size, int) else 1)  # With a stride of 1, any length gives the same.
+    found = slides(replace(node, attributes={**attributes, "kernel_shape": window}), sizes)
+    if any(slide.overhang < -1 for slide in found):
+        raise Decline(f"{node} has auto_pad and a stride longer than its window, where runtimes differ.", blame=node)
+    return (*(slide.before for slide in found), *(slide.after for slide in found))
 
 
 def adjoint_flags(node: Node) -> tuple[bool, bool]:

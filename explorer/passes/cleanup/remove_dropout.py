@@ -2,14 +2,14 @@ from explorer.rewrite import Builder, Decline, Match, Pass, Sketch, Value, check
 
 
 class RemoveDropout(Pass):
-    """At inference, Dropout drops nothing.
+    """At inference, or with a ratio of 0, Dropout drops nothing.
 
     Dropout(x, training_mode=false) = x
     """
 
     pattern = op.Dropout("x")
 
-    @check("It is in inference mode")
+    @check("It is in inference mode, or its ratio is 0")
     def is_inference(self, m: Match) -> None:
         if m.dialect.is_random(m.root):
             mode = m.root.inputs[2]
@@ -28,7 +28,9 @@ class RemoveDropout(Pass):
         return m.x
 
     def describe(self, m: Match) -> str:
-        return f"{m.root} does nothing at inference."
+        ratio = m.root.input(1)
+        has_zero_ratio = ratio and ratio.is_constant and not ratio.array.any()
+        return f"{m.root} does nothing {'with a ratio of 0' if has_zero_ratio else 'at inference'}."
 
     def example(self, g: Sketch) -> str:
         return g.Sigmoid(g.Dropout(g.Relu(g.input(2, 3))))

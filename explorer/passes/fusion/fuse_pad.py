@@ -31,7 +31,8 @@ class FusePad(Pass):
 
         Conv(Pad(x, p), pads=q) = Conv(x, pads=p + q)
 
-    Convolutions and averages pad with zeros. A max pool ignores its padding, as if it were −∞.
+    Convolutions and averages pad with zeros. A max pool ignores its padding, as if it were −∞. What a SAME
+    `auto_pad` adds is worked out, and becomes q.
     """
 
     pattern = op(families.CONVOLUTIONS | families.POOLS, op.Pad("x", name="pad"))
