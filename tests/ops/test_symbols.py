@@ -89,7 +89,7 @@ def test_a_length_that_holds_a_number_is_never_zero():
 
 CACHE = """(float[P,4] past, float[S,4] new) => (float[] y)
     <int64[1] zero = {0}, int64[1] four = {4}, int64[1] far = {9223372036854775807}, int64[1] back = {-1},
-     int64[2] twice = {2,1}>
+     int64[4] pads = {1,0,1,0}, int64[2] twice = {2,1}>
     { all = Concat<axis=0>(past, new) p = Shape<end=1>(past) s = Shape<end=1>(new) n = Shape<end=1>(all) %s }"""
 
 
@@ -103,6 +103,7 @@ CACHE = """(float[P,4] past, float[S,4] new) => (float[] y)
         ("y = Slice(all, p, n, zero)", "new"),
         ("y = Slice(all, zero, p, zero)", "past"),
         ("t = Transpose(all) u = Transpose(t) y = Slice(u, s, far, zero)", "past"),
+        ("w = Pad(new, pads) v = Slice(w, zero, back, zero) y = Slice(v, zero, back, zero)", "new"),
         ("t = Tile(new, twice) y = Slice(t, s, far, zero)", "new"),
     ],
 )

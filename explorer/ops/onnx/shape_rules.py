@@ -145,10 +145,7 @@ def _pad(node: Node) -> ValueType:
         return ValueType(data.dtype, data.shape and (ANY_LENGTH,) * len(data.shape))
     shape, half = list(data.shape), len(amounts) // 2
     for axis, before, after in zip(axes or range(len(shape)), amounts[:half], amounts[half:], strict=True):
-        if all(isinstance(each, int) for each in (shape[axis], before, after)):
-            shape[axis] += before + after
-        elif (before, after) != (0, 0):
-            shape[axis] = ANY_LENGTH
+        shape[axis] = ANY_LENGTH if before is None or after is None else sum_of(shape[axis], before, after)
     return ValueType(data.dtype, tuple(map(as_length, shape)))
 
 
