@@ -43,7 +43,7 @@ def load(
     *,
     opset: int | None = None,
     freeze_inputs: bool = False,
-    input_shapes: Mapping[str, Sequence[int]] | None = None,
+    input_shapes: Mapping[str, Sequence[int | str | None]] | None = None,
     fold_limit: int = DEFAULT_FOLD_LIMIT,
     recipe: str | os.PathLike[str] | Recipe | None = None,
 ) -> Explorer:
@@ -51,7 +51,8 @@ def load(
 
     `passes` is a pipeline ("simplify" or "lower"), or a list of pipelines, pass names and Pass classes.
     `opset` converts the model first, `freeze_inputs` makes constants of inputs that have a default, and
-    `input_shapes` fixes the shapes of inputs by name; each is a step that can be undone.
+    `input_shapes` narrows the shapes of inputs, as in {"ids": [1, "seq"]}, where equal names are equal lengths
+    and None leaves a length open. Each of the three is a step that can be undone.
     `fold_limit` is the number of bytes by which one step may grow the model.
     `recipe` is a file from `save_recipe`. Other options go before its own, and `passes` adds to its pipeline.
     """

@@ -34,7 +34,11 @@ Opset = Annotated[int | None, typer.Option(metavar="N", help="Convert an ONNX mo
 FreezeInputs = Annotated[bool, typer.Option("--freeze-inputs", help="Make constants of inputs that have a default.")]
 InputShapes = Annotated[
     list[str] | None,
-    typer.Option("--input-shape", metavar="NAME=1,3,224,224", help="Fix the shape of an input. Can be repeated."),
+    typer.Option(
+        "--input-shape",
+        metavar="NAME=1,3,224,224",
+        help="Fix the shape of an input. A length may be a name, as in ids=1,seq, or ?. Can be repeated.",
+    ),
 ]
 FoldLimit = Annotated[
     str | None,
@@ -116,12 +120,17 @@ def broken_passes() -> Iterator[list[warnings.WarningMessage]]:
             terminal.complain("Warning", str(each.message))
 
 
-def _input_shape(text: str) -> tuple[str, list[int]]:
-    name, _, lengths = text.rpartition("=")
-    found = re.fullmatch(r"[\[(]?\s*(\d{1,18}(\s*[,x×]\s*\d{1,18})*)?\s*[\])]?", lengths.strip())
-    if not name or not found:
-        raise ExplorerError(f"--input-shape takes a name and whole numbers, as in x=1,3,224,224, and not {text!r}.")
-    return name, [int(length) for length in re.findall(r"\d+", lengths)]
+def _input_shape(text: str) -> tuple[str, list[int | str | None]]:
+    name, _, shape = text.rpartition("=")
+    shape = shape.strip(" []()")
+    has_names = re.search(r"[^\W\dx]", shape)  # Without any, an x parts the lengths too, as in 1x3x224x224.
+    words = [word.strip(" '\"") for word in re.split("[,×]" if has_names else "[,×x]", shape)] if shape else []
+    if not name or not all(re.fullmatch(r"\d{1,18}|-1|\?|[^\W\d][\w.+]*", word) for word in words):
+        raise ExplorerError(
+            "--input-shape takes an input's name and, for each axis, a whole number, a name or ?, as in "
+            f"x=1,3,224,224 or ids=1,seq, and not {text!r}."
+        )
+    return name, [None if word in ("?", "-1", "None") else int(word) if word.isdecimal() else word for word in words]
 
 
 def _size(text: str) -> int:

@@ -13,7 +13,7 @@ class Grid(NamedTuple):
 
     scale: np.ndarray
     zero_point: np.ndarray
-    layout: tuple[int, ...]
+    layout: np.ndarray
 
 
 def grid_of(quantizer: Node, stored: Value) -> Grid:
@@ -28,7 +28,6 @@ def grid_of(quantizer: Node, stored: Value) -> Grid:
         zero_point = operands[1].array if operands[1] else np.zeros(scale.shape, int)
         axis = quantizer.attributes.get("axis", 1)
     if scale.size == 1:
-        return Grid(scale.reshape(()), zero_point.squeeze(), ())
-    return Grid(
-        scale, zero_point, (axis % stored.rank if stored.rank else axis, quantizer.attributes.get("block_size", 0))
-    )
+        return Grid(scale.reshape(()), zero_point.squeeze(), np.array([]))
+    layout = [axis % stored.rank if stored.rank else axis, quantizer.attributes.get("block_size", 0)]
+    return Grid(scale, zero_point, np.array(layout))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, fields
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from explorer.errors import ExplorerError
 from explorer.ir import Graph, Patch
 from explorer.limits import DEFAULT_FOLD_LIMIT, MAX_FOLD_LIMIT
-from explorer.ops.onnx.graph_inputs import fix_input_shapes, freeze_inputs
+from explorer.ops.onnx.graph_inputs import InputShapes, fix_input_shapes, freeze_inputs
 from explorer.ops.onnx.opset import convert_opset, unconvertible_call
 from explorer.rewrite.change import Change
 
@@ -25,7 +25,7 @@ Plan = Callable[[Graph], tuple[Patch, str] | None]
 class Options:
     opset: int | None = None
     freeze_inputs: bool = False
-    input_shapes: Mapping[str, Sequence[int]] = field(default_factory=dict)
+    input_shapes: InputShapes = field(default_factory=dict)
     fold_limit: int = DEFAULT_FOLD_LIMIT
 
     def __post_init__(self) -> None:

@@ -133,7 +133,7 @@ class Timeline:
         if source is None:
             self.is_complete = True
             return None
-        step.is_by_pass = source is rewrites
+        step.is_by_pass = source in (inlinings, rewrites)
         self._record(step, changes)
         self._upcoming = upcoming
         return step

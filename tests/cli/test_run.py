@@ -96,6 +96,25 @@ def test_load_flags_take_effect(cli):
     assert [[dim.dim_value for dim in each.type.tensor_type.shape.dim] for each in result.graph.input] == [[2, 3]]
 
 
+@pytest.mark.parametrize(
+    ("written", "lengths"),
+    [
+        ("1,max_len", [1, "max_len"]),
+        ("[batch, 'seq']", ["batch", "seq"]),
+        ("2x?", [2, "m"]),
+        ("(-1, 5)", ["n", 5]),
+        ("None,5", ["n", 5]),
+        ("2 × 5", [2, 5]),
+    ],
+)
+def test_an_input_shape_may_have_names_and_gaps(cli, written, lengths):
+    g = Sketch()
+    onnx.save(g.model(g.Relu(g.input("n", "m"))), "open.onnx")
+    cli("run", "open.onnx", "--input-shape", f"x={written}", "--verify", "-o", "out.onnx")
+    dims = onnx.load("out.onnx").graph.input[0].type.tensor_type.shape.dim
+    assert [dim.dim_value or dim.dim_param for dim in dims] == lengths
+
+
 @pytest.mark.parametrize(("limit", "nodes"), [("1000", 2), ("16KiB", 1), ("0.5 MB", 1)])
 def test_the_fold_limit_is_a_size(cli, limit, nodes):
     g = Sketch()

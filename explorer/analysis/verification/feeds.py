@@ -5,6 +5,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +16,8 @@ from explorer.analysis.verification.seeding import MOST_ELEMENTS, seeded_array
 from explorer.errors import ExplorerError, unknown_name
 from explorer.formats.onnx.tensors import DTYPES, read_type
 from explorer.ir import Graph, Shape, Value, ValueType, is_float, shape_text
-from explorer.ir.types import dim_text
+from explorer.ir.types import ANY_LENGTH, dim_text
+from explorer.ops.onnx.graph_inputs import InputShapes
 from explorer.ops.runtime import Arrays
 from explorer.wording import first_line, listed, printable
 
@@ -75,7 +77,19 @@ def checked_feeds(graph: Graph, given: Mapping[str, Any]) -> Arrays:
             raise unknown_name("input", str(name), inputs, printable(f"The inputs are {listed(inputs) or 'none'}."))
     if missing := [repr(value) for name, value in inputs.items() if name not in given and is_required(value)]:
         raise ExplorerError(f"The model also needs {listed(missing, most=8)}. Give every input, or none.")
-    return {name: each if inputs[name].type.opaque else _checked(inputs[name], each) for name, each in given.items()}
+    feeds = {name: each if inputs[name].type.opaque else _checked(inputs[name], each) for name, each in given.items()}
+    _require_named_lengths(inputs, feeds)
+    return feeds
+
+
+def _require_named_lengths(inputs: Mapping[str, Value], feeds: Arrays) -> None:
+    """Only `input_shapes` gives two axes one symbol, and steps rely on it."""
+    seen: dict[str, tuple[str, int]] = {}
+    for name, array in feeds.items():
+        for dim, length in zip(inputs[name].shape or (), getattr(array, "shape", ()), strict=False):
+            if isinstance(dim, str) and (first := seen.setdefault(dim, (name, length)))[1] != length:
+                reason = f"The length {dim_text(dim)} is {first[1]} in {first[0]} and {length} in {name}."
+                raise ExplorerError(printable(f"{reason} The model was loaded with one name for both."))
 
 
 def _checked(value: Value, given: Any) -> np.ndarray:
@@ -97,7 +111,7 @@ def _checked(value: Value, given: Any) -> np.ndarray:
     return array
 
 
-def guessed_feeds(graph: Graph, shapes: Mapping[str, Sequence[int]], complaints: Sequence[str]) -> Iterator[Arrays]:
+def guessed_feeds(graph: Graph, shapes: InputShapes, complaints: Sequence[str]) -> Iterator[Arrays]:
     """Seeded inputs, the most telling first. An input with a default keeps it.
 
     The caller adds to `complaints` what the runtime says of each, since that often names the length it wants.
@@ -111,10 +125,9 @@ def guessed_feeds(graph: Graph, shapes: Mapping[str, Sequence[int]], complaints:
     decoders = list(_decoder_guesses(inputs))
     first = [*decoders, *texts] if any(_CACHE.search(value.name.lower()) for value in inputs) else [*texts, *decoders]
     for guess in itertools.chain(first, _guesses(complaints)):
-        labelled = _given_lengths(inputs, shapes)
-        sized = {v: tuple(shapes[v.name]) if v.name in shapes else _sized_input(v, guess, labelled) for v in inputs}
+        sized = _sized_inputs(inputs, shapes, guess)
         key = (*sized.values(), has_integers and guess.integer)
-        if any(chosen_size(v, shape) > _MOST_CHOSEN for v, shape in sized.items() if v.name not in shapes):
+        if any(chosen_size(_as_asked(v, shapes), shape) > _MOST_CHOSEN for v, shape in sized.items()):
             continue
         if key not in tried and len(tried) < _MOST_TRIES and sum(map(math.prod, sized.values())) <= MOST_ELEMENTS:
             tried.add(key)
@@ -149,9 +162,31 @@ def _is_cache(value: Value) -> bool:
     return is_float(value.dtype) and has_open_length and not _NO_CACHE.search(value.name.lower())
 
 
-def _given_lengths(inputs: Sequence[Value], shapes: Mapping[str, Sequence[int]]) -> dict[str, int]:
-    pairs = (zip(value.shape or (), shapes.get(value.name, ()), strict=False) for value in inputs)
-    return {dim_text(dim): length for each in pairs for dim, length in each if isinstance(dim, str)}
+def _as_asked(value: Value, shapes: InputShapes) -> Value:
+    """A stand-in for an input, with the numbers that `input_shapes` gives it."""
+    if value.name not in shapes:
+        return value
+    pairs = itertools.zip_longest(value.shape or (), shapes[value.name], fillvalue=ANY_LENGTH)
+    shape = tuple(int(asked) if isinstance(asked, Integral) and asked != -1 else dim for dim, asked in pairs)
+    return Value(value.name, value.type._replace(shape=shape))
+
+
+def _sized_inputs(inputs: Sequence[Value], shapes: InputShapes, guess: _Guess) -> dict[Value, tuple[int, ...]]:
+    """A number that is asked for also goes to the axes that the file names alike. A name keeps its first length."""
+    asked = {value: _as_asked(value, shapes) for value in inputs}
+    pairs = (pair for v in inputs for pair in zip(v.shape or (), asked[v].shape or (), strict=False))
+    labelled = {dim_text(old): new for old, new in pairs if isinstance(old, str) and isinstance(new, int)}
+    named: dict[str, int] = {}
+    sized = {}
+    for value in inputs:
+        lengths = list(_sized_input(asked[value], guess, labelled))
+        for axis, length in enumerate(shapes.get(value.name, ())):
+            if isinstance(length, str):
+                lengths[axis] = named.setdefault(length, lengths[axis])
+            elif length is not None and length != -1:
+                lengths[axis] = int(length)
+        sized[value] = tuple(lengths)
+    return sized
 
 
 def _sized_input(value: Value, guess: _Guess, labelled: dict[str, int]) -> tuple[int, ...]:

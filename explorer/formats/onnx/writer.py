@@ -16,6 +16,7 @@ from explorer.formats.onnx.lowered import FIRST_IR_WITH_FUNCTIONS, LOWERED_POOL,
 from explorer.formats.onnx.reader import FIRST_IR_WITH_DEFAULTS, OnnxSource, imported_opsets, standard_domain
 from explorer.formats.onnx.tensors import TYPE_CODES, fill_tensor, read_type
 from explorer.ir import CONSTANT, Graph, Node, Scope, Tensor, in_order
+from explorer.ir.types import dim_text
 from explorer.limits import MAX_MESSAGE_BYTES
 
 _SMALLEST_EXTERNAL_BYTES = 1024
@@ -127,9 +128,10 @@ class ModelWriter:
         declared = message.input.add()
         _copy_named(node.output.source, declared, node.output.name)
         if "shape" in node.attributes:
-            declared.type.CopyFrom(
-                helper.make_tensor_type_proto(declared.type.tensor_type.elem_type, node.output.shape)
-            )
+            lengths = [
+                dim if isinstance(dim, int) else dim_text(dim).strip("?") or None for dim in node.output.shape or ()
+            ]
+            declared.type.CopyFrom(helper.make_tensor_type_proto(declared.type.tensor_type.elem_type, lengths))
         if node.source is not None:
             _write_stored(node, message)
 
