@@ -1,6 +1,7 @@
 """Models and passes that try the view: awkward names, awkward tensors, and passes that misbehave."""
 
 import numpy as np
+import onnx
 
 import explorer
 from explorer import Const, Pass, Sketch, op
@@ -57,3 +58,23 @@ class SwapsOperands(Pass):
 
     def rewrite(self, m, out):
         return out.op("Mul", m.b, m.a)
+
+
+def needs_settings():
+    """Opset 12 and an open length. `first` and `second` can fuse as it is, and the hard swish needs opset 14."""
+    return onnx.parser.parse_model("""<ir_version: 8, opset_import: ["": 12]>
+    old (float[batch, 2, 4, 4] x) => (float[batch, 2, 4, 4] y)
+    <float[2, 2, 1, 1] w = {1, 2, 3, 4}, float[2, 1, 1] s = {2, 3},
+     float three = {3}, float zero = {0}, float six = {6}>
+    {
+        [first_conv] a = Conv(x, w)
+        [first] b = Mul(a, s)
+        r = Tanh(b)
+        [second_conv] c = Conv(r, w)
+        [second] d = Mul(c, s)
+        t = Tanh(d)
+        e = Add(t, three)
+        f = Clip(e, zero, six)
+        g = Mul(t, f)
+        y = Div(g, six)
+    }""")

@@ -1,6 +1,6 @@
 """What Python sends to the view, as JSON. `Html` is markup that `explorer.render` built, and any other string is text.
 
-A question is the signature of the method that answers it. `tests/lint_js.py` holds the JavaScript to both.
+A question is the signature of the method that answers it. `tests/javascript/lint.py` holds the JavaScript to both.
 """
 
 from typing import Any, NotRequired, TypedDict
@@ -19,11 +19,13 @@ Cells = TypedDict("Cells", {  # What a live view needs to read out a heatmap and
 TensorFigure = TypedDict("TensorFigure", {"html": Html, "cells": Cells | None})
 
 PassRow = TypedDict("PassRow", {
-    "name": str, "summary": str, "isOn": bool, "isConversion": bool, "steps": int, "colour": int | None})
+    "name": str, "summary": str, "isOn": bool, "isConversion": bool, "isSkipped": bool, "steps": int,
+    "colour": int | None})
 OutlineData = TypedDict("OutlineData", {
     "name": str, "format": str, "saveAs": str, "pipeline": str, "pipelines": list[str], "passes": list[PassRow],
     "runs": list[tuple[int, int]], "steps": int, "weighty": list[int], "nodes": int, "finalNodes": int,
-    "ops": list[OpRow], "version": int, "isFinal": bool, "halt": str, "omissions": NotRequired[list[str]]})
+    "ops": list[OpRow], "version": int, "isFinal": bool, "halt": str, "hasSettings": bool,
+    "omissions": NotRequired[list[str]]})
 
 TensorLabel = TypedDict("TensorLabel", {"name": str, "label": str})
 StepData = TypedDict("StepData", {  # One that is not drawn has its pass, its summary and an `absence`.
@@ -34,6 +36,12 @@ Frame = TypedDict("Frame", {  # What the view has already is left out.
     "position": int, "nodes": int, "step": StepData | None, "picture": Picture | None, "stamp": int, "version": int,
     "outline": OutlineData | None, "proof": Proof}, total=False)
 
+Field = TypedDict("Field", {  # An empty `text` stands for the default. A switch that is on has "True".
+    "key": str, "label": str, "text": str, "default": str, "note": str, "section": str, "isSwitch": NotRequired[bool]})
+Settings = TypedDict("Settings", {"fields": list[Field]})
+Configured = TypedDict("Configured", {"done": str, "lost": bool, "problem": str}, total=False)
+Remedy = TypedDict("Remedy", {"label": str, "key": str, "text": str})  # With no text, the user fills the field in.
+
 Member = TypedDict("Member", {"id": str, "label": str, "reason": str})
 Members = TypedDict("Members", {"count": int, "members": list[Member]})
 Declined = TypedDict("Declined", {"pass": str, "cause": str, "isBroken": bool, "count": int, "members": list[Member]})
@@ -41,7 +49,7 @@ Matches = TypedDict("Matches", {"ready": dict[str, Members], "declined": list[De
 VerdictRow = TypedDict("VerdictRow", {"id": str, "pass": str, "status": str, "reason": str})
 VerdictData = TypedDict("VerdictData", {
     "id": str, "pass": str, "summary": str, "place": str, "outcome": str, "picture": Picture, "card": Html,
-    "canApply": bool, "canSkip": bool})
+    "canApply": bool, "canSkip": bool, "remedy": Remedy | None})
 
 ScopeData = TypedDict("ScopeData", {"id": str, "name": str, "owner": str | None})
 Port = TypedDict("Port", {"name": str, "type": str, "isConstant": bool, "ends": list[NamedOp], "more": int})

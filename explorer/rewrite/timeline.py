@@ -155,6 +155,18 @@ class Timeline:
             del self.steps[length:]
             self._upcoming, self._history, self.is_complete = None, History(), False
 
+    def restart(self, passes: Sequence[Pass], options: Options) -> None:
+        """As if loaded afresh, with no step and no decision. Options that cannot be met change nothing."""
+        with self.visiting(None):
+            conversions = Conversions(self.graph, options)
+        self.cut(0)
+        self.options, self._sources[0], self.skipped = options, conversions, set()
+        self.kept.clear()
+        known, self._judges = self._judges, {}
+        for definition in known:  # A decision may name a user's pass that is not in the pipeline.
+            self.judge(definition)
+        self.judges = [self.judge(each) for each in passes]
+
     def _record(self, step: Step, changes: Iterable[Change]) -> None:
         for change in changes:
             with uninterrupted():

@@ -22,10 +22,11 @@ def answers(method: Method) -> Method:
 
 
 def reply(message: dict[str, Any], *answerers: object) -> Envelope:
-    """The first of `answerers` that knows the question is given those of its fields that it names."""
+    """The first of `answerers`, or of their `panels`, that knows the question gets the fields that it names."""
     outcome: Envelope = {"viewer": message.get("viewer"), "id": message.get("id")}
     fields = {re.sub("[A-Z]", lambda found: f"_{found[0].lower()}", key): value for key, value in message.items()}
-    methods = (getattr(each, str(message.get("ask")), None) for each in answerers)
+    everyone = (one for each in answerers for one in (each, *getattr(each, "panels", ())))
+    methods = (getattr(each, str(message.get("ask")), None) for each in everyone)
     method = next((each for each in methods if hasattr(each, "answers")), None)
     with (
         collector_paused(),

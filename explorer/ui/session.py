@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
-from functools import cached_property, partial
+from functools import partial
 
 from explorer.analysis.verification import StepChecker
 from explorer.analysis.why import with_outlook
@@ -19,11 +19,13 @@ from explorer.render.numbers import tensor_figure
 from explorer.render.view import graphs, nodes, stage
 from explorer.render.view.matches import marks_of, matches_data, verdict_rows
 from explorer.render.view.outline import Outline, file_stem
+from explorer.rewrite.options import Options
 from explorer.rewrite.step import Step
 from explorer.rewrite.verdict import Verdict
 from explorer.ui.background import Background
 from explorer.ui.place import keeping_place
 from explorer.ui.replies import answers, explained
+from explorer.ui.settings import SettingsPanel
 
 _SLICE_SECONDS = 0.025
 _AWAITED_SLICE_SECONDS = 0.525
@@ -59,12 +61,15 @@ class ViewSession:
         self._pins: dict[int, Step | None] = {}
         self._marks: tuple[int, dict[str, str]] = (0, {})
         self._figures, self._proofs = Background[TensorFigure](), Background[Proof]()
+        self._checker: tuple[Options, StepChecker] | None = None
+        self.panels = [SettingsPanel(explorer)]
+        """They answer the questions of one part of the view each."""
 
     @property
     def stamp(self) -> int:
         """Stands for everything that a view shows, so that it can tell when to ask again."""
         timeline = self._timeline
-        return self._stamps.of(timeline.state, timeline.rules)
+        return self._stamps.of(timeline.state, timeline.rules, timeline.options)
 
     @answers
     def frame(self, to: int | None = None, rings: int = 1, known: int | None = None, has_step: bool = False) -> Frame:
@@ -213,6 +218,8 @@ class ViewSession:
         if isinstance(subject, Step):
             self._work(0)
             self.explorer.goto(min(subject.number, len(self._timeline.steps)))
+        if isinstance(subject, Step) and not subject.is_by_pass:
+            return f"Skipped {subject.pass_name}. To take it after all, see Passes."
         return f"Skipped that match of {subject.pass_name}. To take it after all, apply it from Declined."
 
     @answers
@@ -232,9 +239,13 @@ class ViewSession:
         self.explorer.passes = name
         self._outline.recolour()
 
-    @cached_property
+    @property
     def checker(self) -> StepChecker:
-        return StepChecker(self._timeline)
+        """Its inputs follow the options, which the settings panel may change."""
+        options = self._timeline.options
+        if self._checker is None or self._checker[0] is not options:
+            self._checker = options, StepChecker(self._timeline)
+        return self._checker[1]
 
     def register(self, verdict: Verdict) -> str:
         """An id holds while the stamp does."""
@@ -264,7 +275,7 @@ class ViewSession:
     @property
     def _plan(self) -> int:
         timeline = self._timeline
-        return self._plans.of(timeline.steps[-1:], timeline.rules)
+        return self._plans.of(timeline.steps[-1:], timeline.rules, timeline.options)
 
     @property
     def _halted(self) -> str:

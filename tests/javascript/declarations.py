@@ -5,6 +5,7 @@ import re
 from types import NoneType, UnionType
 from typing import Any, Union, get_args, get_origin, get_type_hints, is_typeddict
 
+import explorer
 from explorer.render import messages
 from explorer.render.markup import Html
 from explorer.ui.browser_tab import BrowserTab
@@ -26,7 +27,7 @@ def declarations():
     # Where two answer the same question, the later one has the fuller signature.
     methods = {
         name: method
-        for answerer in (BrowserTab, ExplorerWidget, ViewSession)
+        for answerer in (BrowserTab, ExplorerWidget, *_panels(), ViewSession)
         for name, method in vars(answerer).items()
         if hasattr(method, "answers")
     }
@@ -34,6 +35,10 @@ def declarations():
     questions = (f"{name}: {{ {' '.join(_parameters(method))} }};" for name, method in methods.items())
     answers = (f"{name}: {_spelled(get_type_hints(method)['return'])};" for name, method in methods.items())
     return "\n".join([*lines, _interface("Questions", questions), _interface("Answers", answers)])
+
+
+def _panels():
+    return map(type, ViewSession(explorer.load(explorer.example("mobile_block"))).panels)
 
 
 def _interface(name, members):

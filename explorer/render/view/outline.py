@@ -49,7 +49,8 @@ class Outline:
         known, in_use = self.known_passes(), [judge.definition for judge in timeline.judges]
         runs = [(name, sum(1 for _ in steps)) for name, steps in groupby(step.pass_name for step in self._steps)]
         counts = Counter(step.pass_name for step in self._steps)
-        places = {name: place for place, name in enumerate(dict.fromkeys([*known, *self._colours]))}
+        skipped = sorted(name for name, node in timeline.skipped if not node)
+        places = {name: place for place, name in enumerate(dict.fromkeys([*known, *self._colours, *skipped]))}
         named = (name for name, members in PIPELINES.items() if list(members) == [type(each) for each in in_use])
         return {
             "name": graph.name,
@@ -63,6 +64,7 @@ class Outline:
                     "summary": known[name].summary if name in known else "",
                     "isOn": name not in known or known[name] in in_use,
                     "isConversion": name not in known,
+                    "isSkipped": name in skipped,
                     "steps": counts[name],
                     "colour": self._colours.get(name),
                 }
@@ -77,6 +79,7 @@ class Outline:
             "version": version,
             "isFinal": is_final,
             "halt": halt,
+            "hasSettings": not getattr(timeline, "counterpart", None),
         }
 
     def _catch_up(self) -> None:

@@ -11,6 +11,7 @@ from explorer.render.diagram.diagram import overlaid
 from explorer.render.diagram.neighbours import Neighbours, is_stored, key_of
 from explorer.render.diagram.scene_builder import Mark, SceneBuilder
 from explorer.render.messages import Exported, Frame, Picture, Proof, StepData, VerdictData
+from explorer.render.view.remedies import remedy_of
 from explorer.rewrite.change import TensorDiff
 from explorer.rewrite.step import Step
 from explorer.rewrite.timeline import Timeline
@@ -108,6 +109,7 @@ def verdict_data(identity: str, verdict: Verdict, rings: int) -> VerdictData:
         "card": findings(verdict),
         "canApply": verdict.status == "ready" or (is_vetoed and len(verdict.failed) == 1),
         "canSkip": verdict.status == "ready",
+        "remedy": remedy_of(verdict),
     }
 
 

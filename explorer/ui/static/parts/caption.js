@@ -2,6 +2,7 @@
 import { download, fill, fromBase64, h } from "../core/dom.js";
 import { deliberate } from "../core/once.js";
 import { showDialog } from "./dialog.js";
+import { remedyButton } from "./settings.js";
 import { shownVerdict } from "./stage.js";
 import { colourOf } from "./timeline.js";
 
@@ -61,9 +62,10 @@ function skipButton(view, which) {
   );
 }
 
-function verdictChoices(view, /** @type {VerdictData} */ { id, canApply, canSkip }) {
+function verdictChoices(view, /** @type {VerdictData} */ { id, canApply, canSkip, remedy }) {
   const apply = deliberate(() => view.command({ ask: "apply", which: id }));
   return [
+    remedyButton(view, remedy),
     view.isLive && canApply && h("button.primary", { onclick: apply }, "Apply now"),
     view.isLive && canSkip && skipButton(view, id),
     h("button", { onclick: () => view.set({ verdict: null }), title: "Escape" }, "Back to the step"),

@@ -2,10 +2,12 @@
 import { fill, h, number } from "../core/dom.js";
 import { icon, iconButton } from "../core/icons.js";
 import * as moves from "../core/moves.js";
+import { deliberate } from "../core/once.js";
 import { showKeys } from "./keys.js";
 import { playButton } from "./player.js";
 import { showOmissions } from "./omissions.js";
 import { modelDownloader, saveModel } from "./saving.js";
+import { showSettings } from "./settings.js";
 
 export function header(view) {
   return h("header", h("div.identity", title(view), pipelines(view)), transport(view), actions(view));
@@ -83,9 +85,15 @@ function actions(view) {
     ],
     report: () => labelled("What is left out", "About this report", () => showOmissions(view)),
   };
+  const settings = iconButton("settings", "Settings", deliberate(() => showSettings(view)));
+  view.watch(
+    () => [view.outline?.hasSettings],
+    () => (settings.hidden = !view.isLive || !view.outline?.hasSettings),
+  );
   return h(
     "div.actions",
     own[view.kind](),
+    settings,
     document.fullscreenEnabled && iconButton("expand", "Full screen", fullScreen),
     iconButton("help", "Keys", () => showKeys(view), "?"),
   );

@@ -32,7 +32,7 @@ export function passList(view) {
       const row = (pass) => passRow(view, pass, done.get(pass) ?? 0);
       const busy = passes.filter((pass) => pass.colour != null).sort((a, b) => a.colour - b.colour);
       const declining = new Set(data.matches?.declined.map((group) => group.pass));
-      busy.push(...passes.filter((pass) => pass.colour == null && declining.has(pass.name)));
+      busy.push(...passes.filter((pass) => pass.colour == null && (pass.isSkipped || declining.has(pass.name))));
       const others = passes.filter((pass) => !busy.includes(pass));
       clear.hidden = !state.filter;
       fill(
@@ -111,6 +111,7 @@ function passRow(view, pass, done) {
         `${number(declined.reduce((sum, group) => sum + group.count, 0))} declined`,
       ),
     view.isLive && !pass.isOn && pass.steps > 0 && leftovers(view, pass),
+    view.isLive && pass.isSkipped && view.outline.hasSettings && skippedConversion(view, pass),
     isChosen && readyMatches(view, pass),
   );
 }
@@ -122,6 +123,11 @@ function leftovers(view, { name, steps }) {
     `Off from here on. ${steps === 1 ? "Its earlier step stays" : `Its ${number(steps)} earlier steps stay`}. `,
     h("button.link", { onclick, "data-key": `drop ${name}` }, steps === 1 ? "Drop it" : "Drop them"),
   );
+}
+
+function skippedConversion(view, { name }) {
+  const onclick = deliberate(() => view.command({ ask: "retake", name }));
+  return h("p.aside", "Skipped. ", h("button.link", { onclick, "data-key": `retake ${name}` }, "Take it again"));
 }
 
 function readyMatches(view, pass) {

@@ -1,0 +1,19 @@
+"""The remedies that the view can carry out: those that name an option of `load`."""
+
+import re
+
+from explorer.render.messages import Remedy
+from explorer.rewrite.verdict import Verdict
+
+_LOAD_WITH = re.compile(r"\b[Ll]oad (?:it|the model) with (opset|fold_limit|freeze_inputs|input_shapes)=(\w*)")
+
+
+def remedy_of(verdict: Verdict) -> Remedy | None:
+    """It is read from the sentence, so a user's own pass gets the button too."""
+    found = next(filter(None, (_LOAD_WITH.search(check.remedy) for check in verdict.failed)), None)
+    if found is None:
+        return None
+    key, text = found.groups()
+    if key == "input_shapes":
+        return {"label": "Set the input shapes…", "key": key, "text": ""}
+    return {"label": f"Load it with {key}={text}", "key": key, "text": text}
