@@ -1,6 +1,8 @@
 """Rewrite Explorer: step through the rewrites of a neural-network graph, and see why each was or was not made."""
 
+from explorer.analysis.cost import Cost
 from explorer.analysis.quantization import harm as quantization_harm
+from explorer.analysis.timing import Profile
 from explorer.analysis.verification import Comparison, Verification
 from explorer.api import Explorer, load
 from explorer.errors import BrokenPassWarning, ExplorerError, ModelError
@@ -17,6 +19,7 @@ __all__ = [
     "Check",
     "Comparison",
     "Const",
+    "Cost",
     "Decline",
     "Explorer",
     "ExplorerError",
@@ -25,6 +28,7 @@ __all__ = [
     "ModelError",
     "Node",
     "Pass",
+    "Profile",
     "Sketch",
     "Step",
     "TensorDiff",

@@ -11,7 +11,10 @@ from pathlib import Path
 from types import UnionType
 
 from explorer import formats
+from explorer.analysis.cost import Cost, meter_of
+from explorer.analysis.timing import Profile, profile
 from explorer.analysis.verification import Verification, verify
+from explorer.analysis.verification.feeds import checked_feeds
 from explorer.analysis.why import explain, with_outlook
 from explorer.display import Listing, Live
 from explorer.errors import ExplorerError
@@ -19,6 +22,7 @@ from explorer.formats.dispatch import Source
 from explorer.formats.input_files import Inputs, read_inputs
 from explorer.ir import Node, Value, in_order
 from explorer.limits import DEFAULT_FOLD_LIMIT
+from explorer.ops.runtime import Arrays
 from explorer.passes import PassChoice, Passes, get_pass, pipeline
 from explorer.process import collector_paused
 from explorer.progress import progress
@@ -225,15 +229,35 @@ class Explorer(Live):
         """
         return verify(self.timeline, None if inputs is None else read_inputs(inputs, self.timeline.graph))
 
+    def cost(self, inputs: Inputs | None = None) -> Cost:
+        """Count the multiply-adds, parameters, bytes moved and peak activation memory of the graph at the cursor.
+
+        Open lengths are those of `inputs`, which is as for `verify`. Without it, some are assumed.
+        """
+        return meter_of(self.timeline, self._feeds(inputs)).cost(self.timeline.state)
+
+    def profile(self, inputs: Inputs | None = None) -> Profile:
+        """Time the model in its runtime: as loaded, at the cursor, and after each pass on the way there."""
+        return profile(self.timeline, self._feeds(inputs))
+
     def save(self, path: str | os.PathLike[str]) -> Path:
         """Write the graph at the cursor, in the model's own format. A failure leaves an old file as it was."""
         with collector_paused():
             return formats.write(self.timeline.graph, path)
 
-    def report(self, path: str | os.PathLike[str]) -> Path:
-        """Write one HTML file that steps through the whole run with no Python and no network. The cursor stays."""
+    def report(self, path: str | os.PathLike[str], inputs: Inputs | None = None) -> Path:
+        """Write one HTML file that steps through the whole run with no Python and no network. The cursor stays.
+
+        Steps are checked and costs are counted on `inputs`, which is as for `verify`. The file does not hold them.
+        """
         with collector_paused():
-            return import_module("explorer.ui.report_page").write_report(self, path)
+            return import_module("explorer.ui.report_page").write_report(self, path, self._feeds(inputs))
+
+    def _feeds(self, inputs: Inputs | None) -> Arrays | None:
+        if inputs is None:
+            return None
+        with self.timeline.visiting(None) as graph:
+            return checked_feeds(graph, read_inputs(inputs, graph))
 
     def _require_own(self, thing: object, kinds: type | UnionType, usage: str) -> None:
         if not isinstance(thing, kinds) or not isinstance(thing, Step | Verdict):

@@ -36,7 +36,9 @@ Explorer.declined(self)
 Explorer.why(self, node)
 Explorer.verify(self, inputs=None)
 Explorer.save(self, path)
-Explorer.report(self, path)
+Explorer.report(self, path, inputs=None)
+Explorer.cost(self, inputs=None)
+Explorer.profile(self, inputs=None)
 Explorer.widget(self)
 Pass.rewrite(self, m, out)
 Pass.describe(self, m)
@@ -81,6 +83,8 @@ MEMBERS = {
     "Check": "name status seen remedy blocker widget",
     "Verification": "ok status summary step tensor steps outputs notes warnings widget",
     "Comparison": "subject status summary error tolerance tensor widget",
+    "Cost": "macs parameters bytes_moved peak_activation_bytes uncounted assumed_shapes steps widget",
+    "Profile": "before after noise status passes unoptimized runtime notes widget",
     "Value": "name dtype shape rank producer readers is_output is_constant array",
     "Node": "name op_type domain inputs outputs output attributes origins",
     "Pass": "name summary identity pattern example_opset accepts_quantized keeps_activation widget",
@@ -106,6 +110,7 @@ def results():
     step = next(step for step in ex.steps if step.pass_name == "fuse_conv_mul")
     verification, layer = ex.verify(), step.added[0]
     found = [ex, step, step.tensors[0], ex.declined()[0], step.checks[0], verification, verification.steps[0]]
+    found += [ex.cost(), explorer.load(explorer.example("mobile_block")).profile()]
     return {type(each).__name__: each for each in [*found, layer, layer.input(1)]} | {"Pass": ex.passes[0]}
 
 

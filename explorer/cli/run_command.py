@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
+from explorer.analysis.timing import Profile
 from explorer.analysis.verification import Verification
 from explorer.analysis.verification.feeds import checked_feeds
 from explorer.api import Explorer
@@ -18,6 +19,7 @@ from explorer.formats.input_files import input_files, read_inputs
 from explorer.formats.onnx.shared_data import data_files_of
 from explorer.formats.paths import output_path
 from explorer.ir import Graph
+from explorer.ops.runtime import Arrays
 from explorer.render import records
 from explorer.render.text import as_text
 from explorer.render.text.page import sections
@@ -45,9 +47,12 @@ def run(
         list[str] | None,
         typer.Option(
             metavar="[NAME=]PATH",
-            help="Verify on these inputs: an .npz, .npy or .pb file, or a test_data_set folder. Can be repeated.",
+            help="Inputs to verify and time on: an .npz, .npy or .pb file, or a test_data_set folder. Can be repeated.",
         ),
     ] = None,
+    profile: Annotated[
+        bool, typer.Option("--profile", help="Count the cost, and time the model before, after and by pass.")
+    ] = False,
     report: Annotated[
         str | None, typer.Option(metavar="X.html", help="Write a page that steps through it all.")
     ] = None,
@@ -75,19 +80,23 @@ def run(
         verification = ex.verify(feeds) if verify or inputs else None
         differs = verification is not None and verification.status == "differs"
         if page:
-            ex.report(page)
+            ex.report(page, feeds)
         saved = ex.save(target) if target and not differs else None
+        cost, timings = (ex.cost(feeds), _timed(ex, feeds)) if profile else (None, None)
     if as_json:
         record = {
             "model": model,
             **records.run_record(ex.timeline),
             "verification": None if verification is None else records.verification_record(verification),
+            "cost": cost and {"before": records.cost_record(cost.meter.original), "after": records.cost_record(cost)},
+            "profile": timings and records.profile_record(timings),
             "output": saved and str(saved),
             "report": page and str(page),
         }
         terminal.emit(records.as_json(record))
     else:
-        terminal.show(sections(_summary(ex, verification), _outcome(saved, page, is_dry=output is None)))
+        measured = (as_text(each, terminal.width()) for each in (cost, timings) if each)
+        terminal.show(sections(_summary(ex, verification), *measured, _outcome(saved, page, is_dry=output is None)))
     if differs:
         consequence = ", so no model was written" if output else ""
         terminal.complain("Error", f"Verification failed{consequence}.")
@@ -119,6 +128,15 @@ def _run_soundly(ex: Explorer, options: dict[str, Any]) -> None:
         if Path(each.filename) in own_files:
             raise ExplorerError(f"{os.path.relpath(each.filename)}:{each.lineno}: {each.message}")
         terminal.complain("Warning", str(each.message))
+
+
+def _timed(ex: Explorer, feeds: Arrays | None) -> Profile | None:
+    """A model that the runtime lacks an op for has been rewritten all the same."""
+    try:
+        return ex.profile(feeds)
+    except ExplorerError as error:
+        terminal.complain("Warning", f"Nothing was timed. {error}")
+        return None
 
 
 def _summary(ex: Explorer, verification: Verification | None) -> str:

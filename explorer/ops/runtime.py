@@ -1,4 +1,4 @@
-"""What a dialect's runtime does for verification."""
+"""What a dialect's runtime does for verification and for timing."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, Protocol
@@ -9,6 +9,9 @@ from explorer.ir import Graph, Value
 
 Arrays = Mapping[str, Any]
 """By the name of the value: an array, or a list or dict for an ONNX sequence or map."""
+
+Stopwatch = Callable[[int], float]
+"""Runs a model so many times on one thread, and gives the seconds that this took."""
 
 
 class RuntimeRefusal(Exception):
@@ -38,3 +41,7 @@ class Runtime(Protocol):
     @staticmethod
     def load_as_saved(graph: Graph) -> Callable[[Arrays], list[Any]]:
         """A function that runs the very model that `save` would write, in one piece as users run it."""
+
+    @staticmethod
+    def stopwatch(graph: Graph, feeds: Arrays, *, is_optimized: bool) -> Stopwatch:
+        """For the model that `save` would write, with or without the runtime's own optimisations."""

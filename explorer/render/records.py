@@ -8,6 +8,8 @@ import math
 from collections.abc import Iterable
 from typing import Any
 
+from explorer.analysis.cost import Cost
+from explorer.analysis.timing import Profile, Timing
 from explorer.analysis.verification import Comparison, Verification
 from explorer.ir import Node, Value
 from explorer.render.totals import op_counts
@@ -99,6 +101,35 @@ def _comparison_record(comparison: Comparison) -> Record:
         "tolerance": _finite(comparison.tolerance),
         "tensor": comparison.tensor,
     }
+
+
+def cost_record(cost: Cost) -> Record:
+    return {
+        "macs": cost.macs,
+        "parameters": cost.parameters,
+        "bytes_moved": cost.bytes_moved,
+        "peak_activation_bytes": cost.peak_activation_bytes,
+        "uncounted": cost.uncounted,
+        "assumed_shapes": cost.assumed_shapes,
+    }
+
+
+def profile_record(profile: Profile) -> Record:
+    passes = [
+        {"pass_name": row.pass_name, "steps": [step.number for step in row.steps], **_timing_record(row)}
+        for row in profile.passes
+    ]
+    return {
+        "runtime": profile.runtime,
+        **_timing_record(profile),
+        "passes": passes,
+        "notes": list(profile.notes),
+        "unoptimized": profile.unoptimized and profile_record(profile.unoptimized),
+    }
+
+
+def _timing_record(timing: Timing) -> Record:
+    return {"before": timing.before, "after": timing.after, "noise": timing.noise, "status": timing.status}
 
 
 def _finite(number: float | None) -> float | None:

@@ -1,8 +1,9 @@
 """The steps of one model, and the one graph that moves along them."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 from explorer.ir import Graph
 from explorer.ops import dialect_of
@@ -46,6 +47,8 @@ class Timeline:
         self.kept: set[str] = set()
         """The names of the ops that no pass may take. The judges share this very set."""
         self.is_complete = False
+        self.analyses: dict[Hashable, Any] = {}
+        """What higher layers have worked out about the steps. It lives as long as they do."""
         self._judges: dict[Pass, Judge] = {}
         self.judges = [self.judge(each) for each in passes]
         self._sources: list[Source] = [inlinings, first or Conversions(graph, options), rewrites]

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from explorer.analysis.verification.results import unchecked
 from explorer.api import Explorer
 from explorer.ir import Node
+from explorer.ops.runtime import Arrays
 from explorer.progress import progress
 from explorer.render.diagram import Diagram, step_diagrams, verdict_diagram
 from explorer.render.messages import ArchiveIndex, Matches, NodeData, Place, VerdictRow
@@ -30,9 +31,9 @@ _MOST_NODES_DESCRIBED = 5000
 class Archive:
     """`packs` are compressed one by one, so that a page unpacks only what it shows."""
 
-    def __init__(self, explorer: Explorer) -> None:
+    def __init__(self, explorer: Explorer, feeds: Arrays | None = None) -> None:
         self.packs: dict[str, str] = {}
-        self._timeline, self._session = explorer.timeline, ViewSession(explorer)
+        self._timeline, self._session = explorer.timeline, ViewSession(explorer, feeds)
         self._size = self._drawn = 0
         self._verdicts: dict[str, Verdict] = {}
         self._nodes: dict[str, list[tuple[int, NodeData]]] = {}

@@ -11,6 +11,7 @@ from explorer.errors import ExplorerError
 from explorer.formats.atomic import replacing
 from explorer.formats.dispatch import require_no_weights
 from explorer.formats.paths import output_path
+from explorer.ops.runtime import Arrays
 from explorer.render.markup import Html, tag
 from explorer.ui import assets
 from explorer.ui.archive import Archive
@@ -21,16 +22,16 @@ def require_html(path: Path) -> None:
         raise ExplorerError(f"A report is a web page, so its name ends in .html, and {path.name!r} does not.")
 
 
-def write_report(explorer: Explorer, target: str | os.PathLike[str]) -> Path:
+def write_report(explorer: Explorer, target: str | os.PathLike[str], feeds: Arrays | None) -> Path:
     path = output_path(target)
     require_html(path)
     require_no_weights(explorer.timeline.graph, path)
     with replacing(path) as (file,):
-        file.write(_page(explorer).encode())
+        file.write(_page(explorer, feeds).encode())
     return path
 
 
-def _page(explorer: Explorer) -> str:
+def _page(explorer: Explorer, feeds: Arrays | None) -> str:
     script = assets.host_script("report")
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     # Whatever a model holds, the page can run only our script and can fetch nothing.
@@ -39,7 +40,7 @@ def _page(explorer: Explorer) -> str:
     body = [
         tag("noscript", "This report needs JavaScript. Download it and open it in a browser."),
         _embedded("assets", assets.view_assets()),
-        _embedded("archive", Archive(explorer).packs),
+        _embedded("archive", Archive(explorer, feeds).packs),
         tag("script", Html(script), type="module"),
     ]
     return (

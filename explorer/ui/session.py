@@ -10,6 +10,7 @@ from explorer.analysis.why import with_outlook
 from explorer.api import Explorer
 from explorer.errors import ExplorerError
 from explorer.ir import Graph
+from explorer.ops.runtime import Arrays
 from explorer.render import messages
 from explorer.render.cards.pass_cards import pass_card
 from explorer.render.diagram import step_diagrams, verdict_diagram
@@ -50,8 +51,9 @@ class _Serial:
 
 
 class ViewSession:
-    def __init__(self, explorer: Explorer) -> None:
+    def __init__(self, explorer: Explorer, feeds: Arrays | None = None) -> None:
         self.explorer = explorer
+        self.feeds = feeds
         self.rings = 1
         self._timeline = explorer.timeline
         self._outline = Outline(self._timeline)
@@ -244,7 +246,7 @@ class ViewSession:
         """Its inputs follow the options, which the settings panel may change."""
         options = self._timeline.options
         if self._checker is None or self._checker[0] is not options:
-            self._checker = options, StepChecker(self._timeline)
+            self._checker = options, StepChecker(self._timeline, self.feeds)
         return self._checker[1]
 
     def register(self, verdict: Verdict) -> str:

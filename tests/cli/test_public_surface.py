@@ -10,7 +10,7 @@ FLAGS = {
     "": "--version",
     "lab": LOADING,
     "serve": f"{LOADING} --port --no-browser",
-    "run": f"{LOADING} -o --output --verify --inputs --report --json --keep --disable",
+    "run": f"{LOADING} -o --output --verify --inputs --report --profile --json --keep --disable",
     "why": f"{LOADING} --json --keep --disable",
     "passes": "--help",
 }

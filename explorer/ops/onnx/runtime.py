@@ -1,6 +1,8 @@
 """Running an ONNX model in onnxruntime, exactly as written."""
 
 import re
+import sys
+import time
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -18,16 +20,19 @@ _NOISE = re.compile(
     r"^\[ONNXRuntimeError\] : \d+ : \w+ : |\S*onnxruntime\S*\.(?:cc|h):\d+ (?:[^(]*\(.*?\)(?: const)? )?"
 )
 _PREAMBLE = re.compile(r"Non-zero status code returned while running .*? Status Message: |\w+\.(?:cc|h):\d+ \w+ ")
+_clock = time.perf_counter if sys.platform == "win32" else time.thread_time
+"""Processor time leaves out what other programs take, but Windows counts it in steps of 16 ms."""
 
 
 class OnnxSession:
-    """A loaded model, with the runtime's own graph optimisations off."""
+    """A loaded model, with the runtime's own graph optimisations off unless they are asked for."""
 
-    def __init__(self, model: onnx.ModelProto | Path) -> None:
+    def __init__(self, model: onnx.ModelProto | Path, *, is_optimized: bool = False) -> None:
         import onnxruntime
 
         options = onnxruntime.SessionOptions()
-        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+        if not is_optimized:
+            options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
         options.log_severity_level = 4
         options.intra_op_num_threads = 1  # Starting a thread pool takes longer than most of these runs.
         source = model if isinstance(model, Path) else model.SerializeToString()
@@ -41,6 +46,12 @@ class OnnxSession:
             return self._session.run(None, dict(inputs))
         except Exception as error:
             raise refusal(error) from None
+
+    def seconds_for(self, inputs: Mapping[str, np.ndarray], runs: int) -> float:
+        start = _clock()
+        for _ in range(runs):
+            self.run(inputs)
+        return _clock() - start
 
 
 def run_model(model: onnx.ModelProto | Path, inputs: Mapping[str, np.ndarray]) -> list[Any]:

@@ -3,6 +3,9 @@
 import zlib
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import ml_dtypes
@@ -11,14 +14,16 @@ import onnx
 from onnx import helper
 from onnx.external_data_helper import uses_external_data
 
+from explorer.formats import write
 from explorer.formats.onnx.lowered import FIRST_IR_WITH_FUNCTIONS
 from explorer.formats.onnx.tensors import DTYPES, TYPE_CODES, type_message
 from explorer.formats.onnx.writer import ModelWriter
 from explorer.ir import CONSTANT, Graph, Node, Tensor, Value, in_order
+from explorer.limits import MAX_MESSAGE_BYTES
 from explorer.ops import families
 from explorer.ops.onnx.operands import adjoint_flags
 from explorer.ops.onnx.runtime import OnnxSession
-from explorer.ops.runtime import RuntimeRefusal
+from explorer.ops.runtime import RuntimeRefusal, Stopwatch
 
 Casts = Mapping[np.dtype, np.dtype]
 
@@ -78,6 +83,19 @@ class OnnxRuntime:
             session = OnnxSession(writer.whole())
             return lambda feeds: session.run({**writer.weights, **feeds})
         return OnnxSession(ModelWriter(graph).model()).run
+
+    @staticmethod
+    def stopwatch(graph: Graph, feeds: Mapping[str, Any], *, is_optimized: bool) -> Stopwatch:
+        """External weights go through a file, since the runtime neither folds nor packs those that are fed."""
+        writer = ModelWriter(graph)
+        if writer.needs_external_data:
+            with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+                session = OnnxSession(write(graph, Path(folder, "model.onnx")), is_optimized=is_optimized)
+        else:
+            needs_definitions = any(graph.by_kind[kind] for kind in families.CUSTOM_BATCH_MATMULS)
+            model = _Writer(graph, MAX_MESSAGE_BYTES, 0, {}).whole() if needs_definitions else writer.model()
+            session = OnnxSession(model, is_optimized=is_optimized)
+        return partial(session.seconds_for, feeds)
 
 
 class _Writer(ModelWriter):

@@ -14,6 +14,7 @@ import threading
 import time
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +23,7 @@ import numpy as np
 from explorer.formats.tflite.tensors import new_tensor
 from explorer.ir import Graph, Value
 from explorer.limits import MAX_LITERT_SECONDS
-from explorer.ops.runtime import Arrays, RuntimeRefusal
+from explorer.ops.runtime import Arrays, RuntimeRefusal, Stopwatch
 from explorer.ops.tflite.region import region_model, saved_model
 
 _UNSUPPORTED = re.compile(
@@ -45,13 +46,7 @@ class LiteSession:
 
     def run(self, inputs: Sequence[np.ndarray]) -> list[np.ndarray]:
         """Inputs and outputs are in the order of the first subgraph's. An input is resized to the array given."""
-        arrays = [np.asarray(array) for array in inputs]
-        answer = _worker.ask((self._model, arrays, self._shares_memory, MAX_LITERT_SECONDS))
-        if isinstance(answer, str):
-            raise RuntimeRefusal(
-                _NOISE.sub("", answer).strip() or answer, is_unsupported=bool(_UNSUPPORTED.search(answer))
-            )
-        return answer
+        return _in_worker("run", self._model, [np.asarray(array) for array in inputs], self._shares_memory)
 
 
 class LiteRuntime:
@@ -74,6 +69,19 @@ class LiteRuntime:
         """Here LiteRT lets ops write over their inputs."""
         session = LiteSession(saved_model(graph), shares_memory=True)
         return lambda feeds: session.run([feeds[value.name] for value in graph.main.inputs])
+
+    @staticmethod
+    def stopwatch(graph: Graph, feeds: Arrays, *, is_optimized: bool) -> Stopwatch:
+        """LiteRT's own optimisation is the XNNPACK delegate."""
+        arrays = [np.asarray(feeds[value.name]) for value in graph.main.inputs]
+        return partial(_in_worker, "seconds_for", saved_model(graph), arrays, is_optimized)
+
+
+def _in_worker(job: str, *arguments: object) -> Any:
+    answer = _worker.ask((job, arguments, MAX_LITERT_SECONDS))
+    if isinstance(answer, str):
+        raise RuntimeRefusal(_NOISE.sub("", answer).strip() or answer, is_unsupported=bool(_UNSUPPORTED.search(answer)))
+    return answer
 
 
 class _Worker:

@@ -3,14 +3,18 @@
 from collections.abc import Sequence
 from typing import Any
 
+from explorer.analysis.cost import Cost, meter_of
+from explorer.analysis.timing import Profile
 from explorer.analysis.verification import Comparison, Verification
 from explorer.ir import Node
 from explorer.render.cards import checks
+from explorer.render.cards.costs import cost_card, profile_card
 from explorer.render.cards.pass_cards import pass_card
 from explorer.render.cards.pictures import before_and_after, picture
 from explorer.render.diagram import step_diagrams, verdict_diagram
 from explorer.render.markup import Html, table, tag
 from explorer.render.numbers import tensor_figure
+from explorer.render.quantities import change_text
 from explorer.rewrite import Pass
 from explorer.rewrite.change import TensorDiff
 from explorer.rewrite.step import Step
@@ -26,7 +30,8 @@ def card(part: object) -> Html | None:
     match part:
         case Step():
             heading = _heading(f"step {part.number}", part.pass_name, part.summary)
-            return tag("div.stack", heading, before_and_after(step_diagrams(part)))
+            cost = tag("p.note", "Cost: ", change_text(meter_of(part.timeline).change(part)))
+            return tag("div.stack", heading, before_and_after(step_diagrams(part)), cost)
         case TensorDiff():
             return tensor_figure(part)["html"]
         case Verdict():
@@ -40,6 +45,10 @@ def card(part: object) -> Html | None:
             return checks.verification_card(part)
         case Comparison():
             return checks.comparison_card(part)
+        case Cost():
+            return cost_card(part)
+        case Profile():
+            return profile_card(part)
         case [first, *_] if all(isinstance(each, Pass if isinstance(first, Pass) else type(first)) for each in part):
             return _listing(part)
     return None

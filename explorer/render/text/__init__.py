@@ -1,9 +1,13 @@
 """Every result as plain text, for `repr` and the terminal."""
 
+from explorer.analysis.cost import Cost, CostChange
+from explorer.analysis.timing import PassTiming, Profile
 from explorer.analysis.verification import Comparison, Verification
+from explorer.render.quantities import change_text, timing_text
 from explorer.render.text.comparisons import comparison_text, verification_text
+from explorer.render.text.costs import cost_text, profile_text
 from explorer.render.text.listings import listing_text
-from explorer.render.text.page import WIDTH
+from explorer.render.text.page import WIDTH, paragraph
 from explorer.render.text.pass_pages import pass_text
 from explorer.render.text.runs import step_text, tensor_text, timeline_text
 from explorer.render.text.verdicts import checklist, verdict_text, verdicts_text
@@ -33,6 +37,14 @@ def as_text(thing: object, width: int = WIDTH) -> str:
             return verification_text(thing, width)
         case Comparison():
             return comparison_text(thing, width)
+        case Cost():
+            return cost_text(thing, width)
+        case CostChange():
+            return paragraph(f"step {thing.step.number}, {thing.step.pass_name}: {change_text(thing)}", width)
+        case Profile():
+            return profile_text(thing, width)
+        case PassTiming():
+            return paragraph(f"{thing.pass_name}: {timing_text(thing)}", width)
         case list():
             return listing_text(thing, width)
     timeline = getattr(thing, "timeline", None)  # The Explorer itself is a layer above this one.

@@ -2,9 +2,11 @@
 
 import numpy as np
 
+from explorer.analysis.cost import meter_of
 from explorer.ir import ValueType
 from explorer.render.diagram import side_by_side, step_diagrams
 from explorer.render.numbers.values import finite_part
+from explorer.render.quantities import change_text
 from explorer.render.text.page import indented, paragraph, sections, table
 from explorer.render.totals import matches_by_pass, op_counts
 from explorer.rewrite.change import TensorDiff
@@ -24,6 +26,7 @@ def step_text(step: Step, width: int) -> str:
         paragraph(f"Step {step.number}: {step.pass_name}", width) + "\n" + paragraph(step.summary, width),
         side_by_side(*step_diagrams(step)).text(width),
         table(rows, width) + more,
+        paragraph(change_text(meter_of(step.timeline).change(step)), width, "Cost: "),
     )
 
 
