@@ -37,7 +37,7 @@ from explorer.rewrite.options import Options
 from explorer.rewrite.step import Step
 from explorer.rewrite.survey import Survey
 from explorer.rewrite.timeline import Timeline
-from explorer.rewrite.verdict import Verdict, Verdicts
+from explorer.rewrite.verdict import NO_PASS, Verdict, Verdicts
 from explorer.wording import counted
 
 
@@ -173,6 +173,8 @@ class Explorer(Live):
         """Take a match now, out of turn or although it was skipped. Later steps are worked out again."""
         timeline = self.timeline
         self._require_own(match, Verdict, "apply takes a match, such as ex.matches()[0]")
+        if match.pass_name in (NO_PASS, "keep"):
+            raise ExplorerError(f"There is nothing to apply. {match.reason}")
         node, judge = timeline.graph.find(match.node.name), timeline.judge_named(match.pass_name)
         change = node and judge.change(node)
         if not change:

@@ -3,20 +3,22 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
+from explorer.analysis.broken_patterns import broken_patterns
+from explorer.analysis.unmatched import unmatched
 from explorer.display import Listing
 from explorer.errors import ExplorerError, unknown_name
-from explorer.ir import Node, Patch, Value
+from explorer.ir import ABSENT, Node, Patch, Value, is_float
 from explorer.passes import catalogue
 from explorer.rewrite.judge import NOT_KEPT, Judge, Kept
 from explorer.rewrite.matcher import WRONG_NEIGHBOUR
-from explorer.rewrite.neighbourhood import roots_near
+from explorer.rewrite.neighbourhood import roots_around
 from explorer.rewrite.timeline import Timeline
 from explorer.rewrite.verdict import Moment, Verdict, Verdicts
 from explorer.wording import listed
 
 _MOST_NODES_TO_RUN_AHEAD = 1000
 _MOST_NEAR_MISSES = 3
-_MOST_ROOTS_FOR_A_PASS = 24
+_FEWEST_OPS_OF_A_LONG_FIT = 3
 _ORDER = {"invalid": 0, "ready": 1, "declined": 2, "skipped": 3}
 
 
@@ -42,40 +44,50 @@ def _at_cursor(timeline: Timeline, node: Node) -> list[Verdict]:
     """A pass outside the pipeline counts only if it would take the node."""
     now, found, misses = timeline.now, [], []
     for judge in timeline.judges:
-        for root in _roots(timeline, judge, node):
+        for root in roots_around(timeline.graph, node, judge.depth, judge.kinds):
             if verdict := judge.verdict(root, now, around=node):
                 found.append(verdict)
             elif verdict := judge.verdict(root, now, near=True, around=node):
                 misses.append((verdict, judge))
     used = {judge.name for judge in timeline.judges}
     for judge in (timeline.judge(each) for each in catalogue() if each.name not in used):
-        for root in _roots(timeline, judge, node):
+        for root in roots_around(timeline.graph, node, judge.depth, judge.kinds):
             if (verdict := judge.verdict(root, now, around=node)) and verdict.status == "ready":
                 outlook = f"{judge.name} would take this, but it is not in the pipeline. Add it to passes=."
                 found.append(replace(verdict, outlook=outlook))
     found.sort(key=lambda each: (each.pass_name not in used, _ORDER[each.status], each.node is not node))
-    return found + _nearest(misses, node, has_match=any(each.pass_name in used for each in found))
+    broken = broken_patterns(timeline, node) if node.is_op else []
+    ranked = _ranked([each for each in misses if all(each[1].name != v.pass_name for v in broken)], node)
+    near = [each for each in ranked if _is_near(each)][:_MOST_NEAR_MISSES]
+    if found or near or broken:
+        # A pattern that is gone says more than any decline of another pass, and less than one of its own.
+        first = [v for v in found if v.status != "declined" or any(v.pass_name == each.pass_name for each in broken)]
+        return [*first, *broken, *(each for each in found if each not in first), *near]
+    if not node.is_op:
+        return ranked[:_MOST_NEAR_MISSES]
+    # With two computed operands, an op is no more a failed scale or shift than any other.
+    is_plain = sum(value is not ABSENT and not value.is_constant for value in node.inputs) == 1
+    return [unmatched(timeline, node), *(ranked[: _MOST_NEAR_MISSES - 1] if is_plain else ())]
 
 
-def _roots(timeline: Timeline, judge: Judge, node: Node) -> list[Node]:
-    near = roots_near(timeline.graph, node.outputs, judge.depth) | {node}
-    roots = (each for each in near if each.is_op and (judge.kinds is None or each.kind in judge.kinds))
-    return sorted(roots, key=Node.position)[:_MOST_ROOTS_FOR_A_PASS]
-
-
-def _nearest(misses: list[tuple[Verdict, Judge]], node: Node, *, has_match: bool) -> list[Verdict]:
-    """Nearly every op has a neighbour of the wrong kind for some pass, so that is news only where nothing else is."""
+def _ranked(misses: list[tuple[Verdict, Judge]], node: Node) -> list[Verdict]:
+    """Nearest first. That an op cannot be folded is news only if it has constant numbers to work on."""
 
     def remoteness(miss: tuple[Verdict, Judge]) -> tuple[int, ...]:
         verdict, judge = miss
-        return verdict.distance, -len(verdict.nodes), judge.depth, verdict.node is not node
+        return not _is_near(verdict), verdict.distance, -len(verdict.nodes), judge.depth, verdict.node is not node
 
-    ranked = [verdict for verdict, _ in sorted(misses, key=remoteness)]
-    close = [each for each in ranked if each.distance < WRONG_NEIGHBOUR]
+    has_numbers = not node.is_op or any(value.is_constant and is_float(value.dtype) for value in node.inputs)
     distinct: dict[str, Verdict] = {}
-    for verdict in close if close or has_match else ranked:
-        distinct.setdefault(verdict.reason, verdict)
-    return list(distinct.values())[:_MOST_NEAR_MISSES]
+    for verdict, judge in sorted(misses, key=remoteness):
+        if judge.kinds is not None or judge.depth > 1 or has_numbers:
+            distinct.setdefault(verdict.reason, verdict)
+    return list(distinct.values())
+
+
+def _is_near(miss: Verdict) -> bool:
+    """Nearly every op has a neighbour of the wrong kind for some pass, so that counts only in a longer pattern."""
+    return miss.distance < WRONG_NEIGHBOUR or len(miss.nodes) >= _FEWEST_OPS_OF_A_LONG_FIT
 
 
 def _run_ahead(timeline: Timeline) -> None:

@@ -26,6 +26,8 @@ class History:
         """By the name of the node, and by those of its results."""
         self.takers: defaultdict[tuple[str, str], list[Step]] = defaultdict(list)
         """By the names of a pass and of the node where its match ends."""
+        self.rewriters: defaultdict[str, list[Step]] = defaultdict(list)
+        """By the name of a computed value, the steps in which a pass removes an op that reads or gives it."""
 
     def extend(self, steps: Iterable[Step]) -> None:
         for step in steps:
@@ -37,6 +39,9 @@ class History:
                 for node in patch.removed:
                     for name in {node.name, *(value.name for value in node.outputs)}:
                         self.removals[name].append(Removal(step, change, node))
+            if step.is_by_pass:
+                for name in _rewritten_values(step):
+                    self.rewriters[name].append(step)
             self.length += 1
 
     def last_removal(self, name: str, position: int) -> Removal | None:
@@ -53,3 +58,11 @@ class History:
 
     def next_taker(self, pass_name: str, root: str, position: int) -> Step | None:
         return next((step for step in self.takers.get((pass_name, root), ()) if step.number > position), None)
+
+
+def _rewritten_values(step: Step) -> set[str]:
+    """A fold only ever opens matches, so it is left out."""
+    patches = [patch for patch in step.patches if not patch.added or any(node.is_op for node in patch.added)]
+    ops = (node for patch in patches for node in patch.removed if node.is_op)
+    names = {value.name for node in ops for value in node.inputs + node.outputs if not value.is_constant}
+    return names.union(staying.name for patch in patches for _, staying in patch.merged if not staying.is_constant)

@@ -136,7 +136,7 @@ class Judge:
     def _examine(self, fit: Fit, moment: Moment) -> Verdict:
         m = fit.match
         if fit.miss:
-            checks = [_failed(_PATTERN_IS_HERE, fit.miss.cause)]
+            checks = [_failed(fit.miss.needed or _PATTERN_IS_HERE, fit.miss.cause)]
             return self._unfinished("skipped", m.nodes, checks, self.condition_names, moment, fit.miss.distance)
         reasons: set[str] = set()
         checks, seen = [], []

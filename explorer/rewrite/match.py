@@ -14,10 +14,14 @@ T = TypeVar("T")
 
 
 class Miss(NamedTuple):
-    """The one way in which a pattern fails to fit. A smaller `distance` is a nearer miss."""
+    """The one way in which a pattern fails to fit. A smaller `distance` is a nearer miss.
+
+    `needed` is the line for the checklist, where that says more than the cause has room for.
+    """
 
     distance: int
     cause: Decline
+    needed: str = ""
 
 
 class Match:

@@ -14,6 +14,7 @@ from explorer.rewrite.neighbourhood import roots_near
 from explorer.rewrite.options import Options
 from explorer.rewrite.pattern import AnyValue, Const, LayerOp, Literal, Op, Pattern, Together
 from explorer.rewrite.prefilter import holds, prefilter_for
+from explorer.wording import MOST_LISTED, listed
 
 IN_BETWEEN, RUN_TIME_OPERAND, WRONG_NEIGHBOUR = 1, 2, 3
 WRONG_SETTING = IN_BETWEEN
@@ -131,7 +132,8 @@ class Matcher:
                 yield from self._bind(pattern.name, value)
                 self._constants.pop()
             elif self._may_miss:
-                yield from self._missing(RUN_TIME_OPERAND, why_not_constant(value, pattern.name.replace("_", " ")))
+                distance = WRONG_NEIGHBOUR if _is_data(value, reader) else RUN_TIME_OPERAND
+                yield from self._missing(distance, why_not_constant(value, pattern.name.replace("_", " ")))
         elif isinstance(pattern, Op):
             if value in value.producer.outputs[pattern.slot : pattern.slot + 1]:
                 yield from self._op(pattern, value.producer)
@@ -196,16 +198,14 @@ class Matcher:
                     self._nodes.pop()
         absent = sum(isinstance(each, Op) for each in pattern.walk())
         if absent <= len(self._nodes):
-            source = f"the input {value}" if stranger.kind == INPUT else f"the result of {stranger}"
-            cause = Decline(f"{reader} reads {source}, where {pattern.title} is needed.", blame=stranger)
-            yield from self._missing(WRONG_NEIGHBOUR + absent - 1, cause)
+            yield from self._missing(WRONG_NEIGHBOUR + absent - 1, *_wrong_neighbour(pattern, value, reader))
 
     @property
     def _may_miss(self) -> bool:
         return self._slack == Slack.ONE_MISS and self._miss is None
 
-    def _missing(self, distance: int, cause: Decline) -> Iterator[None]:
-        self._miss = Miss(distance, cause)
+    def _missing(self, distance: int, cause: Decline, needed: str = "") -> Iterator[None]:
+        self._miss = Miss(distance, cause, needed)
         yield
         self._miss = None
 
@@ -216,3 +216,21 @@ class Matcher:
             self._bound[name] = thing
             yield
             del self._bound[name]
+
+
+def _is_data(operand: Value, reader: Node) -> bool:
+    """An activation as large as the result, such as the gate of a SiLU, was never meant for a scale or a shift."""
+    is_computed = operand.producer.is_op and not is_nearly_constant(operand)
+    is_as_large = operand.shape != () and operand.shape == reader.output.shape
+    return is_computed and is_as_large and reader.kind in families.ARITHMETIC
+
+
+def _wrong_neighbour(pattern: Op, value: Value, reader: Node) -> tuple[Decline, str]:
+    """The cause, and a line for the checklist if the kinds that would do are too many for a sentence."""
+    stranger, names = value.producer, pattern.op_names
+    seen = f"{reader} reads {f'the input {value}' if stranger.kind == INPUT else f'the result of {stranger}'}"
+    if len(names) <= MOST_LISTED or isinstance(pattern, LayerOp):
+        return Decline(f"{seen}, where {pattern.title} is needed.", blame=stranger), ""
+    examples = listed(sorted(names, key=len)[:3], "or")
+    reason = f"{seen}, where an op such as {examples} is needed. The checklist names all {len(names)} that would do."
+    return Decline(reason, blame=stranger), f"{reader.op_type} reads the result of {pattern.title}"

@@ -168,10 +168,14 @@ class Op(Pattern):
         return self | self.operands[0]
 
     @property
+    def op_names(self) -> list[str]:
+        """TFLite's own names are left out beside ONNX's."""
+        kinds = self.kinds or ()
+        return sorted([kind.rpartition(".")[2] for kind in kinds if not kind.isupper()] or kinds)
+
+    @property
     def title(self) -> str:
-        if self.kinds is None:
-            return "any op"
-        return listed(sorted(kind.rpartition(".")[2] for kind in self.kinds if not kind.isupper()) or self.kinds, "or")
+        return "any op" if self.kinds is None else listed(self.op_names, "or", most=len(self.op_names))
 
     def __repr__(self) -> str:
         settings = [f"{name}={setting!r}" for name, setting in self.attributes.items()]

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from explorer.rewrite.timeline import Timeline
 
 Status = Literal["ready", "applied", "declined", "invalid", "skipped"]
+NO_PASS = "no pass"
+"""In place of a name, in the verdict on an op that no pattern comes near."""
 
 
 @dataclass(frozen=True, slots=True, repr=False)
@@ -42,7 +44,7 @@ class Verdict(Displayable):
     - `applied`: `step` took it.
     - `declined`: the pattern is here and a check failed.
     - `invalid`: the pass raised an error or built a broken patch; see `traceback`.
-    - `skipped`: the pattern is almost here, but not quite.
+    - `skipped`: the pattern is almost here, or was until `step` broke it. Or the `pass_name` is "no pass".
 
     `nodes` are the matched ops, the last one first. `summary` says what the step does or would do, and `outlook`
     how the answer changes along the timeline.
@@ -63,6 +65,15 @@ class Verdict(Displayable):
     def node(self) -> Node:
         """The op at which the pattern ends."""
         return self.nodes[0]
+
+    @property
+    def outcome(self) -> str:
+        """The status in the words that are shown."""
+        if self.status != "skipped":
+            return self.status
+        if self.pass_name == NO_PASS:
+            return "no match"
+        return "broken up" if self.step else "near miss"
 
     @property
     def failed(self) -> list[Check]:

@@ -55,7 +55,80 @@ def test_an_operand_computed_at_run_time_names_its_input():
 def test_a_neighbour_of_the_wrong_kind_brings_no_flood():
     verdicts = why(lambda g: g.Mul(g.Softmax(g.Exp(g.input(2, 3))), 2.0, name="scale"), "scale")
     assert 1 <= len(verdicts) <= 3
-    assert "Softmax softmax, where a linear layer is needed" in verdicts[0].reason
+    assert verdicts[0].reason.startswith("No pass is about Mul scale with these neighbours.")
+    assert "fuse_conv_mul" in verdicts[0].checks[0].seen
+    assert "Softmax softmax, where a linear layer is needed" in verdicts[1].reason
+
+
+@pytest.mark.parametrize(
+    ("build", "words"),
+    [
+        (lambda g: g.Tanh(conv(g), name="asked"), "No pass is about Tanh asked"),
+        (lambda g: g.Mul(y := conv(g), g.Sin(y), name="asked"), "No pass is about Mul asked"),
+        (lambda g: g.Det(conv(g), name="asked"), "No pass in the pipeline is about Det."),
+        (lambda g: g.declare(g.op("Mine", conv(g), domain="my", name="asked"), 1), "custom op of the domain my"),
+    ],
+)
+def test_an_op_that_no_pass_is_about_is_not_explained_as_something_else(build, words):
+    ex = explorer.load(sketched(build))
+    first, *others = ex.why("asked")
+    assert (first.pass_name, first.status) == ("no pass", "skipped")
+    assert words in first.reason
+    assert "no pass is about" in repr(first)
+    assert not {each.pass_name for each in others} & {"fold_constants", "fuse_hard_swish", "fuse_conv_mul"}
+    with pytest.raises(explorer.ExplorerError, match="nothing to apply"):
+        ex.apply(first)
+
+
+def test_a_long_list_of_kinds_is_a_sentence_and_the_checklist_has_all():
+    miss = why(lambda g: g.Flatten(conv(g), name="flat"), "flat", "merge_reshapes")[1]
+    assert "where an op such as Flatten, Reshape or Squeeze is needed. The checklist names all 12" in miss.reason
+    assert miss.checks[0].name.count(",") == 10 and miss.checks[0].name.endswith(" or Unsqueeze")
+
+
+def hard_swish_then_conv(g):
+    x = g.input(1, 2, 4, 4)
+    y = g.Div(g.Mul(x, g.Clip(g.Add(x, 3.0), 0.0, 6.0, name="clip")), 6.0, name="last")
+    return g.Conv(y, g.weight(2, 2, 1, 1))
+
+
+def test_the_step_that_broke_a_pattern_is_named_and_can_be_skipped():
+    ex = explorer.load(sketched(hard_swish_then_conv), ["fuse_div_conv", "fuse_hard_swish"]).run()
+    verdict = ex.why("clip")[0]
+    assert (verdict.pass_name, verdict.step, ex.position) == ("fuse_hard_swish", ex.steps[0], 1)
+    assert verdict.reason.startswith("Step 1 (fuse_div_conv) rewrote Div last, which broke the pattern of fuse_hard")
+    assert "no longer finds" in repr(verdict)
+    assert [node.op_type for node in ex.skip(verdict).run().nodes] == ["HardSwish", "Conv"]
+
+
+def test_a_broken_pattern_that_only_lacked_an_opset_says_so():
+    def build(g):
+        x = g.input(1, 2, 4, 4)
+        return g.Conv(g.Mul(g.Clip(g.Add(x, 3.0), 0.0, 6.0, name="clip"), 1 / 6), g.weight(2, 2, 1, 1))
+
+    class NeedsMish(explorer.Pass):
+        pattern = explorer.op.Mul(explorer.op.Clip(explorer.op.Add("x")))
+
+        def rewrite(self, m, out):
+            return out.op("Mish", m.x)
+
+    reason = explorer.load(sketched(build, opset=13), [NeedsMish, "fuse_mul_conv"]).run().why("clip")[0].reason
+    assert "Step 1 (fuse_mul_conv)" in reason and "opset=18" in reason
+
+
+def test_a_step_that_adds_a_reader_is_named_behind_the_decline():
+    def build(g):
+        x, w = g.input(2, 3), g.weight(3, 3)
+        return g.Add(g.Mul(g.MatMul(x, w), 2.0, name="scale"), g.Relu(g.MatMul(x, w)))
+
+    declined, broken = explorer.load(sketched(build), ["merge_duplicate_ops", "fuse_conv_mul"]).run().why("scale")
+    assert "also read by" in declined.reason
+    assert broken.reason.startswith("Step 1 (merge_duplicate_ops) changed the ops beside it")
+
+
+def test_a_pattern_whose_ops_all_went_anyway_is_no_loss():
+    ex = explorer.load(sketched(lambda g: g.Mul(g.Add(conv(g), 1.0), 2.0))).run()
+    assert not any("broke" in verdict.reason for verdict in ex.why("conv"))
 
 
 def test_a_node_that_is_gone_names_its_step():

@@ -33,7 +33,8 @@ def test_why_says_when_there_is_nothing_to_say(cli):
     g = Sketch()
     onnx.save(g.model(g.Erf(g.input(2))), "plain.onnx")
     assert "no declined match" in cli("why", "plain.onnx", "--passes", "lower").words
-    assert "No pass has a match" in cli("why", "plain.onnx", "erf", "--passes", "fuse_conv_mul").words
+    assert "No pass in the pipeline is about Erf" in cli("why", "plain.onnx", "erf", "--passes", "fuse_conv_mul").words
+    assert "No pass has a match" in cli("why", "plain.onnx", "x", "--passes", "fuse_conv_mul").words
 
 
 def test_an_unknown_node_gets_the_nearest_names(cli):

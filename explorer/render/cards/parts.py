@@ -35,7 +35,7 @@ def card(part: object) -> Html | None:
         case TensorDiff():
             return tensor_figure(part)["html"]
         case Verdict():
-            heading = _heading(checks.status_label(part.status), part.pass_name, part.summary or str(part.node))
+            heading = _heading(checks.status_label(part.outcome), part.pass_name, part.summary or str(part.node))
             return tag("div.stack", heading, tag("div.beside", picture(verdict_diagram(part)), findings(part)))
         case Check():
             return checks.checklist([part])
@@ -98,7 +98,7 @@ def _verdicts(verdicts: Sequence[Verdict]) -> Html:
     groups = [group.verdicts for group in grouped(verdicts)] if is_grouped else [[each] for each in verdicts]
     rows = [
         (
-            checks.status_label(first.status),
+            checks.status_label(first.outcome),
             _name(first.pass_name),
             [first.node, tag("span.note", f" and {len(others):,} alike") if others else None],
             first.reason,

@@ -14,7 +14,9 @@ _DEEDS = {
     "applied": "took",
     "declined": "declines",
     "invalid": "fails on",
-    "skipped": "just misses",
+    "near miss": "just misses",
+    "broken up": "no longer finds",
+    "no match": "is about",
 }
 
 
@@ -29,7 +31,7 @@ def checklist(checks: Iterable[Check], width: int) -> str:
 
 def verdict_text(verdict: Verdict, width: int) -> str:
     heading = paragraph(
-        f"{verdict.pass_name} {_DEEDS[verdict.status]} {listed(sorted(verdict.nodes, key=Node.position))}", width
+        f"{verdict.pass_name} {_DEEDS[verdict.outcome]} {listed(sorted(verdict.nodes, key=Node.position))}", width
     )
     return sections(
         f"{heading}\n{paragraph(verdict.reason, width, '  ')}",
@@ -55,7 +57,7 @@ def verdicts_text(verdicts: Sequence[Verdict], width: int) -> str:
 def _group_text(verdicts: list[Verdict], width: int) -> str:
     first = verdicts[0]
     what = counted(len(verdicts), "match", "matches") if len(verdicts) > 1 else first.node
-    lines = [paragraph(f"{first.pass_name} {_DEEDS[first.status]} {what}", width)]
+    lines = [paragraph(f"{first.pass_name} {_DEEDS[first.outcome]} {what}", width)]
     if first.status == "declined":
         lines.append(paragraph(first.cause, width, "  needs: "))
     lines.append(paragraph(first.reason, width, "  first: " if len(verdicts) > 1 else "  "))

@@ -39,7 +39,7 @@ def verdict_rows(verdicts: Sequence[Verdict], register: Register) -> list[Verdic
         {
             "id": register(each),
             "pass": each.pass_name,
-            "status": "near miss" if each.status == "skipped" else each.status,
+            "status": each.outcome,
             "reason": each.reason,
         }
         for each in verdicts

@@ -26,7 +26,9 @@ _OUTCOMES = {
     "applied": "applied earlier",
     "declined": "declined, so nothing changes",
     "invalid": "the pass failed, so nothing changes",
-    "skipped": "almost a match, so nothing changes",
+    "near miss": "almost a match, so nothing changes",
+    "broken up": "a match until a step broke it up",
+    "no match": "no match, so nothing changes",
 }
 
 
@@ -104,7 +106,7 @@ def verdict_data(identity: str, verdict: Verdict, rings: int) -> VerdictData:
         "pass": verdict.pass_name,
         "summary": " ".join(said) or verdict.summary,
         "place": str(verdict.node),
-        "outcome": _OUTCOMES[verdict.status],
+        "outcome": _OUTCOMES[verdict.outcome],
         "picture": picture_data(verdict_diagram(verdict, rings)),
         "card": findings(verdict),
         "canApply": verdict.status == "ready" or (is_vetoed and len(verdict.failed) == 1),
