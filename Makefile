@@ -2,9 +2,9 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/installed
-QUICK := tests/ir tests/rewrite tests/render tests/ui tests/test_public_surface.py tests/analysis/test_why.py \
-	tests/formats/test_saving.py \
-	$(patsubst %,tests/passes/test_%.py,catalogue folding fusion layout_and_cleanup lowering recognition tflite_fusion)
+QUICK := tests/ir tests/rewrite tests/ui/test_session.py tests/test_public_surface.py tests/analysis/test_why.py \
+	tests/formats/test_saving.py $(patsubst %,tests/render/test_%.py,graph_diagrams numbers step_diagrams text) \
+	$(patsubst %,tests/passes/test_%.py,catalogue folding fusion layout_and_cleanup lowering recognition)
 
 .PHONY: lab test quick lint docs
 
