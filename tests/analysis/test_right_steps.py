@@ -211,6 +211,22 @@ def test_a_mean_of_huge_integers_in_another_order():
     verified(g.model(g.Transpose(mean, perm=[1, 0])), "move_transposes")
 
 
+@pytest.mark.parametrize(
+    "zeros",
+    [
+        lambda g: g.Expand(g.constant(0.0), [1, 2, 2]),
+        lambda g: g.ConstantOfShape([1, 2, 2]),
+        lambda g: g.Transpose(g.Reshape(g.constant([0.0] * 4), [2, 2, 1])),
+    ],
+    ids=["Expand", "ConstantOfShape", "Reshape"],
+)
+def test_a_constant_that_is_not_folded_keeps_its_numbers(zeros):
+    g = Sketch()
+    state = zeros(g)
+    layer = g.RNN(g.input(5, 2, 3), g.weight(1, 2, 3), g.weight(1, 2, 2), None, None, state, hidden_size=2)
+    verified(g.model(layer, g.Add(state, 1.0)), "remove_zero_state")
+
+
 def test_a_length_that_an_earlier_reshape_needs_is_never_made_zero():
     g = Sketch()
     rows = g.Relu(g.Reshape(g.input("n", "m", "k"), [0, 1, -1]))

@@ -168,9 +168,11 @@ def _limiting_chain(dialect: Dialect, value: Value) -> list[Node]:
     needed = 0
     while len(chain) < _MOST_LIMITING_OPS:
         node, computed = value.producer, _computed_inputs(value.producer)
-        if len(computed) != 1 or node.kind not in _LIMITING | _PASSING_ON or not _can_join(dialect, node):
+        if len(computed) > 1 or node.kind not in _LIMITING | _PASSING_ON or not _can_join(dialect, node):
             break
         chain.append(node)
+        if not computed:  # A constant that has not been folded.
+            return chain
         if node.kind in _LIMITING and not (node.kind == "Cast" and computed[0].dtype == value.dtype):
             needed = len(chain)
         value = computed[0]

@@ -43,7 +43,7 @@ class Traits(NamedTuple):
     has_new_kernel: bool
     """The new side has an op with rounding of its own, such as a fused norm."""
     reorders_sum: bool
-    """Both sides have a long sum, and may add up its terms in another order."""
+    """Both sides have a long sum, and a Transpose may put its terms in another order."""
     sees_positions: bool
     """Lengths, or places along an axis, may matter."""
     must_avoid_zero: bool
@@ -68,7 +68,7 @@ class Traits(NamedTuple):
             has_new_kernel=any(
                 _computes(n) and n.kind not in _UNROUNDED | _SUMS_AND_PRODUCTS | families.LINEAR for n in coming
             ),
-            reorders_sum=all(any(node.kind in SUMS for node in side) for side in (going, coming)),
+            reorders_sum="Transpose" in kinds and all(any(n.kind in SUMS for n in side) for side in (going, coming)),
             sees_positions=not kinds <= _POINTWISE | _LAYERS,
             must_avoid_zero=must_avoid_zero,
             has_delicate_shift=shifts and (must_avoid_zero or any(map(_is_huge_shift, (*going, *coming)))),
