@@ -4,7 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from explorer.ir import Node
+import numpy as np
+
+from explorer.ir import Node, Value
 from explorer.rewrite.change import Change
 from explorer.rewrite.step import Step
 
@@ -61,8 +63,16 @@ class History:
 
 
 def _rewritten_values(step: Step) -> set[str]:
-    """A fold only ever opens matches, so it is left out."""
-    patches = [patch for patch in step.patches if not patch.added or any(node.is_op for node in patch.added)]
-    ops = (node for patch in patches for node in patch.removed if node.is_op)
-    names = {value.name for node in ops for value in node.inputs + node.outputs if not value.is_constant}
-    return names.union(staying.name for patch in patches for _, staying in patch.merged if not staying.is_constant)
+    """Folds, and whatever only tidies arithmetic on shapes, open matches and break none."""
+    values: list[Value] = []
+    for patch in step.patches:
+        staying = {node.name for node in patch.added if node.is_op}
+        if staying or not patch.added:
+            gone = (node for node in patch.removed if node.is_op and node.name not in staying)
+            values += [value for node in gone if _is_data(node.output) for value in node.inputs + node.outputs]
+            values += [value for _, value in patch.merged]
+    return {value.name for value in values if _is_data(value)}
+
+
+def _is_data(value: Value) -> bool:
+    return not value.is_constant and value.dtype != np.int64

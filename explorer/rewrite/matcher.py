@@ -164,7 +164,9 @@ class Matcher:
             self._bound = self._bound | {name: [bound.get(name) for bound, *_ in found] for name in pattern.names}
             self._nodes = self._nodes + [each for _, nodes, _, _ in found for each in nodes]
             self._constants = self._constants + [each for _, _, constants, _ in found for each in constants]
-            self._miss = next(iter(misses), self._miss)
+            if misses:  # Where the other inputs fit, the odd one is a near miss of whatever kind.
+                distance = min(misses[0].distance, RUN_TIME_OPERAND) if len(values) > 1 else misses[0].distance
+                self._miss = misses[0]._replace(distance=distance)
             yield
         self._bound, self._nodes, self._constants, self._miss = outer
 
