@@ -28,13 +28,15 @@ OutlineData = TypedDict("OutlineData", {
     "omissions": NotRequired[list[str]]})
 
 TensorLabel = TypedDict("TensorLabel", {"name": str, "label": str})
+Bypass = TypedDict("Bypass", {"text": str, "node": str, "position": int})  # A step takes an op that was skipped.
 StepData = TypedDict("StepData", {  # One that is not drawn has its pass, its summary and an `absence`.
     "pass": str, "summary": str, "picture": Picture, "remarks": list[str], "node": str | None, "checks": Html,
-    "tensors": list[TensorLabel], "moreTensors": int, "figure": TensorFigure | None, "absence": str}, total=False)
+    "tensors": list[TensorLabel], "moreTensors": int, "figure": TensorFigure | None, "absence": str,
+    "bypass": Bypass | None}, total=False)
 Proof = TypedDict("Proof", {"tone": str, "brief": str, "card": Html})
 Frame = TypedDict("Frame", {  # What the view has already is left out.
     "position": int, "nodes": int, "step": StepData | None, "picture": Picture | None, "stamp": int, "version": int,
-    "outline": OutlineData | None, "proof": Proof}, total=False)
+    "outline": OutlineData | None, "proof": Proof, "change": str}, total=False)
 
 Field = TypedDict("Field", {  # An empty `text` stands for the default. A switch that is on has "True".
     "key": str, "label": str, "text": str, "default": str, "note": str, "section": str, "isSwitch": NotRequired[bool]})
@@ -49,20 +51,27 @@ Matches = TypedDict("Matches", {"ready": dict[str, Members], "declined": list[De
 VerdictRow = TypedDict("VerdictRow", {"id": str, "pass": str, "status": str, "reason": str})
 VerdictData = TypedDict("VerdictData", {
     "id": str, "pass": str, "summary": str, "place": str, "outcome": str, "picture": Picture, "card": Html,
-    "canApply": bool, "canSkip": bool, "remedy": Remedy | None})
+    "kept": str | None, "canApply": bool, "canSkip": bool, "remedy": Remedy | None})
 
 ScopeData = TypedDict("ScopeData", {"id": str, "name": str, "owner": str | None})
 Port = TypedDict("Port", {"name": str, "type": str, "isConstant": bool, "ends": list[NamedOp], "more": int})
 NodeData = TypedDict("NodeData", {  # One that is not there has only an `absence`.
     "title": str, "name": str, "attributes": list[tuple[str, str]], "inputs": list[Port], "outputs": list[Port],
     "origins": list[str], "bodies": list[ScopeData], "remark": str, "figure": TensorFigure | None,
-    "verdicts": list[VerdictRow], "absence": str}, total=False)
+    "isKept": bool | None, "verdicts": list[VerdictRow], "absence": str}, total=False)
 Bin = TypedDict("Bin", {"node": str, "mark": str, "isShown": bool, "isCentre": bool})
 GraphData = TypedDict("GraphData", {
     "picture": Picture, "around": str | None, "first": str | None, "shown": int, "total": int, "path": list[ScopeData],
     "bodies": list[ScopeData], "overview": list[Bin], "ops": list[OpRow], "drawn": list[str],
     "remark": NotRequired[str]})
 Found = TypedDict("Found", {"count": int, "found": list[NamedOp]})
+
+Changes = list[tuple[int, int]]  # The number of each step that changes a figure, and by how much.
+CostPlot = TypedDict("CostPlot", {"bytes": Changes, "macs": Changes, "parameters": Changes})
+CostData = TypedDict("CostData", {"change": str, "card": Html | None})
+Timed = TypedDict("Timed", {"card": Html, "position": int})
+RecipeData = TypedDict("RecipeData", {"name": str, "text": str, "kept": list[str]})
+Followed = TypedDict("Followed", {"problems": list[str], "isOpen": bool, "canInsist": bool})
 
 Exported = TypedDict("Exported", {"name": str, "text": NotRequired[str], "base64": NotRequired[str]})
 Pin = TypedDict("Pin", {"pin": int, "position": int})

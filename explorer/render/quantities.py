@@ -1,7 +1,7 @@
 """Costs and times in words, for text, cards and the view alike."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from explorer.analysis.cost import Cost, CostChange
 from explorer.analysis.timing import Profile, Timing
@@ -64,9 +64,8 @@ def cost_notes(cost: Cost) -> list[str]:
     return notes
 
 
-def largest_changes(cost: Cost) -> list[CostChange]:
+def largest_changes(original: Cost, changes: Iterable[CostChange]) -> list[CostChange]:
     """By the largest share of any figure of the original."""
-    original = cost.meter.original
 
     def share(change: CostChange) -> float:
         return max(
@@ -75,7 +74,7 @@ def largest_changes(cost: Cost) -> list[CostChange]:
             abs(change.bytes_moved) / (original.bytes_moved or 1),
         )
 
-    return sorted(filter(share, cost.steps), key=share, reverse=True)[:_MOST_STEPS]
+    return sorted(filter(share, changes), key=share, reverse=True)[:_MOST_STEPS]
 
 
 def change_text(change: CostChange) -> str:

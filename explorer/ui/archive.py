@@ -42,6 +42,7 @@ class Archive:
             "Wider context in the diagrams, other axes for the heatmaps, and PNG export.",
             "Declined matches and verdicts on nodes are those at the end of the run, with no near misses.",
             "Graph shows the model as loaded and at the end, and not between.",
+            "Cost has the totals as loaded and at the end, and cannot time the model.",
         ]
         self._fill()
 
@@ -54,6 +55,8 @@ class Archive:
             self._describe(list(timeline.graph.ops.values()))
             loaded = stage.frame_data(timeline, 1) | {"stamp": 1}
             self._add_steps()
+            self._add("plot", session.costs.whole_plot(), share=float("inf"))
+            self._add("cost", session.costs.card(), share=float("inf"))
             matches, marks = self._add_matches()
             for each in outline["passes"]:
                 self._add(f"page {each['name']}", session.page(each["name"]), share=1 if each["steps"] else 0.6)
@@ -100,6 +103,7 @@ class Archive:
                 proven, comparison = step.number, self._session.checker.plan(step)()
             else:
                 comparison = unchecked("This step", "the report left that out")
+            frame["change"] = self._session.costs.change()
             frames.append(frame | {"stamp": step.number + 1, "proof": stage.proof_data(comparison)})
             if len(frames) == _PACK_STEPS or step is timeline.steps[-1]:
                 self._add(f"steps {(step.number - 1) // _PACK_STEPS}", frames, share=float("inf"))

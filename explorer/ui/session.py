@@ -24,6 +24,8 @@ from explorer.rewrite.options import Options
 from explorer.rewrite.step import Step
 from explorer.rewrite.verdict import Verdict
 from explorer.ui.background import Background
+from explorer.ui.cost_panel import CostPanel
+from explorer.ui.decisions_panel import DecisionsPanel
 from explorer.ui.place import keeping_place
 from explorer.ui.replies import answers, explained
 from explorer.ui.settings import SettingsPanel
@@ -64,7 +66,8 @@ class ViewSession:
         self._marks: tuple[int, dict[str, str]] = (0, {})
         self._figures, self._proofs = Background[TensorFigure](), Background[Proof]()
         self._checker: tuple[Options, StepChecker] | None = None
-        self.panels = [SettingsPanel(explorer)]
+        self.costs = CostPanel(self._timeline, feeds)
+        self.panels = [self.costs, DecisionsPanel(explorer), SettingsPanel(explorer)]
         """They answer the questions of one part of the view each."""
 
     @property
@@ -157,6 +160,7 @@ class ViewSession:
             if (node := graph.find(name)) is None:
                 return {"absence": "The graph has no such node at this step."}
             data = nodes.node_data(node)
+            data["isKept"] = node.name in timeline.kept if node.is_op else None
             constant = nodes.constant_of(node)
             figure = tensor_figure(constant, down, across) if constant else None
         verdicts: list[Verdict] = []

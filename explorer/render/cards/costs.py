@@ -1,6 +1,8 @@
 """Costs as a table, and a profile as a waterfall chart."""
 
-from explorer.analysis.cost import Cost
+from collections.abc import Iterable
+
+from explorer.analysis.cost import Cost, CostChange
 from explorer.analysis.timing import PassTiming, Profile
 from explorer.render import quantities
 from explorer.render.markup import Html, table, tag
@@ -8,19 +10,23 @@ from explorer.render.markup import Html, table, tag
 _TONES = {"faster": "good", "slower": "bad", "within noise": ""}
 
 
-def cost_totals(cost: Cost) -> Html:
+def _totals(cost: Cost) -> Html:
     heads, *rows = quantities.cost_rows(cost)
     notes = (tag("p.note", note) for note in quantities.cost_notes(cost))
     return tag("div.stack", table("table.costs", heads, rows), notes)
 
 
-def cost_card(cost: Cost) -> Html:
+def cost_card(cost: Cost, changes: Iterable[CostChange]) -> Html:
     rows = [
-        (f"step {each.step.number:,}", tag("span.name", each.step.pass_name), quantities.change_text(each))
-        for each in quantities.largest_changes(cost)
+        (
+            tag("span", f"step {each.step.number:,}", data_step=each.step.number),
+            tag("span.name", each.step.pass_name),
+            quantities.change_text(each),
+        )
+        for each in quantities.largest_changes(cost.meter.original, changes)
     ]
     steps = tag("div", tag("h3", "The steps that matter most"), table("table.listing", [], rows))
-    return tag("div.beside", cost_totals(cost), steps if rows else None)
+    return tag("div.beside", _totals(cost), steps if rows else None)
 
 
 def profile_card(profile: Profile) -> Html:

@@ -46,7 +46,7 @@ def card(part: object) -> Html | None:
         case Comparison():
             return checks.comparison_card(part)
         case Cost():
-            return cost_card(part)
+            return cost_card(part, part.steps)
         case Profile():
             return profile_card(part)
         case [first, *_] if all(isinstance(each, Pass if isinstance(first, Pass) else type(first)) for each in part):

@@ -9,7 +9,7 @@ _LONGEST_BAR = 16
 
 
 def cost_text(cost: Cost, width: int) -> str:
-    changes = quantities.largest_changes(cost)
+    changes = quantities.largest_changes(cost.meter.original, cost.steps)
     rows = [(f"step {each.step.number:,}", each.step.pass_name, quantities.change_text(each)) for each in changes]
     return sections(
         table(quantities.cost_rows(cost), width, numeric=[1, 2, 3]),

@@ -10,9 +10,10 @@ from explorer.render.diagram import Diagram, graph_diagram, side_by_side, step_d
 from explorer.render.diagram.diagram import overlaid
 from explorer.render.diagram.neighbours import Neighbours, is_stored, key_of
 from explorer.render.diagram.scene_builder import Mark, SceneBuilder
-from explorer.render.messages import Exported, Frame, Picture, Proof, StepData, VerdictData
+from explorer.render.messages import Bypass, Exported, Frame, Picture, Proof, StepData, VerdictData
 from explorer.render.view.remedies import remedy_of
 from explorer.rewrite.change import TensorDiff
+from explorer.rewrite.judge import NOT_KEPT
 from explorer.rewrite.step import Step
 from explorer.rewrite.timeline import Timeline
 from explorer.rewrite.verdict import Verdict
@@ -90,7 +91,16 @@ def _step_data(step: Step, rings: int) -> StepData:
             for place, (each, label) in enumerate(zip(tensors, labels, strict=False))
         ],
         "moreTensors": len(tensors) - len(labels),
+        "bypass": bypass_data(step),
     }
+
+
+def bypass_data(step: Step) -> Bypass | None:
+    if not (bypassed := step.bypassed_veto):
+        return None
+    pass_name, node = bypassed
+    text = f"You skipped {pass_name} at {node}, but {step.pass_name} takes that op in step {step.number:,}."
+    return {"text": text, "node": node.name, "position": step.number}
 
 
 def _label(diff: TensorDiff) -> str:
@@ -109,6 +119,7 @@ def verdict_data(identity: str, verdict: Verdict, rings: int) -> VerdictData:
         "outcome": _OUTCOMES[verdict.outcome],
         "picture": picture_data(verdict_diagram(verdict, rings)),
         "card": findings(verdict),
+        "kept": next((each.blocker.name for each in verdict.failed if each.name == NOT_KEPT and each.blocker), None),
         "canApply": verdict.status == "ready" or (is_vetoed and len(verdict.failed) == 1),
         "canSkip": verdict.status == "ready",
         "remedy": remedy_of(verdict),

@@ -29,6 +29,8 @@ export function openArchive(packs) {
       return { ...(await frameAt(index.position, index)), outline: known ? undefined : index.outline };
     },
     proof: async ({ position }, index) => (await frameAt(position, index)).proof,
+    plot: () => required("plot"),
+    cost: async ({ position }, index) => ({ change: (await frameAt(position, index)).change, card: await unpack("cost") }),
     matches: (_, index) => index.matches,
     verdict: ({ which }) => required(`verdict ${which}`),
     page: ({ name }) => required(`page ${name}`),

@@ -2,6 +2,8 @@
 import { download, fill, fromBase64, h } from "../core/dom.js";
 import { deliberate } from "../core/once.js";
 import { showDialog } from "./dialog.js";
+import { costChip } from "./cost.js";
+import { bypassNote, keepButton, offerKeep } from "./keeping.js";
 import { remedyButton } from "./settings.js";
 import { shownVerdict } from "./stage.js";
 import { colourOf } from "./timeline.js";
@@ -14,6 +16,7 @@ export function caption(view, camera) {
   const sentence = h("p.sentence", { "aria-live": "polite" });
   const about = h("div.about");
   const proof = h("button.proof", { onclick: () => view.set({ tab: "checks" }) });
+  const cost = costChip(view);
   const choices = h("div.choices");
 
   const proofQuestion = () =>
@@ -34,7 +37,7 @@ export function caption(view, camera) {
         "data-key": "chip",
       });
       chip.addEventListener("click", () => view.set({ tab: "how" }));
-      fill(about, subject && fill(chip, subject.pass), subject && !verdict && proof);
+      fill(about, subject && fill(chip, subject.pass), subject && !verdict && [proof, cost]);
       fill(choices, verdict ? verdictChoices(view, verdict) : subject && view.isLive && skipButton(view, null));
     },
   );
@@ -47,13 +50,15 @@ export function caption(view, camera) {
     },
   );
   const tools = h("div.tools", camera.controls(), view.isLive && ringsButton(view), exportButton(view));
-  return h("div.caption", sentence, h("div.caption-row", about, choices, tools));
+  return h("div.caption", sentence, bypassNote(view), h("div.caption-row", about, choices, tools));
 }
 
 function skipButton(view, which) {
   const onclick = deliberate(async () => {
     const said = await view.command({ ask: "skip", which, position: view.frame.position });
-    if (said) view.notify(said);
+    if (!said) return;
+    view.notify(said);
+    offerKeep(view);
   });
   return h(
     "button",
@@ -62,10 +67,11 @@ function skipButton(view, which) {
   );
 }
 
-function verdictChoices(view, /** @type {VerdictData} */ { id, canApply, canSkip, remedy }) {
+function verdictChoices(view, /** @type {VerdictData} */ { id, canApply, canSkip, remedy, kept }) {
   const apply = deliberate(() => view.command({ ask: "apply", which: id }));
   return [
     remedyButton(view, remedy),
+    kept && keepButton(view, kept, true, "Release the op"),
     view.isLive && canApply && h("button.primary", { onclick: apply }, "Apply now"),
     view.isLive && canSkip && skipButton(view, id),
     h("button", { onclick: () => view.set({ verdict: null }), title: "Escape" }, "Back to the step"),

@@ -6,6 +6,7 @@ import { deliberate } from "../core/once.js";
 import { showKeys } from "./keys.js";
 import { playButton } from "./player.js";
 import { showOmissions } from "./omissions.js";
+import { recipeButton } from "./recipe.js";
 import { modelDownloader, saveModel } from "./saving.js";
 import { showSettings } from "./settings.js";
 
@@ -92,6 +93,7 @@ function actions(view) {
   );
   return h(
     "div.actions",
+    recipeButton(view),
     own[view.kind](),
     settings,
     document.fullscreenEnabled && iconButton("expand", "Full screen", fullScreen),

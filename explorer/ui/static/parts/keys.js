@@ -10,7 +10,7 @@ const LEGEND = [
   [["Shift ←", "Shift →"], "Previous or next pass"],
   [["Home", "End"], "The model as loaded, or fully rewritten"],
   [["Space"], "Play or pause"],
-  [["1", "…", "6"], "Choose a tab"],
+  [["1", "…", "7"], "Choose a tab"],
   [["/"], "Find a node"],
   [["+", "−", "0"], "Zoom in, zoom out, recentre"],
   [["↑", "↓"], "Pan. Dragging pans too, and Ctrl with the wheel zooms"],

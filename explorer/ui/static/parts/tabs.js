@@ -2,6 +2,7 @@
 import { fill, h, number } from "../core/dom.js";
 import { icon } from "../core/icons.js";
 import { checksTab } from "../tabs/checks.js";
+import { costTab } from "../tabs/cost.js";
 import { declinedTab } from "../tabs/declined.js";
 import { graphTab } from "../tabs/graph.js";
 import { howTab } from "../tabs/how.js";
@@ -16,6 +17,7 @@ export const TABS = {
   node: ["Node", nodeTab],
   graph: ["Graph", graphTab],
   how: ["How it works", howTab],
+  cost: ["Cost", costTab],
 };
 
 export function tabs(view) {

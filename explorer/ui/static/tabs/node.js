@@ -1,6 +1,7 @@
 // The selected node: its attributes, inputs, outputs and origins, and every pass's verdict on it.
 import { emptyState, fill, h } from "../core/dom.js";
 import { figure } from "../parts/figure.js";
+import { keepButton } from "../parts/keeping.js";
 import { colourOf } from "../parts/timeline.js";
 
 export function nodeTab(view, isInFront) {
@@ -59,6 +60,7 @@ function facts(view, /** @type {NodeData} */ node) {
       " ",
       h("span.name", name),
       !remark && h("button.link", { onclick: locate }, "Show in Graph"),
+      typeof node.isKept === "boolean" && keepButton(view, name, node.isKept),
     ),
     remark && h("p.note", remark),
     h(
