@@ -55,7 +55,9 @@ def cost_notes(cost: Cost) -> list[str]:
     notes = []
     if cost.assumed_shapes:
         shapes = listed(f"{name} {shape_text(shape)}" for name, shape in cost.assumed_shapes.items())
-        notes.append(f"The model leaves lengths open, so this is for {shapes}. Give inputs to count at your own sizes.")
+        notes.append(
+            f"The model leaves lengths open, so this is for {shapes}. Give inputs or their shapes for other sizes."
+        )
     for cause, count in Counter(cost.uncounted.values()).items():
         names = listed(name for name, each in cost.uncounted.items() if each == cause)
         notes.append(f"Not counted: {counted(count, 'op')}, {names}. {cause}.")

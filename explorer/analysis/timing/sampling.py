@@ -9,6 +9,8 @@ from explorer.ops.runtime import Stopwatch
 
 _SHORTEST_SAMPLE_SECONDS = 0.002
 _FEWEST_PAIRS, _MOST_PAIRS = 7, 41
+_PATIENCE = 3
+"""The wall clock runs ahead of the samples on a busy machine, and where each of them loads the model."""
 _STANDARD_ERRORS = 3
 _PAIRS_DISCOUNTED = 4
 """A few samples understate their own spread."""
@@ -27,11 +29,14 @@ class Ratio(NamedTuple):
 def ratio(reference: Stopwatch, other: Stopwatch, seconds: float) -> Ratio:
     """Samples for about that long, and longer if the model is too slow to give enough of them."""
     watches = [(each, _runs_to_a_sample(each)) for each in (reference, other)]
-    deadline = time.monotonic() + seconds
+    deadline, sampled = time.monotonic() + _PATIENCE * seconds, 0.0
     pairs: list[list[float]] = []
-    while len(pairs) < _FEWEST_PAIRS or (len(pairs) < _MOST_PAIRS and time.monotonic() < deadline):
+    while len(pairs) < _FEWEST_PAIRS or (
+        len(pairs) < _MOST_PAIRS and sampled < seconds and time.monotonic() < deadline
+    ):
         turn = -1 if len(pairs) % 2 else 1  # Whichever goes second finds the caches in another state.
         pairs.append([watch(runs) / runs for watch, runs in watches[::turn]][::turn])
+        sampled += sum(each * runs for each, (_, runs) in zip(pairs[-1], watches, strict=True))
     ratios = [second / first for first, second in pairs]
     middle = statistics.median(ratios)
     deviation = statistics.median(abs(each - middle) for each in ratios)
