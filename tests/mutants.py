@@ -113,7 +113,7 @@ def _changes(node):
         case ast.Raise():
             yield "dropped check", ast.Pass()
         case ast.Expr(value=ast.Call(func=called)) if "require_" in ast.unparse(called):
-            yield "dropped check", ast.Pass()
+            yield "dropped check", ast.Expr(called)  # Named but not called, as `super()` must stay in its method.
         case ast.Constant(value=number) if type(number) in (int, float):
             yield "axis or number", ast.Constant(number + 1)
             yield "axis or number", ast.Constant(number - 1)

@@ -7,6 +7,7 @@ import explorer
 from explorer import Pass, op
 from explorer.passes.fusion.fuse_add_conv import FuseAddConv
 from explorer.passes.fusion.fuse_conv_add import FuseConvAdd
+from explorer.passes.recognition.fuse_layer_norm import FuseLayerNorm
 from tests.analysis.wrong_passes import planted
 from tests.support import sketched
 
@@ -281,3 +282,31 @@ def test_a_term_that_is_lost_in_a_layer_is_named(sound, build):
 
     ex = explorer.load(sketched(build), Careless).run()
     assert ex.verify().step is ex.steps[0]
+
+
+def test_a_norm_that_fails_on_an_empty_row_is_named():
+    def spelled_out(g):
+        data = g.input(2, "n")
+        centred = g.Sub(data, g.ReduceMean(data, [1]))
+        return g.Div(centred, g.Sqrt(g.Add(g.ReduceMean(g.Mul(centred, centred), [1]), 1e-5)))
+
+    class Careless(FuseLayerNorm):
+        def has_last_axes(self, m):
+            pass
+
+        def rewrite(self, m, out):
+            return out.op("LayerNormalization", m.x, out.constant(np.ones(1), like=m.x, name="gamma"))
+
+    ex = explorer.load(sketched(spelled_out, opset=18), Careless).run()
+    assert ex.verify().step is ex.steps[0]
+
+
+@pytest.mark.parametrize("shape", [("n", "c", "h", "w"), None], ids=["open channels", "unknown rank"])
+def test_made_up_values_fit_a_norm_before_a_layer(shape):
+    g = explorer.Sketch()
+    normalised = g.BatchNormalization(g.input("n", "c", "h", "w"), *[[1.0] * 5] * 4)
+    model = g.model(g.Conv(normalised, g.weight(2, 5, 1, 1)))
+    if shape is None:
+        model.graph.input[0].type.tensor_type.ClearField("shape")
+    (step,) = explorer.load(model, "fuse_batch_norm_conv").run().verify().steps
+    assert step.status == "same", step.summary

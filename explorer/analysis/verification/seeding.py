@@ -168,10 +168,14 @@ def _shape(value: Value, rank: int) -> Shape:
 def _first_layer(part: Graph) -> tuple[Channels | None, list[Value]]:
     """How many channels the first layer wants, and the inputs that reach it, whose type may not say."""
     for node in part.ops.values():
-        if node.kind in families.LINEAR or node.kind in families.NORMS:
+        is_norm = node.kind in families.NORMS
+        if is_norm or node.kind in families.LINEAR:
             try:
-                channels = dialect_of(part).layer(node).input_channels
+                layer = dialect_of(part).layer(node)
+                channels = layer.output_channels if is_norm else layer.input_channels
             except Decline:
+                if is_norm:  # It keeps its input's shape, so the next layer can tell.
+                    continue
                 break
             return channels, upstream(node.inputs, lambda v: None if v.producer.kind == INPUT else v.producer)[1]
     return None, []

@@ -28,6 +28,7 @@ _MOST_ELEMENTS_AT_OTHER_LENGTHS = 2**22
 _MOST_TURNS = 1000
 _ROWS_AT_ONCE = 2048
 _MOST_LOOKUPS = 2**16
+_SAFE_WHEN_EMPTY = families.MOVEMENT | families.ELEMENTWISE | {"ReduceMean", "LayerNormalization"}
 
 
 class Trials:
@@ -193,7 +194,7 @@ def _is_safe_when_empty(node: Node) -> bool:
         axis = node.attributes.get("axis", 0)
         shapes = [value.shape for value in node.inputs]
         return all(shapes) and len({(*each[:axis], *each[axis:][1:]) for each in shapes if each}) == 1
-    return node.kind in families.MOVEMENT or node.kind in families.ELEMENTWISE
+    return node.kind in _SAFE_WHEN_EMPTY
 
 
 def _may_never_end(part: Graph) -> bool:
