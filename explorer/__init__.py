@@ -1,10 +1,11 @@
 """Rewrite Explorer: step through the rewrites of a neural-network graph, and see why each was or was not made."""
 
 from explorer.analysis.cost import Cost
+from explorer.analysis.losses import Loss
 from explorer.analysis.quantization import harm as quantization_harm
 from explorer.analysis.timing import Profile
 from explorer.analysis.verification import Comparison, Verification
-from explorer.api import Explorer, load
+from explorer.api import Explorer, compare, load
 from explorer.errors import BrokenPassWarning, ExplorerError, ModelError
 from explorer.examples import example
 from explorer.passes import catalogue, get_pass
@@ -24,6 +25,7 @@ __all__ = [
     "Explorer",
     "ExplorerError",
     "Linear",
+    "Loss",
     "Match",
     "ModelError",
     "Node",
@@ -37,6 +39,7 @@ __all__ = [
     "Verification",
     "catalogue",
     "check",
+    "compare",
     "example",
     "get_pass",
     "load",

@@ -1,4 +1,4 @@
-"""`load`, and the Explorer that it gives."""
+"""`load` and `compare`, and the Explorer that they give."""
 
 from __future__ import annotations
 
@@ -13,9 +13,12 @@ from types import UnionType
 from explorer import formats
 from explorer.analysis.cost import Cost, meter_of
 from explorer.analysis.timing import Profile, profile
+from explorer.analysis.losses import Loss, ranked_losses
 from explorer.analysis.verification import Verification, verify
 from explorer.analysis.verification.feeds import checked_feeds
 from explorer.analysis.why import explain, with_outlook
+from explorer.comparison.optimisers import Optimiser, optimised
+from explorer.comparison.timelines import timeline_between
 from explorer.display import Listing, Live
 from explorer.errors import ExplorerError
 from explorer.formats.dispatch import Source
@@ -71,8 +74,25 @@ def load(
         return Explorer(followed_in_full(formats.read(model), recipe))
 
 
+def compare(
+    before: Source, after: Source | None = None, *, inputs: Inputs | None = None, by: Optimiser | None = None
+) -> Explorer:
+    """Open what another tool did to a model. The steps lead from `before` to `after`, a small region at a time.
+
+    In place of `after`, `by` names the tool to run ("onnxsim", "onnxslim", "onnxscript" or "onnxruntime"), or is a
+    function from model to model. `inputs` are as for `verify`, which takes them too unless it is given others.
+    """
+    if (after is None) == (by is None):
+        raise ExplorerError('compare takes either a second model or a tool, such as by="onnxsim".')
+    with collector_paused():
+        first = formats.read(before)
+        feeds = None if inputs is None else read_inputs(inputs, first)
+        second = formats.read(after) if after is not None else optimised(first, by or "")
+        return Explorer(timeline_between(first, second, feeds))
+
+
 class Explorer(Live):
-    """A model, the steps that its passes take, and a cursor among them. Get one from `load`."""
+    """A model, the steps that its passes take, and a cursor among them. Get one from `load` or `compare`."""
 
     def __init__(self, timeline: Timeline) -> None:
         self.timeline = timeline
@@ -220,6 +240,8 @@ class Explorer(Live):
 
     def save_recipe(self, path: str | os.PathLike[str]) -> Path:
         """Write the options, the passes and every decision as JSON, for `load(model, recipe=path)`."""
+        if self.timeline.counterpart:
+            raise ExplorerError("A recipe holds decisions about our own passes, and these steps are another tool's.")
         with collector_paused():
             return write_recipe(recipe_of(self.timeline), path)
 
@@ -241,6 +263,12 @@ class Explorer(Live):
     def profile(self, inputs: Inputs | None = None) -> Profile:
         """Time the model in its runtime: as loaded, at the cursor, and after each pass on the way there."""
         return profile(self.timeline, self._feeds(inputs))
+    def losses(self) -> Listing[Loss]:
+        """Of a comparison: the steps that change the numbers, the worst first, as a chart. The cursor stays."""
+        if not self.timeline.counterpart:
+            raise ExplorerError("Our own steps lose nothing. losses() ranks those of explorer.compare(model, copy).")
+        self.cursor.work_ahead(float("inf"))
+        return ranked_losses(self.timeline.steps)
 
     def save(self, path: str | os.PathLike[str]) -> Path:
         """Write the graph at the cursor, in the model's own format. A failure leaves an old file as it was."""

@@ -24,6 +24,11 @@ def counted(count: int, noun: str, plural: str = "") -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
+def share(fraction: float) -> str:
+    """As a percentage with two digits."""
+    return f"{float(f'{100 * fraction:.2g}'):g}%".replace("inf%", "∞")
+
+
 def byte_size(count: int) -> str:
     for unit, size in (("GiB", 2**30), ("MiB", 2**20), ("KiB", 2**10)):
         if count >= size:

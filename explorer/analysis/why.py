@@ -43,13 +43,13 @@ def explain(timeline: Timeline, name: str) -> Verdicts:
 def _at_cursor(timeline: Timeline, node: Node) -> list[Verdict]:
     """A pass outside the pipeline counts only if it would take the node."""
     now, found, misses = timeline.now, [], []
-    for judge in timeline.judges:
+    for judge in timeline.advisers:
         for root in roots_around(timeline.graph, node, judge.depth, judge.kinds):
             if verdict := judge.verdict(root, now, around=node):
                 found.append(verdict)
             elif verdict := judge.verdict(root, now, near=True, around=node):
                 misses.append((verdict, judge))
-    used = {judge.name for judge in timeline.judges}
+    used = {judge.name for judge in timeline.advisers}
     for judge in (timeline.judge(each) for each in catalogue() if each.name not in used):
         for root in roots_around(timeline.graph, node, judge.depth, judge.kinds):
             if (verdict := judge.verdict(root, now, around=node)) and verdict.status == "ready":
@@ -109,6 +109,11 @@ def _outlook(timeline: Timeline, verdict: Verdict) -> str:
         return ""
     history, position = timeline.history, timeline.position
     taker = history.next_taker(verdict.pass_name, verdict.node.name, position)
+    if verdict.status == "ready" and timeline.counterpart and not timeline.judges:
+        if remover := history.next_remover(verdict.node.name, position):
+            return f"Step {remover.number} ({remover.pass_name}) rewrites {verdict.node}."
+        is_left = timeline.is_complete
+        return f'{timeline.counterpart.name} leaves this. To take it, set passes = "simplify".' if is_left else ""
     if verdict.status == "ready":
         return f"Step {taker.number} takes it." if taker else ""
     blocker = verdict.failed[0].blocker
@@ -123,7 +128,7 @@ def _outlook(timeline: Timeline, verdict: Verdict) -> str:
     if remover := history.next_remover(verdict.node.name, position):
         return f"Later, step {remover.number} ({remover.pass_name}) rewrites {verdict.node}."
     if blocker and blocker is not verdict.node and blocker.is_op and not timeline.is_complete:
-        for judge in timeline.judges:
+        for judge in timeline.advisers:
             if (judge.kinds is None or blocker.kind in judge.kinds) and judge.change(blocker):
                 return f"A later step of {judge.name} can rewrite {blocker}, which may open this match."
     return ""

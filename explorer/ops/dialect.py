@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from explorer.errors import Decline
-from explorer.ir import Graph, Node, Patch, Tensor, Value, ValueType
+from explorer.ir import ABSENT, Graph, Node, Patch, Tensor, Value, ValueType
 from explorer.ops import families
 from explorer.ops.axes import Permuted
 from explorer.ops.permutations import Permutation
@@ -119,6 +119,26 @@ class Dialect(ABC):
     def attribute(self, node: Node, name: str) -> object:
         """An attribute's setting, which may be its default. None if it has neither."""
         return node.attributes.get(name)
+
+    def settings(self, node: Node) -> Mapping[str, Any]:
+        """The attributes that set an op apart from one that has none."""
+        return node.attributes
+
+    def declared_form(self, value: Value) -> Hashable:
+        """What the file says of a result that its op's inputs and attributes do not decide."""
+        return value is ABSENT
+
+    def adopt(self, donor: Graph) -> Graph:
+        """Make ready for copies of another model's ops. Gives that model, with names that clash put right."""
+        return donor
+
+    def adopted_source(self, node: Node, donor: Graph) -> Any:
+        """The source for a copy of a node of `donor`."""
+        return node.source
+
+    def conversion(self, source: ValueType, target: ValueType) -> tuple[str, str, Mapping[str, Any]]:
+        """The op type, kind and attributes of the op that stores the same real numbers in another way."""
+        raise Decline(f"No op converts {source} to {target}.")
 
     def is_random(self, node: Node) -> bool:
         inner = (each for body in node.bodies for each in body.nodes)

@@ -30,6 +30,9 @@ class Runtime(Protocol):
     """
 
     title: str
+    suffix: str
+    script: str
+    """The source of `run(path, inputs)`, which gives a `standalone` model's output with only the runtime."""
     seeds_random_ops: bool
     has_stand_ins: bool
     """Whether float32 was used for a type that the runtime has no kernel for."""
@@ -45,3 +48,7 @@ class Runtime(Protocol):
     @staticmethod
     def stopwatch(graph: Graph, feeds: Arrays, *, is_optimized: bool) -> Stopwatch:
         """For the model that `save` would write, with or without the runtime's own optimisations."""
+
+    @staticmethod
+    def standalone(part: Graph, inputs: Sequence[Value], arrays: Arrays) -> bytes:
+        """A subgraph as a file of its own that takes these inputs, with all that is known of them declared."""

@@ -10,6 +10,7 @@ from typing import Any
 
 from explorer.analysis.cost import Cost
 from explorer.analysis.timing import Profile, Timing
+from explorer.analysis.losses import ranked_losses
 from explorer.analysis.verification import Comparison, Verification
 from explorer.ir import Node, Value
 from explorer.render.totals import op_counts
@@ -36,6 +37,18 @@ def run_record(timeline: Timeline) -> Record:
         "nodes": {"before": timeline.original_op_counts.total(), "after": len(timeline.graph.ops)},
         "ops": {op: {"before": before, "after": after} for op, (before, after) in counts},
         "steps": [_step_record(step) for step in timeline.steps[: timeline.position]],
+    }
+
+
+def comparison_record(timeline: Timeline, verification: Verification) -> Record:
+    """Of two models, with the cursor at the second."""
+    assert timeline.counterpart
+    return {
+        "equal": timeline.counterpart.is_equal,
+        "lossy": timeline.counterpart.is_lossy,
+        **run_record(timeline),
+        "verification": verification_record(verification),
+        "losses": [{"step": each.step.number, "error": _finite(each.error)} for each in ranked_losses(timeline.steps)],
     }
 
 

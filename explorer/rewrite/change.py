@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -14,6 +14,25 @@ from explorer.ir.patch import net_change
 from explorer.rewrite.verdict import Check
 
 
+class Foreign(NamedTuple):
+    """What sets another tool's change apart from ours."""
+
+    number: int
+    lead_ins: Mapping[Value, Node]
+    """For values that hold the first model's numbers in another type, the op that makes them from those."""
+    is_suspect: bool = False
+    """Whether it changed the numbers on the inputs that the models were paired on."""
+    loss: float | None = None
+    """The error that it adds: its root mean square, as a share of the result's."""
+    doubt: str = ""
+    """What our passes have against it."""
+
+
+def foreign_key(number: int) -> tuple[str, str]:
+    """Its name depends on the steps before it, so a veto goes by its number."""
+    return "compare", str(number)
+
+
 class Change(NamedTuple):
     """`origin` names the pass or the conversion. `nodes` are the ops that it matched, the last one first."""
 
@@ -23,10 +42,13 @@ class Change(NamedTuple):
     nodes: tuple[Node, ...] = ()
     checks: Sequence[Check] = ()
     is_routine: bool = False
+    foreign: Foreign | None = None
 
     @property
     def key(self) -> tuple[str, str]:
         """What a veto goes by: the origin, and the node where the match ends if there is one."""
+        if self.foreign:
+            return foreign_key(self.foreign.number)
         return self.origin, self.nodes[0].name if self.nodes else ""
 
     @property

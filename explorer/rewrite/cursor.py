@@ -75,7 +75,7 @@ class Cursor:
 
     @property
     def survey(self) -> Survey:
-        self._survey = self._survey or Survey(self.timeline, self.timeline.judges)
+        self._survey = self._survey or Survey(self.timeline, self.timeline.advisers)
         return self._survey
 
     def verdicts(self, *statuses: str) -> Verdicts:

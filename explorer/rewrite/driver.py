@@ -18,8 +18,8 @@ from explorer.wording import listed
 if TYPE_CHECKING:
     from explorer.rewrite.timeline import Timeline
 
-_ROUTINE_STEPS_SHOWN = 3
-_MOST_MATCHES_IN_A_STEP = 100
+ROUTINE_STEPS_SHOWN = 3
+MOST_MATCHES_IN_A_STEP = 100
 """More would make stepping onto it lag."""
 _MOST_CHURN = 24
 _MOST_PATCHES_PER_NODE = 200
@@ -44,8 +44,8 @@ def rewrites(timeline: Timeline, only: Sequence[Judge] = ()) -> Iterator[Iterato
 
     while change := driver.next_change():
         routine_steps[change.origin] += change.is_routine
-        is_run = change.is_routine and routine_steps[change.origin] > _ROUTINE_STEPS_SHOWN
-        yield step_from(change, _MOST_MATCHES_IN_A_STEP if is_run else 1)
+        is_run = change.is_routine and routine_steps[change.origin] > ROUTINE_STEPS_SHOWN
+        yield step_from(change, MOST_MATCHES_IN_A_STEP if is_run else 1)
 
 
 class Driver:

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable
+from importlib import import_module
+from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from explorer.display import Displayable, Listing
@@ -60,6 +63,10 @@ class Step(Displayable):
         if self.match_count == 1:
             return first
         return f"{counted(self.match_count, 'routine match', 'routine matches')} in one step. The first: {first}"
+
+    def save_repro(self, folder: str | os.PathLike[str]) -> Path:
+        """Write the step for a bug report: its two sides as models, their inputs, and a script that compares them."""
+        return import_module("explorer.analysis.repro").write_repro(self, folder)
 
     @property
     def note(self) -> str:

@@ -11,6 +11,7 @@ from explorer.ops.onnx.opset import unconvertible_call
 from explorer.ops.propagation import infer_all, settle
 from explorer.process import collector_paused, uninterrupted
 from explorer.rewrite.change import Change
+from explorer.rewrite.counterpart import Counterpart
 from explorer.rewrite.definition import Pass
 from explorer.rewrite.driver import rewrites
 from explorer.rewrite.history import History
@@ -49,6 +50,7 @@ class Timeline:
         self.is_complete = False
         self.analyses: dict[Hashable, Any] = {}
         """What higher layers have worked out about the steps. It lives as long as they do."""
+        self.counterpart: Counterpart | None = None
         self._judges: dict[Pass, Judge] = {}
         self.judges = [self.judge(each) for each in passes]
         self._sources: list[Source] = [inlinings, first or Conversions(graph, options), rewrites]
@@ -74,6 +76,11 @@ class Timeline:
     @property
     def rules(self) -> Rules:
         return Rules(tuple(judge.definition for judge in self.judges), frozenset(self.skipped), frozenset(self.kept))
+
+    @property
+    def advisers(self) -> list[Judge]:
+        """Those that say what could be done at the cursor. A comparison has them before it has a pipeline."""
+        return self.judges or [self.judge(each) for each in (self.counterpart.advisers if self.counterpart else ())]
 
     @property
     def will_restart(self) -> bool:
@@ -169,6 +176,10 @@ class Timeline:
         for definition in known:  # A decision may name a user's pass that is not in the pipeline.
             self.judge(definition)
         self.judges = [self.judge(each) for each in passes]
+    def start_again(self, first: Source, counterpart: Counterpart) -> None:
+        """Go back to the start, and take the steps that lead to a second model."""
+        self._sources, self.counterpart = [first, rewrites], counterpart
+        self.cut(0)
 
     def _record(self, step: Step, changes: Iterable[Change]) -> None:
         for change in changes:

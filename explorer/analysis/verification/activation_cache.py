@@ -1,8 +1,9 @@
 """Any value of a graph on one set of inputs: computed when first asked for, and kept within a memory budget."""
 
 from collections import Counter, OrderedDict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,7 @@ class Activations:
 
     Values inside a branch are those it would have if taken, and those inside a Loop or Scan are of the first turn.
     A `nudge` moves the inputs and weights. The `widened` types are computed in float64 by every op that can.
+    Values that are `given` are looked up there, and not computed.
     """
 
     def __init__(
@@ -34,9 +36,11 @@ class Activations:
         noise: int = 0,
         nudge: Nudge | None = None,
         widened: Collection[np.dtype] = (),
+        given: Mapping[Value, Any] = MappingProxyType({}),
     ) -> None:
         self.graph = graph
         self._given_feeds = feeds
+        self._given = given
         self._noise = noise
         self._nudge = nudge
         self._widened = widened
@@ -70,11 +74,15 @@ class Activations:
         return {value.name: live[value] for value in wanted}
 
     def _still_to_run(self, value: Value) -> Node | None:
+        if value in self._given:
+            return None
         if value in self._failures:
             raise self._failures[value].with_traceback(None)
         return None if value in self._kept or value.producer.kind == INPUT else value.producer
 
     def _look_up(self, value: Value) -> Any:
+        if value in self._given:
+            return self._given[value]
         if value in self._kept:
             self._kept.move_to_end(value)
             return self._kept[value]

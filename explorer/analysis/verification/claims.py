@@ -1,10 +1,11 @@
 """What a patch claims: that certain values, computed the old way and the new, are equal."""
 
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator
 from typing import NamedTuple
 
 from explorer.analysis.verification.obstacles import first_random
 from explorer.analysis.verification.subgraph import is_stored, subgraph, upstream
+from explorer.analysis.verification.tolerance import Precision
 from explorer.analysis.verification.traits import Traits
 from explorer.ir import ABSENT, INPUT, Graph, Node, Patch, Value
 from explorer.ir.patch import filling_bodies
@@ -12,6 +13,7 @@ from explorer.ops import Dialect, families
 from explorer.ops.emptiness import maybe_zero
 from explorer.ops.onnx.schemas import find_schema
 from explorer.ops.symbols import symbols_in
+from explorer.rewrite.change import Change, Foreign
 
 _PASSING_ON = families.RESHAPES | {"Transpose", "Slice", "Split", "Gather", "Identity"}
 _LIMITING = (families.UNARY | families.POOLS | families.MOVEMENT | {"Softmax", "Max", "Min", "Pow"}) - _PASSING_ON
@@ -32,14 +34,17 @@ class Claim(NamedTuple):
     inputs: list[Value]
     lead_in: Graph | None
     traits: Traits
+    precision: Precision
+    """The old side sets it, so that a pass cannot loosen its own test by narrowing a type."""
     never_zero: set[str]
     """The open lengths on which the model has failed by here if they are 0."""
     is_incidental: bool = False
     """Whether the patch leaves these nodes as they are, so that it is no gap if they cannot be run."""
 
 
-def claims_of(dialect: Dialect, patch: Patch, matched: Sequence[Node]) -> Iterator[Claim]:
-    """The graph must be as it is just before the patch."""
+def claims_of(dialect: Dialect, change: Change) -> Iterator[Claim]:
+    """The graph must be as it is just before the change."""
+    patch = change.patch
     if patch.opsets:
         yield from _of_conversion(dialect, patch)
         return
@@ -51,7 +56,7 @@ def claims_of(dialect: Dialect, patch: Patch, matched: Sequence[Node]) -> Iterat
     if pairs:
         inlined = (before for before, after in patch.rewired if before.scope is not after.scope)
         with filling_bodies(patch.added):
-            claim = _claim(dialect, pairs, {*removed, *matched, *inlined}, made, patch)
+            claim = _claim(dialect, pairs, {*removed, *change.nodes, *inlined}, made, patch, change.foreign)
         yield claim
 
 
@@ -87,7 +92,12 @@ def _producers(nodes: Iterable[Node]) -> dict[Value, Node]:
 
 
 def _claim(
-    dialect: Dialect, pairs: list[tuple[Value, Value]], region: set[Node], made: dict[Value, Node], patch: Patch
+    dialect: Dialect,
+    pairs: list[tuple[Value, Value]],
+    region: set[Node],
+    made: dict[Value, Node],
+    patch: Patch,
+    foreign: Foreign | None = None,
 ) -> Claim:
     graph = dialect.graph
     olds, news = zip(*pairs, strict=True)
@@ -112,12 +122,20 @@ def _claim(
     after = subgraph(graph, news, new_producer, patch.opsets and patch.opsets[1])
     inputs = {value.name: value for value in (*before.main.inputs, *after.main.inputs)}
     sources = [graph.values[name] for name in inputs]
-    lead_in = subgraph(graph, sources, lambda v: v.producer if _is_new(graph, v) else None) if sources else None
+    lead_ins = foreign.lead_ins if foreign else {}
+
+    def lead_in_producer(value: Value) -> Node | None:
+        return lead_ins.get(value) or (value.producer if _is_new(graph, value) else None)
+
+    lead_in = subgraph(graph, sources, lead_in_producer) if sources else None
     old_side, new_side = set(upstream(olds, old_producer)[0]), set(upstream(news, new_producer)[0])
     traits = Traits.of(old_side - new_side or old_side, new_side - old_side)
     never_zero = _never_zero(sources, olds[0].producer) if traits.sees_positions else set()
     names = [(a.name, b.name) for a, b in pairs]
-    return Claim(before, after, names, list(inputs.values()), lead_in, traits, never_zero)
+    precision = Precision.of(
+        value for node in old_side for value in (*node.inputs, *node.outputs) if value not in lead_ins
+    )
+    return Claim(before, after, names, list(inputs.values()), lead_in, traits, precision, never_zero)
 
 
 def _never_zero(inputs: Iterable[Value], last: Node) -> set[str]:

@@ -9,12 +9,14 @@ from functools import cached_property
 from explorer.analysis.verification.activation_cache import Activations
 from explorer.analysis.verification.feeds import chosen_size, guessed_feeds, opposite
 from explorer.analysis.verification.program import CannotRun, Undefined, input_screen, run_as_saved
+from explorer.errors import ExplorerError
 from explorer.formats.dispatch import reread
 from explorer.ir import Graph, Shape
 from explorer.ops import dialect_of
 from explorer.ops.propagation import infer_all
 from explorer.ops.runtime import Arrays
 from explorer.rewrite.timeline import Timeline
+from explorer.wording import printable
 
 _SHORT = 256
 _LARGEST_GUESSED = 2**26
@@ -49,6 +51,12 @@ class Original:
         guesses = (each for each in self._guesses([]) if _shapes(each) != _shapes(feeds) and self._runs_whole(each))
         others = [opposite(feeds), *itertools.islice(guesses, 2)]
         return [Activations(self.graph, each) for each in others]
+
+    def require_fitting_feeds(self) -> None:
+        """If it runs on no other inputs either, the fault may be the runtime's, and steps can still be checked."""
+        fault = self.given_feeds is not None and self.activations and self.fault(self.activations)
+        if fault and (guessed := self.on_guessed_feeds()) and not self.fault(guessed):
+            raise ExplorerError(printable(f"The original model does not run on these inputs. {fault}"))
 
     def on_guessed_feeds(self) -> Activations | None:
         first = screen = None

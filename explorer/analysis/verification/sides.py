@@ -17,7 +17,6 @@ from explorer.analysis.verification.tolerance import (
     FLOAT32,
     NO_RERUNS,
     Difference,
-    Precision,
     Reruns,
     difference,
     lost_term,
@@ -33,6 +32,7 @@ class Finding(NamedTuple):
     tensor: str
     difference: Difference
     is_real: bool
+    inputs: Arrays
 
 
 class Sides:
@@ -40,8 +40,7 @@ class Sides:
         self._claim = claim
         self._before, self._after = Program(claim.before), Program(claim.after)
         self._nudged_programs: dict[Nudge, Program] = {}
-        self.precision = Precision.of(claim.before.values.values())
-        """The old side sets it, so that a pass cannot loosen its own test by narrowing a type."""
+        self.precision = claim.precision
         self.failure = CannotRun("no inputs could be made up for it", is_unsupported=False)
         """Why the latest inputs that showed nothing did not."""
 
@@ -63,7 +62,7 @@ class Sides:
                 raise
             if not failure.is_unsupported:
                 mismatch = f"can no longer be computed. {failure}"
-                yield Finding(self._claim.pairs[0][0], Difference(None, None, mismatch), is_real)
+                yield Finding(self._claim.pairs[0][0], Difference(None, None, mismatch), is_real, arrays)
             self.failure = failure
             return
         for old, new in self._claim.pairs:
@@ -71,7 +70,7 @@ class Sides:
             if found.mismatch and self._is_undefined(arrays, old):
                 continue
             if found.mismatch or not self._claim.inputs or _holds_numbers(expected[old]):
-                yield Finding(old, found, is_real)
+                yield Finding(old, found, is_real, arrays)
             else:
                 self.failure = CannotRun(f"{old} was NaN or infinite on every input tried", is_unsupported=False)
 

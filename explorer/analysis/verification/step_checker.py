@@ -22,6 +22,8 @@ class StepChecker:
     """Remembers its result for each step, and the activations of the original model that it has needed."""
 
     def __init__(self, timeline: Timeline, feeds: Arrays | None = None) -> None:
+        if feeds is None and timeline.counterpart:
+            feeds = timeline.counterpart.feeds
         self.original = Original(timeline, feeds)
         self._timeline = timeline
         self._results: dict[Step, Comparison] = {}
@@ -33,13 +35,25 @@ class StepChecker:
             return lambda: known
         return partial(self._check, step, self._claims(step))
 
+    def witness(self, step: Step) -> tuple[Claim, Finding]:
+        """The claim and the trial that show a step to be wrong, or else its first. Raises `CannotRun`."""
+        first = None
+        for claim in self._claims(step):
+            findings = Trials(claim, self.original).findings()
+            if findings[-1].difference.mismatch:
+                return claim, findings[-1]
+            first = first or next(((claim, each) for each in findings if len(each.inputs) >= len(claim.inputs)), None)
+        if first is None:
+            raise CannotRun("it computes nothing in another way.", is_unsupported=True)
+        return first
+
     def _claims(self, step: Step) -> list[Claim]:
         claims: list[Claim] = []
         applied = []
         with uninterrupted(), collector_paused(), self._timeline.visiting(step.previous) as graph:
             try:
                 for change in step.changes:
-                    claims += claims_of(self._timeline.dialect, change.patch, change.nodes)
+                    claims += claims_of(self._timeline.dialect, change)
                     graph.apply(change.patch)
                     applied.append(change.patch)
             finally:
@@ -68,13 +82,13 @@ class StepChecker:
             except CannotRun as failure:
                 gap = gap or (None if claim.is_incidental and findings else failure)
                 continue
-            tensor, found, is_real = findings[-1]
+            tensor, found, is_real, _ = findings[-1]
             if found.mismatch:
                 summary = f"differs{'' if is_real else ' on seeded values'}: {tensor} {found.mismatch}"
                 return Comparison(subject, "differs", summary, found.error, found.tolerance, tensor)
         if gap:
             return unchecked(subject, str(gap))
         real = [finding for finding in findings if finding.is_real]
-        tensor, found, _ = max(real or findings, key=lambda finding: finding.difference.error or 0)
+        tensor, found, *_ = max(real or findings, key=lambda finding: finding.difference.error or 0)
         summary = agreement(found.error) + ("" if real else ", on seeded values")
         return Comparison(subject, "same", summary, found.error, found.tolerance, tensor)

@@ -86,7 +86,7 @@ class _Copier:
 
     def add(self, node: Node, scope: Scope) -> None:
         bodies = {body: self.scope(body) for body in node.bodies}
-        attributes = {key: _with_bodies(held, bodies) for key, held in node.attributes.items()} if bodies else None
+        attributes = {key: with_bodies(held, bodies) for key, held in node.attributes.items()} if bodies else None
         inputs, outputs = (tuple([self._value(value) for value in side]) for side in (node.inputs, node.outputs))
         copy = Node(
             *(node.op_type, node.kind, node.name, inputs, outputs, scope, len(self.nodes)),
@@ -113,7 +113,7 @@ class _Copier:
         return self._values[value]
 
 
-def _with_bodies(attribute: Any, bodies: dict[Scope, Scope]) -> Any:
+def with_bodies(attribute: Any, bodies: dict[Scope, Scope]) -> Any:
     if isinstance(attribute, tuple):
-        return tuple(_with_bodies(each, bodies) for each in attribute)
+        return tuple(with_bodies(each, bodies) for each in attribute)
     return bodies[attribute] if isinstance(attribute, Scope) else attribute

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
+from explorer.analysis.losses import Loss
 from explorer.analysis.verification.results import Comparison
 from explorer.analysis.verification.tolerance import figure
 from explorer.rewrite.step import Step
-from explorer.wording import counted, listed
+from explorer.wording import counted, listed, share
 
 
 def of_mismatch(
@@ -26,7 +27,24 @@ def of_mismatch(
         reach = "On these inputs the outputs do not show it."
     else:
         reach = "Not every output could be checked."
-    return f"{title} {own.summary.rstrip('.')}.{later} {reach}"
+    foreign = step.changes[0].foreign
+    cause = (
+        f" The likely cause: {foreign.doubt}" if foreign and foreign.doubt else f" {step.summary}" if foreign else ""
+    )
+    return f"{title} {own.summary.rstrip('.')}.{cause}{later} {reach}"
+
+
+def of_losses(name: str, losses: Sequence[Loss], outputs: Sequence[Comparison]) -> str:
+    worst, shown = losses[0], next((each for each in outputs if each.status == "differs"), None)
+    effect = f"The output {shown.subject} {shown.summary.rstrip('.')}." if shown else of_outputs(outputs)
+    return (
+        f"{name} keeps fewer bits, and {counted(len(losses), 'step adds', 'steps add')} an error. "
+        f"Step {worst.step.number} adds most: {share(worst.error)}, at {worst.subject}. {effect}"
+    )
+
+
+def of_outputs(outputs: Sequence[Comparison]) -> str:
+    return " ".join(_about_outputs(outputs))
 
 
 def of_agreement(steps: Sequence[Comparison], outputs: Sequence[Comparison]) -> str:

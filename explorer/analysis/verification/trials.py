@@ -47,9 +47,9 @@ class Trials:
         found = []
         try:
             for finding in self._all():
-                found.append(finding)
                 if finding.difference.mismatch:
-                    return found
+                    return [*found, finding]
+                found.append(finding._replace(inputs={}) if found else finding)  # The inputs of all would fill memory.
             # Small seeded numbers are often swamped, which is no matter. Real activations must not be.
             telling = [finding for finding in found if not finding.difference.is_swamped]
             if found and (not telling or any(each.is_real and each.difference.is_swamped for each in found)):

@@ -5,23 +5,24 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from explorer.analysis.losses import ranked_losses
 from explorer.analysis.quantization import harm
 from explorer.analysis.verification.feeds import checked_feeds
 from explorer.analysis.verification.outputs import Inside, WholeModel
 from explorer.analysis.verification.program import CannotRun
 from explorer.analysis.verification.results import Comparison, Status, Verification, unchecked
 from explorer.analysis.verification.step_checker import StepChecker
-from explorer.analysis.verification.summary import of_agreement, of_mismatch
+from explorer.analysis.verification.summary import of_agreement, of_losses, of_mismatch, of_outputs
 from explorer.analysis.verification.tolerance import Difference, agreement, figure
 from explorer.analysis.verification.traits import jumps
 from explorer.display import Listing
-from explorer.errors import ExplorerError
 from explorer.ir import shape_text
 from explorer.ops.runtime import Arrays
 from explorer.progress import progress
+from explorer.rewrite.counterpart import Counterpart
 from explorer.rewrite.step import Step
 from explorer.rewrite.timeline import Timeline
-from explorer.wording import counted, listed, printable
+from explorer.wording import counted, listed
 
 
 def verify(timeline: Timeline, inputs: Mapping[str, Any] | None) -> Verification:
@@ -52,6 +53,8 @@ class _Verifier:
             summary = of_mismatch(self._step, self._tensor, steps, outputs)
         else:
             summary = f"{of_agreement(steps, outputs)} {self._caveat}".strip()
+        if counterpart := self._timeline.counterpart:
+            status, summary = self._of_comparison(counterpart, status, summary, outputs)
         warnings = (
             f"Step {step.number}, {step.pass_name}: {found.warning}"
             for step in self._steps
@@ -60,17 +63,34 @@ class _Verifier:
         )
         return Verification(status, summary, self._step, self._tensor, outputs, steps, (*self._notes,), (*warnings,))
 
+    def _of_comparison(
+        self, counterpart: Counterpart, status: Status, summary: str, outputs: Listing[Comparison]
+    ) -> tuple[Status, str]:
+        """Short of its last step, a comparison has said nothing of the second model."""
+        timeline = self._timeline
+        self._notes += counterpart.notes
+        if counterpart.is_equal and not self._steps:
+            return status, f"{counterpart.equality(timeline.graph.name)} {of_outputs(outputs)}"
+        if status == "differs":
+            if counterpart.is_lossy and (losses := ranked_losses(self._steps)):
+                self._step, self._tensor = losses[0].step, losses[0].step.removed[-1].output.name
+                return status, of_losses(counterpart.name, losses, outputs)
+            return status, summary
+        with timeline.visiting(timeline.state):
+            is_short = len(self._steps) < len(timeline.steps) or timeline.extend()
+        if not is_short or timeline.steps[len(self._steps)].is_by_pass:
+            return status, summary
+        advice = f"The cursor stands before the end, so this is not yet {counterpart.name}: call run() first."
+        return (status, f"{summary} {advice}") if self._steps else ("not checked", advice)
+
     def _settle_inputs(self) -> None:
         original = self._checker.original
         activations = original.activations
         if activations is None:
             return
-        fault = original.fault(activations)
         if original.given_feeds is not None:
-            # If it runs on no other inputs either, the fault may be the runtime's, and steps can still be checked.
-            if fault and (guessed := original.on_guessed_feeds()) and not original.fault(guessed):
-                raise ExplorerError(printable(f"The original model does not run on these inputs. {fault}"))
-        elif fault:
+            original.require_fitting_feeds()
+        elif original.fault(activations):
             self._notes.append("The original model ran on none of the inputs tried. Give it your own.")
         elif activations.feeds:
             described = (

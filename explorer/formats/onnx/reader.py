@@ -28,6 +28,8 @@ class OnnxSource(NamedTuple):
     model: onnx.ModelProto
     folder: DataFolder | None
     functions: Functions
+    donor: onnx.ModelProto | None = None
+    """The header of a second model, whose ops a comparison copies into this one."""
 
 
 def read_model(model: onnx.ModelProto, name: str, folder: DataFolder | None) -> Graph:

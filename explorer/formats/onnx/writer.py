@@ -8,7 +8,7 @@ import onnx
 from google.protobuf.message import Message
 from onnx import AttributeProto, NodeProto, SparseTensorProto, TensorProto, helper
 
-from explorer.formats.onnx import references
+from explorer.formats.onnx import donors, references
 from explorer.formats.onnx.attributes import attribute_message, still_describes
 from explorer.formats.onnx.chunks import Chunk, model_chunks
 from explorer.formats.onnx.functions import key_of
@@ -78,6 +78,8 @@ class ModelWriter:
             if not standard_domain(entry.domain) and opsets.get("") != self._original_opset:
                 entry.version = opsets[""]
                 model.ir_version = max(model.ir_version, helper.find_min_ir_version_for([entry], ignore_unknown=True))
+        if self._source.donor:
+            donors.write_header(self._source, model)
         defined = {(function.domain, function.name) for function in model.functions}
         if self._graph.by_kind[LOWERED_POOL_KIND] and LOWERED_POOL not in defined:
             model.functions.append(pool_function(opsets[""]))

@@ -152,9 +152,10 @@ class Assembler:
     def _operator(self, node: Node, numbers: dict[Value, int], moved: dict[int, int]) -> Table:
         old: Table | None = node.source
         table = old or self._schema.table("Operator")
-        code = self._codes[old["opcode_index"]] if old else None
-        if not node.verbatim and not node.domain:
-            attributes, before = _true_attributes(node), old and _signature_as_read(node)
+        is_adopted = isinstance(table["opcode_index"], Table)
+        code = self._code_of(old) if old else None
+        if not node.verbatim and not node.domain and not (is_adopted and node.attributes == _attributes_as_read(node)):
+            attributes, before = _true_attributes(node), old and not is_adopted and _signature_as_read(node)
             if not before or attributes != before.attributes:
                 table = table.changed(**operators.options_fields(node.op_type, attributes, old, self._schema))
             version = needed_version(_signature(node))
@@ -166,6 +167,13 @@ class Assembler:
         outputs = [numbers[value] for value in node.outputs] if not old or len(old["outputs"]) else []
         intermediates = [moved[index] for index in table["intermediates"].tolist()]
         return _updated(table, inputs=inputs, outputs=outputs, intermediates=intermediates).changed(opcode_index=code)
+
+    def _code_of(self, operator: Table) -> Table:
+        """An op that was adopted from another model holds its code, and not an index."""
+        code = operator["opcode_index"]
+        if not isinstance(code, Table):
+            return self._codes[code]
+        return self._code_for.setdefault((operators.op_type_of(code), code["version"]), code)
 
     def _code(self, op_type: str, version: int) -> Table:
         key = (op_type, ""), version
@@ -186,7 +194,11 @@ def _signature_as_read(node: Node) -> OpSignature:
         [tensors.read_type(tables[index]) for index in node.source[side] if index >= 0]
         for side in ("inputs", "outputs")
     )
-    return OpSignature(node.op_type, inputs, outputs, operators.read_attributes(node.source, node.op_type, ""))
+    return OpSignature(node.op_type, inputs, outputs, _attributes_as_read(node))
+
+
+def _attributes_as_read(node: Node) -> dict[str, Any]:
+    return operators.read_attributes(node.source, node.op_type, "")
 
 
 def _true_attributes(node: Node) -> dict[str, Any]:

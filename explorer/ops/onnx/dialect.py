@@ -9,9 +9,10 @@ import numpy as np
 import onnx
 
 from explorer.errors import Decline, unknown_name
+from explorer.formats.onnx.donors import adopt
 from explorer.formats.onnx.lowered import LOWERED_POOL_KIND
 from explorer.formats.onnx.tensors import TYPE_CODES
-from explorer.ir import ABSENT, INPUT, Graph, Node, Patch, Value, ValueType
+from explorer.ir import ABSENT, INPUT, Graph, Node, Patch, Tensor, Value, ValueType
 from explorer.ops import families
 from explorer.ops.axes import Permuted
 from explorer.ops.builder import Builder
@@ -135,6 +136,22 @@ class OnnxDialect(Dialect):
     def attribute(self, node: Node, name: str) -> object:
         schema = self._schema(node)
         return node.attributes.get(name, defaults(schema).get(name) if schema else None)
+
+    def settings(self, node: Node) -> Mapping[str, Any]:
+        schema = self._schema(node)
+        return operands.settings(node, defaults(schema)) if schema else node.attributes
+
+    def adopt(self, donor: Graph) -> Graph:
+        return adopt(self.graph, donor)
+
+    def adopted_source(self, node: Node, donor: Graph) -> Any:
+        """A tensor among the attributes may lie in the donor's data file, so it is written afresh."""
+        has_tensor = node.is_op and any(isinstance(held, Tensor) for held in node.attributes.values())
+        return None if has_tensor and not node.bodies else node.source
+
+    def conversion(self, source: ValueType, target: ValueType) -> tuple[str, str, Mapping[str, Any]]:
+        assert target.dtype is not None
+        return "Cast", "Cast", {"to": TYPE_CODES[target.dtype]}
 
     def layer(self, node: Node) -> Layer:
         return LAYERS[node.kind](node)

@@ -1,7 +1,8 @@
 """The padding and the windows of ONNX's ops, read the same way at every opset."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -10,6 +11,8 @@ from explorer.ir import Node
 from explorer.ops.operands import integers, number
 from explorer.ops.shapes import FIX_INPUT_SHAPES
 from explorer.ops.windows import Padding, Slide
+
+_NEUTRAL = {"strides": 1, "dilations": 1, "pads": 0, "output_padding": 0}
 
 
 def padding(pad: Node) -> Padding:
@@ -68,3 +71,15 @@ def adjoint_flags(node: Node) -> tuple[bool, bool]:
         reason = f"The options of {node} are unreadable: adj_x and adj_y must be 0 or 1, not {flags}."
         raise Decline(reason, blame=node)
     return bool(flags[0]), bool(flags[1])
+
+
+def settings(node: Node, defaults: Mapping[str, Any]) -> dict[str, Any]:
+    """Tools differ in whether they write out what is implied anyway."""
+    is_convolution = node.kind in ("Conv", "ConvTranspose")
+
+    def is_implied(name: str, held: Any) -> bool:
+        if name in _NEUTRAL and (is_convolution or "Pool" in node.kind):
+            return set(held) <= {_NEUTRAL[name]}
+        return (is_convolution and name == "kernel_shape") or (name in defaults and held == defaults[name])
+
+    return {name: held for name, held in node.attributes.items() if not is_implied(name, held)}

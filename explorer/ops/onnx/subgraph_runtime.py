@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -19,6 +20,7 @@ from explorer.formats.onnx.lowered import FIRST_IR_WITH_FUNCTIONS
 from explorer.formats.onnx.tensors import DTYPES, TYPE_CODES, type_message
 from explorer.formats.onnx.writer import ModelWriter
 from explorer.ir import CONSTANT, Graph, Node, Tensor, Value, in_order
+from explorer.ir.types import ANY_LENGTH, Dim
 from explorer.limits import MAX_MESSAGE_BYTES
 from explorer.ops import families
 from explorer.ops.onnx.operands import adjoint_flags
@@ -35,10 +37,20 @@ _FLOAT32 = np.dtype(np.float32)
 _BFLOAT16 = np.dtype(ml_dtypes.bfloat16)
 _STAND_INS: Casts = {_BFLOAT16: _FLOAT32, np.dtype(np.float64): _FLOAT32}
 """For the types that often have no kernel."""
+_SCRIPT = """\
+def run(path, inputs):
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    return onnxruntime.InferenceSession(str(path), options, ["CPUExecutionProvider"]).run(None, inputs)[0]
+"""
 
 
 class OnnxRuntime:
     title = "onnxruntime"
+    suffix = "onnx"
+    script = _SCRIPT
     seeds_random_ops = True
     has_stand_ins = False
 
@@ -96,6 +108,26 @@ class OnnxRuntime:
             model = _Writer(graph, MAX_MESSAGE_BYTES, 0, {}).whole() if needs_definitions else writer.model()
             session = OnnxSession(model, is_optimized=is_optimized)
         return partial(session.seconds_for, feeds)
+
+    @staticmethod
+    def standalone(part: Graph, inputs: Sequence[Value], arrays: Mapping[str, Any]) -> bytes:
+        own = {value.name: arrays[value.name] for value in part.main.inputs}
+        model = _Writer(part, MAX_MESSAGE_BYTES, 0, {}).runnable(own, part.main.outputs)
+        del model.graph.input[:]
+        for value in inputs:
+            array = np.asarray(arrays[value.name])
+            lengths = value.shape if value.rank == array.ndim and value.shape else array.shape
+            model.graph.input.append(_declared(value.name, array.dtype, lengths))
+        with suppress(RuntimeRefusal):  # That it does not run may be the very fault.
+            for declared, result in zip(model.graph.output, OnnxSession(model).run(arrays), strict=True):
+                if isinstance(result, np.ndarray):
+                    declared.CopyFrom(_declared(declared.name, result.dtype, [ANY_LENGTH] * result.ndim))
+        return model.SerializeToString()
+
+
+def _declared(name: str, dtype: np.dtype, lengths: Sequence[Dim]) -> onnx.ValueInfoProto:
+    shape = [length if isinstance(length, int) else None for length in lengths]
+    return helper.make_tensor_value_info(name, TYPE_CODES[dtype], shape)
 
 
 class _Writer(ModelWriter):

@@ -1,7 +1,7 @@
 """The facts of TFLite, which Circle shares."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from explorer.errors import Decline, NotConstant
 from explorer.formats.dispatch import FORMAT_TITLES
 from explorer.formats.tflite import metadata, tensors
+from explorer.formats.tflite.operators import kind_of
 from explorer.formats.tflite.reader import VARIABLE, widened
 from explorer.ir import ABSENT, INPUT, Graph, Node, Patch, Tensor, Value, ValueType
 from explorer.limits import MAX_DENSE_BYTES
@@ -97,6 +98,23 @@ class LiteDialect(Dialect):
             raise Decline(f"Only ONNX models can take {kind}{' with several results' if outputs > 1 else ''}.")
         self.require_op(kind, inputs[0].dtype)
         return spelling.spell(out, kind, inputs, attributes, name)
+
+    def settings(self, node: Node) -> Mapping[str, Any]:
+        """The attributes of a custom op only sum up its options."""
+        return {"options": node.source["custom_options"].tobytes()} if node.domain and node.source else node.attributes
+
+    def declared_form(self, value: Value) -> Hashable:
+        return value is ABSENT, value.dtype, value.type.quantization
+
+    def adopted_source(self, node: Node, donor: Graph) -> Any:
+        """It holds its operator code itself, since an index would count among the donor's."""
+        if len(node.source["intermediates"]):
+            raise Decline(f"{node} has tensors of its own inside, which are not copied.", blame=node)
+        return node.source.changed(opcode_index=donor.source.model["operator_codes"][node.source["opcode_index"]])
+
+    def conversion(self, source: ValueType, target: ValueType) -> tuple[str, str, Mapping[str, Any]]:
+        op_type = "QUANTIZE" if target.quantization else "DEQUANTIZE" if source.quantization else "CAST"
+        return op_type, kind_of(op_type, ""), {}
 
     def layer(self, node: Node) -> Layer:
         return LAYERS[node.kind](node)

@@ -32,6 +32,20 @@ _UNSUPPORTED = re.compile(
     re.IGNORECASE,
 )
 _NOISE = re.compile(r"\S+\.(?:cc|h)(?::\d+)? |See instructions: \S+ |Node number \d+ \(\w+\) failed to \w+\.")
+_SCRIPT = """\
+def run(path, inputs):
+    from ai_edge_litert.interpreter import Interpreter, OpResolverType
+
+    interpreter = Interpreter(str(path), experimental_op_resolver_type=OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES)
+    slots = {slot["index"]: inputs[slot["name"]] for slot in interpreter.get_input_details()}
+    for index, array in slots.items():
+        interpreter.resize_tensor_input(index, array.shape)
+    interpreter.allocate_tensors()
+    for index, array in slots.items():
+        interpreter.set_tensor(index, array)
+    interpreter.invoke()
+    return interpreter.get_tensor(interpreter.get_output_details()[0]["index"])
+"""
 
 
 class LiteSession:
@@ -51,15 +65,14 @@ class LiteSession:
 
 class LiteRuntime:
     title = "LiteRT"
+    suffix = "tflite"
+    script = _SCRIPT
     seeds_random_ops = False
     has_stand_ins = False
 
     def __init__(self, part: Graph, outputs: Sequence[Value], noise: int, widened: Collection[np.dtype]) -> None:
         self._inputs = part.main.inputs
-        for value in self._inputs:
-            if value.source is None:  # A subgraph may start at a value that a step made, which the file lacks.
-                value.source = new_tensor(value.name, value.type, part.source.schema)
-        self._session = LiteSession(region_model(part, part.main.nodes, self._inputs, outputs))
+        self._session = LiteSession(_model_of(part, outputs))
 
     def run(self, arrays: Arrays) -> list[Any]:
         return self._session.run([arrays[value.name] for value in self._inputs])
@@ -75,6 +88,22 @@ class LiteRuntime:
         """LiteRT's own optimisation is the XNNPACK delegate."""
         arrays = [np.asarray(feeds[value.name]) for value in graph.main.inputs]
         return partial(_in_worker, "seconds_for", saved_model(graph), arrays, is_optimized)
+
+    @staticmethod
+    def standalone(part: Graph, inputs: Sequence[Value], arrays: Arrays) -> bytes:
+        """Its tensors are written afresh, under the names that the arrays have. It takes only what it reads."""
+        part.main.source = part.main.source._replace(
+            places={value: place for value, place in part.main.source.places.items() if value.name not in arrays}
+        )
+        return _model_of(part, part.main.outputs)
+
+
+def _model_of(part: Graph, outputs: Sequence[Value]) -> bytes:
+    inputs = part.main.inputs
+    for value in inputs:
+        if value.source is None:  # A subgraph may start at a value that a step made, which the file lacks.
+            value.source = new_tensor(value.name, value.type, part.source.schema)
+    return region_model(part, part.main.nodes, inputs, outputs)
 
 
 def _in_worker(job: str, *arguments: object) -> Any:

@@ -9,6 +9,11 @@ from explorer.analysis.verification import Comparison, Verification
 from explorer.ir import Node
 from explorer.render.cards import checks
 from explorer.render.cards.costs import cost_card, profile_card
+from explorer.analysis.losses import Loss
+from explorer.analysis.verification import Comparison, Verification
+from explorer.ir import Node
+from explorer.render.cards import checks
+from explorer.render.cards.losses import loss_chart
 from explorer.render.cards.pass_cards import pass_card
 from explorer.render.cards.pictures import before_and_after, picture
 from explorer.render.diagram import step_diagrams, verdict_diagram
@@ -73,6 +78,8 @@ def _listing(items: Sequence[Any]) -> Html | None:
     match items[0]:
         case Check():
             return checks.checklist(items)
+        case Loss():
+            return loss_chart(items)
         case Comparison():
             return checks.comparison_table(list(items))
         case TensorDiff():

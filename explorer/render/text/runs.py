@@ -63,14 +63,18 @@ def timeline_text(timeline: Timeline, width: int) -> str:
     """What has happened up to the cursor."""
     graph, position, total = timeline.graph, timeline.position, len(timeline.steps)
     original = timeline.original_op_counts.total()
+    counterpart = timeline.counterpart
+    name = f"{graph.name} against {counterpart.name}" if counterpart else graph.name
+    if position == 0 and counterpart and counterpart.is_equal:
+        return paragraph(counterpart.equality(graph.name), width)
     if position == 0:
         advice = "Go on with .step() or .run()." if total or not timeline.is_complete else "No pass can rewrite it."
-        return paragraph(f"{graph.name}: {counted(original, 'node')}. {advice}", width)
+        return paragraph(f"{name}: {counted(original, 'node')}. {advice}", width)
     place = f"step {position:,} of {total:,}" if timeline.is_complete else f"step {position:,}"
     if timeline.is_complete and position == total:
         place = counted(position, "step")
     rows = [(f"{count:,}", name) for name, count in matches_by_pass(timeline).items()]
-    heading = paragraph(f"{graph.name}: {original:,} → {counted(len(graph.ops), 'node')} after {place}", width)
+    heading = paragraph(f"{name}: {original:,} → {counted(len(graph.ops), 'node')} after {place}", width)
     return sections(heading, indented(table([("Matches", "Pass"), *rows], width - 2, numeric=[0])))
 
 
