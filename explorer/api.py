@@ -12,8 +12,8 @@ from types import UnionType
 
 from explorer import formats
 from explorer.analysis.cost import Cost, meter_of
-from explorer.analysis.timing import Profile, profile
 from explorer.analysis.losses import Loss, ranked_losses
+from explorer.analysis.timing import Profile, profile
 from explorer.analysis.verification import Verification, verify
 from explorer.analysis.verification.feeds import checked_feeds
 from explorer.analysis.why import explain, with_outlook
@@ -263,6 +263,7 @@ class Explorer(Live):
     def profile(self, inputs: Inputs | None = None) -> Profile:
         """Time the model in its runtime: as loaded, at the cursor, and after each pass on the way there."""
         return profile(self.timeline, self._feeds(inputs))
+
     def losses(self) -> Listing[Loss]:
         """Of a comparison: the steps that change the numbers, the worst first, as a chart. The cursor stays."""
         if not self.timeline.counterpart:
@@ -285,7 +286,7 @@ class Explorer(Live):
 
     def _feeds(self, inputs: Inputs | None) -> Arrays | None:
         if inputs is None:
-            return None
+            return self.timeline.counterpart.feeds if self.timeline.counterpart else None
         with self.timeline.visiting(None) as graph:
             return checked_feeds(graph, read_inputs(inputs, graph))
 

@@ -10,6 +10,7 @@ from typing import Annotated, Any
 import typer
 
 from explorer.cli import terminal
+from explorer.cli.diff_command import diff
 from explorer.cli.lab_command import lab
 from explorer.cli.passes_command import passes
 from explorer.cli.run_command import run
@@ -74,5 +75,5 @@ def _overview(
 
 
 _app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(_guarded(lab))
-for _command in (serve, run, why, passes):
+for _command in (serve, run, diff, why, passes):
     _app.command()(_guarded(_command))

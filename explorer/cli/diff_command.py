@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from explorer.analysis.verification import Verification
-from explorer.api import Explorer, compare
+from explorer.api import Explorer
 from explorer.cli import loading, terminal
 from explorer.cli.overwrites import require_apart, require_harmless, require_unprinted, written_files
 from explorer.render import records
@@ -36,8 +36,7 @@ def diff(
     require_apart("--output", target, "a model that is compared", [before, after])
     require_unprinted([before, after, target, page])
     with terminal.stdout_reserved():
-        second = None if after is None else loading.source_of(after)
-        ex = compare(loading.source_of(before), second, inputs=inputs or None, by=by)
+        ex = loading.compared(before, after, by, {})(inputs=inputs or None)
         require_harmless(ex.timeline.graph, target, page, inputs or [], {})
         verification = ex.run().verify()
         record = {"before": before, "after": after, "by": by, **records.comparison_record(ex.timeline, verification)}

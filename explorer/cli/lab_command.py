@@ -9,7 +9,7 @@ from urllib.parse import quote
 import typer
 
 from explorer.cli import loading, terminal
-from explorer.cli.notebooks import LESSONS_FOLDER, copy_lessons, trust_lessons, write_starter
+from explorer.cli.notebooks import LESSONS_FOLDER, copy_lessons, trust_lessons, write_comparison, write_starter
 from explorer.errors import ExplorerError
 from explorer.wording import printable
 
@@ -17,6 +17,7 @@ from explorer.wording import printable
 def lab(
     context: typer.Context,
     model: loading.OptionalModel = None,
+    by: loading.By = None,
     passes: loading.Passes = None,
     opset: loading.Opset = None,
     freeze_inputs: loading.FreezeInputs = False,
@@ -24,7 +25,7 @@ def lab(
     fold_limit: loading.FoldLimit = None,
     recipe: loading.RecipeFile = None,
 ) -> None:
-    """Open the lessons, or a notebook for MODEL, in JupyterLab.
+    """Open the lessons, or a notebook for MODEL, in JupyterLab. With a second model, it compares the two.
 
     Notebooks are put in the working directory, and none is ever overwritten. Any other flags, such as --no-browser
     and --port, go to JupyterLab; they come after MODEL.
@@ -33,14 +34,23 @@ def lab(
     if model and model.startswith("-"):  # The parser takes the first flag that it does not know for the model.
         extras.insert(0, model)
         model = None
+    after = extras.pop(0) if extras and not extras[0].startswith("-") else None
     if extras and not extras[0].startswith("-"):
-        raise ExplorerError(f"lab opens one model, so {extras[0]} is one too many.")
+        raise ExplorerError(f"lab opens one model or compares two, so {extras[0]} is one too many.")
     options = loading.load_options(passes, opset, freeze_inputs, input_shapes, fold_limit, recipe)
-    format = "" if model is None else loading.opened(model, options).timeline.graph.format
+    if after or by:
+        format = loading.compared(model, after, by, options)().timeline.graph.format
+    else:
+        format = "" if model is None else loading.opened(model, options).timeline.graph.format
     if options and model is None:
         raise ExplorerError("These flags say how to load a model, so name one first: rewrite-explorer lab MODEL ...")
     try:
-        notebook = copy_lessons() if model is None else write_starter(model, format, options)
+        if model is None:
+            notebook = copy_lessons()
+        else:
+            notebook = (
+                write_comparison(model, after, by, format) if after or by else write_starter(model, format, options)
+            )
     except OSError as error:
         raise ExplorerError(f"No notebook can be written in {Path.cwd()}: {error.strerror}.") from None
     terminal.show(printable(f"Opening {notebook} in JupyterLab. Ctrl-C twice stops it."))

@@ -6,13 +6,15 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from typing import Annotated, Any
 
 import typer
 
-from explorer.api import Explorer, load
+from explorer.api import Explorer, compare, load
 from explorer.cli import terminal
 from explorer.cli.pass_files import chosen_passes
+from explorer.comparison.optimisers import TOOLS
 from explorer.errors import BrokenPassWarning, ExplorerError
 from explorer.examples import EXAMPLES, example
 from explorer.formats.dispatch import Source
@@ -20,7 +22,7 @@ from explorer.limits import MAX_FOLD_LIMIT
 from explorer.passes import get_pass, pipeline
 from explorer.recipes.files import read_recipe
 from explorer.recipes.recipe import Recipe
-from explorer.wording import byte_size
+from explorer.wording import byte_size, listed
 
 _MODEL_HELP = f"An ONNX, TFLite or Circle file, or a built-in example: {', '.join(EXAMPLES)}."
 
@@ -49,6 +51,19 @@ RecipeFile = Annotated[
 ]
 Keep = Annotated[list[str] | None, typer.Option(metavar="NODE", help="Let no pass take this op. Can be repeated.")]
 Disable = Annotated[list[str] | None, typer.Option(metavar="A,B", help="Leave these passes out of the pipeline.")]
+After = Annotated[
+    str | None,
+    typer.Argument(metavar="[AFTER]", help="What another tool made of it, to compare with.", show_default=False),
+]
+By = Annotated[str | None, typer.Option(metavar="TOOL", help=f"Compare with what {listed(TOOLS, 'or')} makes of it.")]
+Inputs = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="[NAME=]PATH",
+        help="Inputs to run the model on: an .npz, .npy or .pb file, or a test_data_set folder. Can be repeated.",
+    ),
+]
+Report = Annotated[str | None, typer.Option(metavar="X.html", help="Write a page that steps through it all.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON instead of text.")]
 
 _UNITS = {"": 1, "k": 2**10, "m": 2**20, "g": 2**30}
@@ -96,6 +111,16 @@ def opened(
     for name in keep or ():
         ex.keep(name)
     return ex
+
+
+def compared(model: str | None, after: str | None, by: str | None, options: dict[str, Any]) -> partial[Explorer]:
+    if model is None:
+        raise ExplorerError("--by says what to compare a model with, so name one first.")
+    if options:
+        raise ExplorerError(f"A comparison takes its two models as they are, so {listed(options)} cannot be set.")
+    if (after is None) == (by is None):
+        raise ExplorerError("Name either a second model or a tool, as in --by onnxsim.")
+    return partial(compare, source_of(model), after and source_of(after), by=by)
 
 
 def _recipe(options: dict[str, Any], disable: list[str]) -> Recipe:

@@ -48,31 +48,59 @@ def trust_lessons() -> None:
 
 
 def write_starter(model: str, format: str, options: dict[str, Any]) -> Path:
-    """Gives the notebook that was written earlier for the same model and options, or else a new one."""
+    stem = _stem(model)
+    cells = {
+        "# Your model, a rewrite at a time\n\nRun each cell with Shift+Enter.": _opening(model, options),
+        "Go to the end, and list what was declined. `ex.why(name)` explains any one node.": "ex.run()\nex.declined()",
+        "Check every step, and the whole model, against the original.": "ex.verify()",
+        "Save the model at the cursor, and a page that steps through the run without Python.": (
+            f'ex.save("{stem}_rewritten.{format}"), ex.report("{stem}_report.html")'
+        ),
+    }
+    return _write(f"explore_{stem}", cells)
+
+
+def write_comparison(before: str, after: str | None, by: str | None, format: str) -> Path:
+    stem, second = _stem(before), _source(after) if after else f"by={by!r}"
+    cells = {
+        "# What changed, and is it right?\n\nRun each cell with Shift+Enter.": (
+            f"import explorer\n\nex = explorer.compare({_source(before)}, {second})\nex"
+        ),
+        "Go to the second model, and check every step on the way. `ex.losses()` ranks those of a lossy copy.": (
+            "result = ex.run().verify()\nresult"
+        ),
+        "If a step is wrong, write it up for the tool's maintainers, and save the model without it.": (
+            f'if result.step:\n    result.step.save_repro("{stem}_repro")\n'
+            f'    ex.skip(result.step).run().save("{stem}_repaired.{format}")'
+        ),
+        "What the tool left that our passes would take. `ex.declined()` has the rest.": "ex.matches()",
+    }
+    return _write(f"compare_{stem}", cells)
+
+
+def _stem(model: str) -> str:
+    return re.sub(r"[^\w-]+", "_", Path(model).stem)[:60]
+
+
+def _write(name: str, code_by_text: dict[str, str]) -> Path:
+    """Gives the notebook that was written earlier with the same first cell, or else a new one."""
     import nbformat
     from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
-    stem = re.sub(r"[^\w-]+", "_", Path(model).stem)[:60]
-    opening = _opening(model, options)
-    names = (Path(f"explore_{stem}_{n}.ipynb" if n > 1 else f"explore_{stem}.ipynb") for n in itertools.count(1))
+    opening = next(iter(code_by_text.values()))
+    names = (Path(f"{name}_{n}.ipynb" if n > 1 else f"{name}.ipynb") for n in itertools.count(1))
     path = next(each for each in names if not each.exists() or _opening_of(each) == opening)
     if path.exists():
         return path
-    saving = f'ex.save("{stem}_rewritten.{format}"), ex.report("{stem}_report.html")'
-    cells = [
-        new_markdown_cell("# Your model, a rewrite at a time\n\nRun each cell with Shift+Enter."),
-        new_code_cell(opening),
-        new_markdown_cell("Go to the end, and list what was declined. `ex.why(name)` explains any one node."),
-        new_code_cell("ex.run()\nex.declined()"),
-        new_markdown_cell("Check every step, and the whole model, against the original."),
-        new_code_cell("ex.verify()"),
-        new_markdown_cell("Save the model at the cursor, and a page that steps through the run without Python."),
-        new_code_cell(saving),
-    ]
+    cells = [cell for text, code in code_by_text.items() for cell in (new_markdown_cell(text), new_code_cell(code))]
     kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
     with path.open("x", encoding="utf-8") as file:
         nbformat.write(new_notebook(cells=cells, metadata={"kernelspec": kernel, _MARK: {"opening": opening}}), file)
     return path
+
+
+def _source(model: str) -> str:
+    return f"explorer.example({model!r})" if is_example(model) else repr(str(Path(model).expanduser()))
 
 
 def _opening_of(notebook: Path) -> str | None:
@@ -88,8 +116,7 @@ def _opening(model: str, options: dict[str, Any]) -> str:
     files = dict.fromkeys(filter(None, map(file_of, choices)))
     if choices:
         options = {**options, "passes": [each if isinstance(each, str) else each.name for each in choices]}
-    source = f"explorer.example({model!r})" if is_example(model) else repr(str(Path(model).expanduser()))
-    call = ", ".join([source, *(f"{name}={value!r}" for name, value in options.items())])
+    call = ", ".join([_source(model), *(f"{name}={value!r}" for name, value in options.items())])
     running = [f"runpy.run_path({str(file)!r})" for file in files]
     imports = ["import runpy", "import explorer"] if files else ["import explorer"]
     return "\n".join([*imports, "", *running, f"ex = explorer.load({call})", "ex"])

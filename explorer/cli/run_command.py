@@ -11,20 +11,16 @@ from explorer.analysis.verification import Verification
 from explorer.analysis.verification.feeds import checked_feeds
 from explorer.api import Explorer
 from explorer.cli import loading, terminal
-from explorer.cli.overwrites import require_apart, require_unprinted
+from explorer.cli.overwrites import require_harmless, require_unprinted, written_files
 from explorer.cli.pass_files import file_of
 from explorer.errors import ExplorerError
-from explorer.formats.dispatch import planned_files, require_no_weights
-from explorer.formats.input_files import input_files, read_inputs
-from explorer.formats.onnx.shared_data import data_files_of
-from explorer.formats.paths import output_path
-from explorer.ir import Graph
+from explorer.formats.input_files import read_inputs
 from explorer.ops.runtime import Arrays
 from explorer.render import records
 from explorer.render.text import as_text
 from explorer.render.text.page import sections
 from explorer.render.text.runs import op_counts_text
-from explorer.wording import byte_size, printable
+from explorer.wording import printable
 
 _MISMATCH = 1
 
@@ -43,36 +39,21 @@ def run(
     verify: Annotated[
         bool, typer.Option("--verify", help="Check each step and the whole result. A mismatch saves no model.")
     ] = False,
-    inputs: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="[NAME=]PATH",
-            help="Inputs to verify and time on: an .npz, .npy or .pb file, or a test_data_set folder. Can be repeated.",
-        ),
-    ] = None,
+    inputs: loading.Inputs = None,
     profile: Annotated[
         bool, typer.Option("--profile", help="Count the cost, and time the model before, after and by pass.")
     ] = False,
-    report: Annotated[
-        str | None, typer.Option(metavar="X.html", help="Write a page that steps through it all.")
-    ] = None,
+    report: loading.Report = None,
     as_json: loading.Json = False,
 ) -> None:
     """Rewrite a model to the end, and save the result."""
-    target = None if output is None else output_path(output)
-    page = None if report is None else output_path(report)
-    require_apart("--report", page, "the model", [model])
-    require_apart("--report", page, "the result", [target])
-    if page:
-        from explorer.ui.report_page import require_html  # The view is slow to import.
-
-        require_html(page)
+    target, page = written_files(output, report, [model])
     require_unprinted([model, target, page])
     with terminal.stdout_reserved():
         options = loading.load_options(passes, opset, freeze_inputs, input_shapes, fold_limit, recipe)
         ex = loading.opened(model, options, keep, disable)
         graph = ex.timeline.graph
-        _require_harmless(graph, target, page, inputs or [], options)
+        require_harmless(graph, target, page, inputs or [], options)
         feeds = read_inputs(inputs, graph) if inputs else None
         if feeds is not None:
             checked_feeds(graph, feeds)
@@ -105,20 +86,6 @@ def run(
         terminal.complain("Warning", "No mismatch was found, but not everything could be checked.")
 
 
-def _require_harmless(
-    graph: Graph, target: Path | None, page: Path | None, inputs: list[str], options: dict[str, Any]
-) -> None:
-    """Refuse now whatever saving would refuse after the run, and what would overwrite a file that the run reads."""
-    outputs = [("--output", path) for path in planned_files(graph, target)] if target else []
-    if page:
-        require_no_weights(graph, page)
-        outputs.append(("--report", page))
-    for flag, path in outputs:
-        require_apart(flag, path, "the inputs", [file for _, file in input_files(inputs, graph)])
-        require_apart(flag, path, "the recipe", [options.get("recipe")])
-        require_apart(flag, path, "a file of passes", map(file_of, options.get("passes", ())))
-
-
 def _run_soundly(ex: Explorer, options: dict[str, Any]) -> None:
     """A mistake in the user's own pass is bad input. A built-in pass that fails has only left a match alone."""
     own_files = {file_of(each) for each in options.get("passes", ())}
@@ -146,8 +113,7 @@ def _summary(ex: Explorer, verification: Verification | None) -> str:
 
 
 def _outcome(saved: Path | None, report: Path | None, *, is_dry: bool) -> str:
-    written = [saved, *data_files_of(saved), report] if saved else [report]
-    lines = [f"Wrote {path} ({byte_size(path.stat().st_size)})." for path in written if path]
+    lines = terminal.wrote(saved, report).splitlines()
     if is_dry:
         lines.append("No model was written. Add -o OUT to save the result.")
     lines.append("`rewrite-explorer why` lists the matches that were declined.")

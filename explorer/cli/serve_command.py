@@ -9,6 +9,8 @@ from explorer.cli import loading
 
 def serve(
     model: loading.OptionalModel = None,
+    after: loading.After = None,
+    by: loading.By = None,
     port: Annotated[int, typer.Option(metavar="N", min=0, max=65535, help="0 takes any free port.")] = 5006,
     no_browser: Annotated[bool, typer.Option("--no-browser", help="Only print the address.")] = False,
     passes: loading.Passes = None,
@@ -18,8 +20,11 @@ def serve(
     fold_limit: loading.FoldLimit = None,
     recipe: loading.RecipeFile = None,
 ) -> None:
-    """Open the explorer as an app on 127.0.0.1."""
+    """Open the explorer as an app on 127.0.0.1. With a second model, it compares the two."""
     from explorer.ui import app
 
     options = loading.load_options(passes, opset, freeze_inputs, input_shapes, fold_limit, recipe)
+    if after or by:
+        app.serve_opened(loading.compared(model, after, by, options), port, not no_browser, {})
+        return
     app.serve(None if model is None else loading.source_of(model), port, not no_browser, **options)

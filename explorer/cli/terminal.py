@@ -6,12 +6,14 @@ import re
 import shutil
 import sys
 from contextlib import AbstractContextManager, redirect_stdout
+from pathlib import Path
 
 from rich.console import Console
 from rich.text import Text
 
 from explorer.errors import ExplorerError
-from explorer.wording import printable
+from explorer.formats.onnx.shared_data import data_files_of
+from explorer.wording import byte_size, printable
 
 _WIDEST = 120
 _COLOURS = {
@@ -59,6 +61,11 @@ def emit(text: str) -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or Python complains again as it exits.
         if not isinstance(error, BrokenPipeError):
             raise ExplorerError(f"The output cannot be written: {error.strerror}.") from None
+
+
+def wrote(model: Path | None, report: Path | None) -> str:
+    written = [model, *data_files_of(model), report] if model else [report]
+    return printable("\n".join(f"Wrote {path} ({byte_size(path.stat().st_size)})." for path in written if path))
 
 
 def complain(label: str, message: str) -> None:

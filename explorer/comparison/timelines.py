@@ -53,7 +53,7 @@ def timeline_between(first: Graph, second: Graph, inputs: Arrays | None) -> Time
     pairs.evidence.close()
     name = second.name if second.name != first.name else "the second model"
     counterpart = Counterpart(name, feeds, is_lossy, is_equal, notes, pipeline("simplify"))
-    timeline.start_again(ForeignSteps(timeline, grafts, edits), counterpart)
+    timeline.lead_to(counterpart, ForeignSteps(timeline, grafts, edits))
     return timeline
 
 

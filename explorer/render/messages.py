@@ -24,7 +24,7 @@ PassRow = TypedDict("PassRow", {
 OutlineData = TypedDict("OutlineData", {
     "name": str, "format": str, "saveAs": str, "pipeline": str, "pipelines": list[str], "passes": list[PassRow],
     "runs": list[tuple[int, int]], "steps": int, "weighty": list[int], "nodes": int, "finalNodes": int,
-    "ops": list[OpRow], "version": int, "isFinal": bool, "halt": str, "hasSettings": bool,
+    "ops": list[OpRow], "version": int, "isFinal": bool, "halt": str, "hasSettings": bool, "counterpart": str | None,
     "omissions": NotRequired[list[str]]})
 
 TensorLabel = TypedDict("TensorLabel", {"name": str, "label": str})
@@ -72,6 +72,9 @@ CostData = TypedDict("CostData", {"change": str, "card": Html | None})
 Timed = TypedDict("Timed", {"card": Html, "position": int})
 RecipeData = TypedDict("RecipeData", {"name": str, "text": str, "kept": list[str]})
 Followed = TypedDict("Followed", {"problems": list[str], "isOpen": bool, "canInsist": bool})
+Findings = TypedDict("Findings", {  # Of a comparison. `steps` are those that the text is about.
+    "tone": str, "text": str, "steps": list[int], "chart": Html | None, "skipped": int, "notes": list[str]},
+    total=False)
 
 Exported = TypedDict("Exported", {"name": str, "text": NotRequired[str], "base64": NotRequired[str]})
 Pin = TypedDict("Pin", {"pin": int, "position": int})

@@ -9,8 +9,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from explorer.analysis.cost import Cost
-from explorer.analysis.timing import Profile, Timing
 from explorer.analysis.losses import ranked_losses
+from explorer.analysis.timing import Profile, Timing
 from explorer.analysis.verification import Comparison, Verification
 from explorer.ir import Node, Value
 from explorer.render.totals import op_counts

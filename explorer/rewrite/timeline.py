@@ -170,15 +170,16 @@ class Timeline:
         with self.visiting(None):
             conversions = Conversions(self.graph, options)
         self.cut(0)
-        self.options, self._sources[0], self.skipped = options, conversions, set()
+        self.options, self._sources, self.skipped = options, [inlinings, conversions, rewrites], set()
         self.kept.clear()
         known, self._judges = self._judges, {}
         for definition in known:  # A decision may name a user's pass that is not in the pipeline.
             self.judge(definition)
         self.judges = [self.judge(each) for each in passes]
-    def start_again(self, first: Source, counterpart: Counterpart) -> None:
+
+    def lead_to(self, counterpart: Counterpart, source: Source) -> None:
         """Go back to the start, and take the steps that lead to a second model."""
-        self._sources, self.counterpart = [first, rewrites], counterpart
+        self._sources, self.counterpart = [source, rewrites], counterpart
         self.cut(0)
 
     def _record(self, step: Step, changes: Iterable[Change]) -> None:

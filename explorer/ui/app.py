@@ -2,6 +2,8 @@
 
 import json
 import webbrowser
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import panel
@@ -32,12 +34,16 @@ class View(JSComponent):
 
 def serve(model: Source | None, port: int, open_browser: bool, **options: Any) -> None:
     """Serve until interrupted. Each browser tab opens `model` for itself, with the `options` of `load`."""
-    spare: list[Explorer] = [] if model is None else [load(model, **options)]  # A bad model fails before we listen.
+    serve_opened(None if model is None else partial(load, model, **options), port, open_browser, options)
+
+
+def serve_opened(opened: Callable[[], Explorer] | None, port: int, open_browser: bool, options: dict[str, Any]) -> None:
+    spare = [opened()] if opened else []  # A bad model fails before we listen.
 
     def page() -> View:
-        if model is not None and not spare:
+        if opened and not spare:
             try:
-                spare.append(load(model, **options))
+                spare.append(opened())
             except ExplorerError as error:  # The file has moved or changed since the server started.
                 return View(BrowserTab(None, options, problem=str(error)))
         return View(BrowserTab(spare.pop() if spare else None, options))

@@ -19,6 +19,7 @@ from explorer.render.view.matches import marks_of, matches_data, verdict_rows
 from explorer.render.view.outline import file_stem
 from explorer.rewrite.step import Step
 from explorer.rewrite.verdict import Verdict
+from explorer.ui.findings import findings
 from explorer.ui.session import ViewSession
 from explorer.wording import counted
 
@@ -57,6 +58,8 @@ class Archive:
             self._add_steps()
             self._add("plot", session.costs.whole_plot(), share=float("inf"))
             self._add("cost", session.costs.card(), share=float("inf"))
+            if timeline.counterpart:
+                self._add("findings", findings(timeline, lambda step: session.checker.plan(step)()), share=float("inf"))
             matches, marks = self._add_matches()
             for each in outline["passes"]:
                 self._add(f"page {each['name']}", session.page(each["name"]), share=1 if each["steps"] else 0.6)

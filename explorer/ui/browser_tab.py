@@ -8,8 +8,10 @@ from pathlib import Path, PurePath
 from typing import Any
 
 from explorer.api import Explorer, load
+from explorer.comparison.timelines import timeline_between
 from explorer.errors import ExplorerError
 from explorer.examples import EXAMPLES, example
+from explorer.formats.dispatch import read, reread
 from explorer.limits import MAX_UPLOAD_BYTES
 from explorer.render.messages import Envelope, Frame, Offer, Packed
 from explorer.ui.replies import answers, reply
@@ -62,10 +64,15 @@ class BrowserTab:
         self._upload.write(data)
 
     @answers
-    def open(self) -> None:
+    def open(self, is_second: bool = False) -> None:
         """It is loaded from bytes, so it has no folder in which to read other files."""
         data, self._upload = self._upload.getvalue(), io.BytesIO()
-        self._open(load(data, **self._options), self._upload_name)
+        if is_second and self._session:
+            first, second = reread(self._session.explorer.timeline.graph), read(data)
+            second.name = self._upload_name
+            self._open(Explorer(timeline_between(first, second, None)), first.name)
+        else:
+            self._open(load(data, **self._options), self._upload_name)
 
     @answers
     def pack(self) -> Packed:

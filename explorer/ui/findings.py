@@ -1,17 +1,49 @@
 """What a comparison comes to, for the banner above the diagrams."""
 
+import time
 from collections.abc import Callable
 
 from explorer.analysis.losses import ranked_losses
-from explorer.analysis.verification import Comparison
+from explorer.analysis.verification import Comparison, StepChecker
+from explorer.api import Explorer
 from explorer.render.cards.losses import loss_chart
-from explorer.render.messages import Findings
+from explorer.render.messages import Again, Findings
 from explorer.rewrite.step import Step
 from explorer.rewrite.timeline import Timeline
+from explorer.ui.background import Background
+from explorer.ui.place import keeping_place
+from explorer.ui.replies import answers
 from explorer.wording import counted, listed
 
+_SLICE_SECONDS = 0.025
 _MOST_BARS = 5
 _MOST_MARKS = 100
+
+
+class FindingsPanel:
+    def __init__(self, explorer: Explorer, checker: Callable[[], StepChecker]) -> None:
+        self._explorer = explorer
+        self._checker = checker
+        self._checks = Background[Comparison]()
+        self._deadline = 0.0
+
+    @answers
+    def findings(self) -> Findings | Again:
+        self._deadline = time.monotonic() + _SLICE_SECONDS
+        return findings(self._explorer.timeline, self._check) or {"again": 0}
+
+    @answers
+    def restore(self) -> None:
+        """Take all skipped steps after all."""
+        with self._explorer.cursor.changing(), keeping_place(self._explorer):
+            self._explorer.timeline.skipped.clear()
+            self._explorer.cursor.cut(0)
+
+    def _check(self, step: Step) -> Comparison | None:
+        """A check that is not done at once goes on in the background, and the view asks again."""
+        checker = self._checker()
+        is_late = time.monotonic() > self._deadline
+        return checker.known(step) or (None if is_late else self._checks.answer(step, lambda: checker.plan(step)))
 
 
 def findings(timeline: Timeline, check: Callable[[Step], Comparison | None]) -> Findings | None:

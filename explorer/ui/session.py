@@ -26,6 +26,7 @@ from explorer.rewrite.verdict import Verdict
 from explorer.ui.background import Background
 from explorer.ui.cost_panel import CostPanel
 from explorer.ui.decisions_panel import DecisionsPanel
+from explorer.ui.findings import FindingsPanel
 from explorer.ui.place import keeping_place
 from explorer.ui.replies import answers, explained
 from explorer.ui.settings import SettingsPanel
@@ -67,7 +68,8 @@ class ViewSession:
         self._figures, self._proofs = Background[TensorFigure](), Background[Proof]()
         self._checker: tuple[Options, StepChecker] | None = None
         self.costs = CostPanel(self._timeline, feeds)
-        self.panels = [self.costs, DecisionsPanel(explorer), SettingsPanel(explorer)]
+        findings = FindingsPanel(explorer, lambda: self.checker)
+        self.panels = [self.costs, DecisionsPanel(explorer), SettingsPanel(explorer), findings]
         """They answer the questions of one part of the view each."""
 
     @property
@@ -186,6 +188,8 @@ class ViewSession:
     def page(self, name: str) -> str:
         if definition := self._outline.known_passes().get(name):
             return pass_card(definition, with_source=True)
+        if self._timeline.counterpart:
+            return tag("p.note", f"None of our passes makes this change, so “{name}” only says what happened.")
         return tag("p.note", f"{name} is no pass of the pipeline: it was asked for when loading, or applied by hand.")
 
     @answers
@@ -224,6 +228,8 @@ class ViewSession:
         if isinstance(subject, Step):
             self._work(0)
             self.explorer.goto(min(subject.number, len(self._timeline.steps)))
+        if isinstance(subject, Step) and self._timeline.counterpart and not subject.is_by_pass:
+            return f"Skipped that step. The rest of {self._timeline.counterpart.name} stays."
         if isinstance(subject, Step) and not subject.is_by_pass:
             return f"Skipped {subject.pass_name}. To take it after all, see Passes."
         return f"Skipped that match of {subject.pass_name}. To take it after all, apply it from Declined."

@@ -29,6 +29,9 @@ class StepChecker:
         self._results: dict[Step, Comparison] = {}
         self._lock = threading.Lock()
 
+    def known(self, step: Step) -> Comparison | None:
+        return self._results.get(step)
+
     def plan(self, step: Step) -> Callable[[], Comparison]:
         """Copy what the step changes, which needs the graph's own thread. What it returns may run in any."""
         if known := self._results.get(step):

@@ -44,7 +44,7 @@ class Trials:
         dialect = dialect_of(self._claim.after)
         if random := first_random(dialect, self._ops):
             raise CannotRun(f"{random} draws random numbers", is_unsupported=True)
-        found = []
+        found: list[Finding] = []
         try:
             for finding in self._all():
                 if finding.difference.mismatch:

@@ -28,7 +28,7 @@ def checklist(checks: Iterable[Check]) -> Html:
         )
         for check in checks
     ]
-    return tag("ul.checklist", lines) if lines else tag("p.note", "This step was asked for, so no pass checked it.")
+    return tag("ul.checklist", lines) if lines else tag("p.note", "No pass made this step, so none checked it.")
 
 
 def comparison_card(comparison: Comparison) -> Html:

@@ -4,15 +4,12 @@ from collections.abc import Sequence
 from typing import Any
 
 from explorer.analysis.cost import Cost, meter_of
+from explorer.analysis.losses import Loss
 from explorer.analysis.timing import Profile
 from explorer.analysis.verification import Comparison, Verification
 from explorer.ir import Node
 from explorer.render.cards import checks
 from explorer.render.cards.costs import cost_card, profile_card
-from explorer.analysis.losses import Loss
-from explorer.analysis.verification import Comparison, Verification
-from explorer.ir import Node
-from explorer.render.cards import checks
 from explorer.render.cards.losses import loss_chart
 from explorer.render.cards.pass_cards import pass_card
 from explorer.render.cards.pictures import before_and_after, picture

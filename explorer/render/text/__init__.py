@@ -1,16 +1,15 @@
 """Every result as plain text, for `repr` and the terminal."""
 
 from explorer.analysis.cost import Cost, CostChange
-from explorer.analysis.timing import PassTiming, Profile
 from explorer.analysis.losses import Loss
+from explorer.analysis.timing import PassTiming, Profile
 from explorer.analysis.verification import Comparison, Verification
 from explorer.render.quantities import change_text, timing_text
 from explorer.render.text.comparisons import comparison_text, verification_text
 from explorer.render.text.costs import cost_text, profile_text
 from explorer.render.text.listings import listing_text
-from explorer.render.text.page import WIDTH, paragraph
 from explorer.render.text.losses import losses_text
-from explorer.render.text.page import WIDTH
+from explorer.render.text.page import WIDTH, paragraph
 from explorer.render.text.pass_pages import pass_text
 from explorer.render.text.runs import step_text, tensor_text, timeline_text
 from explorer.render.text.verdicts import checklist, verdict_text, verdicts_text
@@ -50,7 +49,7 @@ def as_text(thing: object, width: int = WIDTH) -> str:
             return paragraph(f"{thing.pass_name}: {timing_text(thing)}", width)
         case Loss():
             return losses_text([thing], width)
-        case [Loss(), *_]:
+        case list() if thing and isinstance(thing[0], Loss):
             return losses_text(thing, width)
         case list():
             return listing_text(thing, width)

@@ -50,20 +50,22 @@ class Outline:
         runs = [(name, sum(1 for _ in steps)) for name, steps in groupby(step.pass_name for step in self._steps)]
         counts = Counter(step.pass_name for step in self._steps)
         skipped = sorted(name for name, node in timeline.skipped if not node)
+        theirs = {step.pass_name for step in self._steps if step.changes[0].foreign}
+        switchable = known.keys() - (theirs - {each.name for each in in_use})
         places = {name: place for place, name in enumerate(dict.fromkeys([*known, *self._colours, *skipped]))}
         named = (name for name, members in PIPELINES.items() if list(members) == [type(each) for each in in_use])
         return {
             "name": graph.name,
             "format": FORMAT_TITLES[graph.format],
             "saveAs": f"{file_stem(graph.name)}.rewritten.{graph.format}",
-            "pipeline": next(named, "custom"),
+            "pipeline": next(named, "custom" if in_use or not timeline.counterpart else "no passes"),
             "pipelines": list(PIPELINES),
             "passes": [
                 {
                     "name": name,
                     "summary": known[name].summary if name in known else "",
-                    "isOn": name not in known or known[name] in in_use,
-                    "isConversion": name not in known,
+                    "isOn": name not in switchable or known[name] in in_use,
+                    "isConversion": name not in switchable,
                     "isSkipped": name in skipped,
                     "steps": counts[name],
                     "colour": self._colours.get(name),
@@ -79,7 +81,8 @@ class Outline:
             "version": version,
             "isFinal": is_final,
             "halt": halt,
-            "hasSettings": not getattr(timeline, "counterpart", None),
+            "hasSettings": not timeline.counterpart,
+            "counterpart": timeline.counterpart.name if timeline.counterpart else None,
         }
 
     def _catch_up(self) -> None:

@@ -31,6 +31,7 @@ export function openArchive(packs) {
     proof: async ({ position }, index) => (await frameAt(position, index)).proof,
     plot: () => required("plot"),
     cost: async ({ position }, index) => ({ change: (await frameAt(position, index)).change, card: await unpack("cost") }),
+    findings: () => required("findings"),
     matches: (_, index) => index.matches,
     verdict: ({ which }) => required(`verdict ${which}`),
     page: ({ name }) => required(`page ${name}`),

@@ -2,8 +2,6 @@
 import { fill, h, markup, number } from "../core/dom.js";
 import { to } from "../core/moves.js";
 
-/** @typedef {import("../core/view.js").View} View */
-
 const SIGNS = new Map([
   ["good", "✓"],
   ["bad", "✕"],

@@ -20,7 +20,8 @@ function title(view) {
     () => [view.outline, view.frame?.nodes, !view.frame?.position],
     () => {
       if (!view.outline) return;
-      const { name, format, nodes } = view.outline;
+      const { format, nodes, counterpart } = view.outline;
+      const name = counterpart ? `${view.outline.name} → ${counterpart}` : view.outline.name;
       const now = view.frame.nodes;
       const size = view.frame.position ? [number(nodes), " → ", h("b", number(now))] : h("b", number(now));
       fill(
@@ -81,7 +82,7 @@ function actions(view) {
   const own = {
     notebook: () => labelled("Save", "Save the model at the cursor", () => saveModel(view), icon("download")),
     app: () => [
-      labelled("Open", "Open another model", () => view.set({ isOpening: true })),
+      labelled("Open", "Open another model, or compare with one", () => view.set({ isOpening: true })),
       labelled("Download", "Download the model at the cursor", modelDownloader(view), icon("download")),
     ],
     report: () => labelled("What is left out", "About this report", () => showOmissions(view)),

@@ -10,6 +10,9 @@ export function opener(view) {
   const examples = h("div.examples");
   const back = h("button", { onclick: () => view.set({ isOpening: false }) }, "Back to the open model");
   const input = h("input", { type: "file", hidden: true, onchange: () => input.files[0] && upload(input.files[0]) });
+  const second = h("input", { type: "file", hidden: true, "aria-label": "Second model" });
+  second.addEventListener("change", () => second.files[0] && upload(second.files[0], true));
+  const compare = h("button", { onclick: () => second.click() });
   const limit = h("span.note");
   let isBusy = false;
 
@@ -27,10 +30,10 @@ export function opener(view) {
     } catch (error) {
       warn(error.message);
     }
-    input.value = "";
+    input.value = second.value = "";
     isBusy = false;
   };
-  const upload = (file) =>
+  const upload = (file, isSecond = false) =>
     open(async () => {
       await view.channel.ask({ ask: "upload", name: file.name, size: file.size });
       for (let sent = 0; sent < file.size; sent += CHUNK_BYTES) {
@@ -38,7 +41,7 @@ export function opener(view) {
         await view.channel.ask({ ask: "append", chunk: await toBase64(file.slice(sent, sent + CHUNK_BYTES)) });
       }
       report(`Reading ${file.name}`);
-      await view.channel.ask({ ask: "open" });
+      await view.channel.ask({ ask: "open", isSecond });
     });
   const example = ([name, about]) => {
     const onclick = () => open(() => (report(`Building ${name}`), view.channel.ask({ ask: "example", name })));
@@ -57,6 +60,8 @@ export function opener(view) {
       limit,
     ),
     input,
+    compare,
+    second,
     status,
     h("h2", "Or start from an example"),
     examples,
@@ -76,7 +81,8 @@ export function opener(view) {
     () => [state.isOpening, view.frame, view.outline],
     () => {
       element.hidden = !view.frame || (Boolean(view.outline) && !state.isOpening);
-      back.hidden = !view.outline;
+      back.hidden = compare.hidden = !view.outline;
+      fill(compare, `Compare ${view.outline?.name} with what another tool made of it…`);
       if (element.hidden && view.outline) fill(status);
       root.classList.toggle("opening", !element.hidden);
     },

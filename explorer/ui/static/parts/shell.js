@@ -2,6 +2,7 @@
 import { fill, h } from "../core/dom.js";
 import { iconButton } from "../core/icons.js";
 import { caption } from "./caption.js";
+import { findings } from "./findings.js";
 import { header } from "./header.js";
 import { listenToKeys } from "./keys.js";
 import { opener } from "./opener.js";
@@ -21,6 +22,7 @@ export function shell(view) {
     header(view),
     timeline(view),
     halt(view),
+    findings(view),
     h("div.main", view.secondary(passList), panes, caption(view, camera), view.secondary(tabs)),
   );
   view.need("matches", matches, { canWait: true });

@@ -2,6 +2,7 @@
 import { clamp, h, number } from "../core/dom.js";
 import { runAt, runsOf, to } from "../core/moves.js";
 import { costPlot } from "./cost.js";
+import { findingMarks } from "./findings.js";
 
 const MOST_STRIPES = 500;
 const MOST_STEPS_WITH_TICKS = 70;
@@ -12,7 +13,7 @@ export function timeline(view) {
   const track = h("div.track", h("div.ahead"));
   const tip = h("div.tip");
   const element = h("div.timeline", { role: "slider", tabindex: 0, "aria-label": "Timeline", "aria-valuemin": 0 });
-  element.append(costPlot(view), track, h("div.thumb"), tip);
+  element.append(costPlot(view), track, findingMarks(view), h("div.thumb"), tip);
 
   const positionAt = ({ clientX }) => {
     const { left, width } = track.getBoundingClientRect();
