@@ -50,8 +50,13 @@ def _seen_from(scope: Scope, reader: Node) -> Node:
 
 def equal_value(pairs: Pairs, new: Value) -> Value | None:
     for old in islice(nearby(pairs, new), _MOST_CANDIDATES):
-        if pairs.evidence.agree(old, new) and (ties := [v for v in _ties(pairs, old, new) if _can_take(pairs, v, new)]):
-            return max(ties, key=lambda each: _resemblance(each, new))
+        if pairs.evidence.agree(old, new):
+            ties = _ties(pairs, old, new)
+            free = [each for each in ties if _can_take(pairs, each, new)]
+            ties = [each for each in free if not _repeats_a_shared_value(pairs, each, free)]
+            ties.sort(key=lambda each: _resemblance(each, new), reverse=True)
+            if found := next((v for v in ties if pairs.evidence.confirms(v, new)), None):
+                return found
     return None
 
 
@@ -69,9 +74,22 @@ def nearest_value(pairs: Pairs, new: Value) -> Value | None:
 def most_similar(pairs: Pairs, new: Value) -> list[Value]:
     """Guesses at what a wrong value was meant to be: the nearest by its numbers, and the best placed."""
     free = [old for old in islice(nearby(pairs, new), _MOST_WHEN_LOSSY) if _can_take(pairs, old, new)]
+    free = [old for old in free if not _repeats_a_shared_value(pairs, old, free)]
     by_place = sorted(free, key=lambda old: _resemblance(old, new)[:2], reverse=True)
     by_numbers = sorted(by_place, key=lambda old: np.float16(min(pairs.evidence.distance(old, new), 1e4)))
     return list(dict.fromkeys([*by_numbers[:1], *by_place[:1], *by_numbers[1:2]]))
+
+
+def _repeats_a_shared_value(pairs: Pairs, old: Value, others: list[Value]) -> bool:
+    """Then that one is meant, or its other readers would keep the old ops alive beside the new."""
+    held = pairs.evidence.old(old)
+    while source := next((each for each in old.producer.inputs[:1] if each in others), None):
+        if not np.array_equal(pairs.evidence.old(source), held):
+            return False
+        if sum(reader.kind not in READS_ONLY_A_SHAPE for reader in source.uses) > 1:
+            return True
+        old = source
+    return False
 
 
 def _can_take(pairs: Pairs, old: Value, new: Value) -> bool:

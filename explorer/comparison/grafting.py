@@ -94,7 +94,8 @@ class _Graft:
             self._add_constant(new, old, old.producer.scope)
         else:
             last = edit.addition or edit.exits[0][1].producer
-            wanted = upstream(reads(last), lambda new: None if self._is_at_hand(new) else new.producer)[0]
+            read = last.inputs if any(body in self._pairs.scopes for body in last.bodies) else reads(last)
+            wanted = upstream(read, lambda new: None if self._is_at_hand(new) else new.producer)[0]
             for node in (*wanted, last):
                 self._copy(node)
         return self._finished((), ())
@@ -110,7 +111,7 @@ class _Graft:
         return self._finished(((going, staying),), rewired)
 
     def _is_at_hand(self, new: Value) -> bool:
-        return is_literal(new) or new in self._pairs.partners or self._present_copy(new) is not None
+        return new is ABSENT or is_literal(new) or new in self._pairs.partners or self._present_copy(new) is not None
 
     def _present_copy(self, new: Value) -> Value | None:
         return next(filter(self._grafts.holds, self._grafts.copies.get(new, ())), None)
@@ -158,8 +159,9 @@ class _Graft:
     def _copy(self, node: Node) -> None:
         scope = self._scope_for(node.scope)
         for body in node.bodies:
-            self._scopes[body] = Scope(body.name, body.source)
-            for inner in sorted(body.nodes, key=Node.position):
+            is_paired = body in self._pairs.scopes  # Then it stays, and what differs inside has edits of its own.
+            self._scopes[body] = self._pairs.scopes[body] if is_paired else Scope(body.name, body.source)
+            for inner in () if is_paired else sorted(body.nodes, key=Node.position):
                 if inner.kind != CONSTANT:
                     self._copy(inner)
         inputs = tuple(self._value(value) for value in node.inputs)

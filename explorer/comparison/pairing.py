@@ -143,18 +143,18 @@ class _ScopePairing:
         pairs, behind = self._pairs, self._unpaired_behind(lost)
         doubtful = [v for v in behind if v not in self._guessed_at and v not in self._outputs][:_MOST_GUESSED_AT]
         self._guessed_at.update(doubtful)
-        guesses = [(old, new) for new in doubtful for old in most_similar(pairs, new)]
-        best, most = None, 0
-        for guess in guesses:
-            start = self._assume(*guess)
-            self._revisit(start + 1, last)
-            regained = sum(value in pairs.partners for value in behind if value is not guess[1])
-            is_cured = lost in pairs.partners or (lost not in self._outputs and self._depth(lost) <= _LONGEST_TAIL)
-            if regained > most or (regained and is_cured):
-                best, most = guess, regained
-            pairs.rewind(self._marks[start])
-            self._revisit(start, last)
-            if best is guess and is_cured:
+        best, most, is_cured = None, 0, False
+        for new, olds in [(new, most_similar(pairs, new)) for new in doubtful]:
+            for old in olds:
+                start = self._assume(old, new)
+                self._revisit(start + 1, last)
+                regained = sum(value in pairs.partners for value in behind if value is not new)
+                cures = lost in pairs.partners or (lost not in self._outputs and self._depth(lost) <= _LONGEST_TAIL)
+                if regained and (cures, regained) > (is_cured, most):
+                    best, most, is_cured = (old, new), regained, cures
+                pairs.rewind(self._marks[start])
+                self._revisit(start, last)
+            if is_cured:
                 break
         return best
 
@@ -204,7 +204,8 @@ class _ScopePairing:
                 for old, new in zip(twin.attributes[name].inputs, body.inputs, strict=True):
                     pairs.pair(old, new)
                 pair_scopes(pairs, twin.attributes[name], body, self._advance)
-        self._pair_results(twin, node)
+        slots = [pair for pair in pairs.aligned(twin, node) or () if not pairs.is_same(*pair)]
+        self._pair_results(twin, node, is_suspect=any(pairs.evidence.agree(*pair) is False for pair in slots))
 
     def _pair_landmarks(self) -> None:
         """Where nothing runs, an op that each graph has just once, weights and all, is taken for the same."""

@@ -1,6 +1,6 @@
 """Which values of the second graph stand for which of the first, as far as that has been found out."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from functools import cache
 
 from explorer.comparison.evidence import Evidence
@@ -17,7 +17,7 @@ _MOST_MEASURED = 2**18
 class Pairs:
     """Throughout, `old` is of the first graph and `new` of the second. No value has two partners."""
 
-    def __init__(self, first: Dialect, second: Dialect, feeds: Arrays | None, *, is_lossy: bool) -> None:
+    def __init__(self, first: Dialect, second: Dialect, feeds: Iterator[Arrays], *, is_lossy: bool) -> None:
         self.first, self.second = first, second
         self.is_lossy = is_lossy
         self.partners: dict[Value, Value] = {}

@@ -11,6 +11,7 @@ from explorer.passes import catalogue
 from explorer.process import uninterrupted
 from explorer.rewrite.change import Change
 from explorer.rewrite.judge import Judge
+from explorer.rewrite.matcher import WRONG_NEIGHBOUR
 from explorer.rewrite.timeline import Timeline
 from explorer.rewrite.verdict import Verdict
 
@@ -122,15 +123,15 @@ class Rehearsal:
         return max(found, key=self._aptness, default=None)
 
     def _is_about(self, verdict: Verdict, surplus: Counter[str]) -> bool:
-        """A pattern that is only nearly there must cover most of the region, or any op would have one."""
+        """Nearly any op has some pass that declines it, so the match must cover most of what they did away with."""
         inside = self._region.intersection(verdict.nodes)
-        is_telling = verdict.status == "declined" or len(inside) > max(2, len(self._region) // 2)
-        return is_telling and any(node.op_type in surplus for node in inside)
+        is_close = len(inside) > 2 or (inside == self._region and verdict.distance < WRONG_NEIGHBOUR)
+        is_whole = len(inside) == len(verdict.nodes) and (verdict.status == "declined" or is_close)
+        return is_whole and 2 * (_op_types(inside) & surplus).total() >= surplus.total() > 0
 
     def _aptness(self, verdict: Verdict) -> tuple[int, ...]:
-        inside = len(self._region.intersection(verdict.nodes))
         is_specific = self._timeline.judge_named(verdict.pass_name).kinds is not None
-        return is_specific, inside, inside - len(verdict.nodes), -verdict.distance, -len(verdict.failed)
+        return is_specific, len(verdict.nodes), -verdict.distance, -len(verdict.failed)
 
 
 def _op_types(nodes: Iterable[Node]) -> Counter[str]:

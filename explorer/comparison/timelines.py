@@ -1,6 +1,8 @@
 """Two graphs as one timeline: the first at its start, and the second at its end."""
 
-from explorer.analysis.verification.feeds import checked_feeds
+from collections.abc import Iterator
+
+from explorer.analysis.verification.feeds import checked_feeds, opposite
 from explorer.analysis.verification.original import Original
 from explorer.comparison import interfaces
 from explorer.comparison.edits import edits_of
@@ -37,7 +39,7 @@ def timeline_between(first: Graph, second: Graph, inputs: Arrays | None) -> Time
     feeds = None if inputs is None else checked_feeds(first, inputs)
     is_lossy = interfaces.is_lossy(first, second)
 
-    pairs = Pairs(timeline.dialect, dialect_of(second), _working_feeds(timeline, feeds), is_lossy=is_lossy)
+    pairs = Pairs(timeline.dialect, dialect_of(second), _working_feeds(Original(timeline, feeds)), is_lossy=is_lossy)
     for old_scope, new_scope in zip(first.scopes[1:], second.scopes[1:], strict=True):
         ends += zip(old_scope.inputs, new_scope.inputs, strict=True)
     for old, new in ends:
@@ -87,10 +89,12 @@ def _converted(first: Graph, second: Graph) -> Timeline:
     return timeline
 
 
-def _working_feeds(timeline: Timeline, feeds: Arrays | None) -> Arrays | None:
-    original = Original(timeline, feeds)
+def _working_feeds(original: Original) -> Iterator[Arrays]:
+    """The user's or the first guess, and then some of other lengths if there are any."""
     original.require_fitting_feeds()
-    return original.activations.feeds if original.activations else None
+    if original.activations:
+        yield original.activations.feeds
+        yield next(original.feeds_of_other_lengths(), None) or opposite(original.activations.feeds)
 
 
 def _require_related(pairs: Pairs) -> None:

@@ -40,6 +40,8 @@ class Claim(NamedTuple):
     """The open lengths on which the model has failed by here if they are 0."""
     is_incidental: bool = False
     """Whether the patch leaves these nodes as they are, so that it is no gap if they cannot be run."""
+    in_context: "Claim | None" = None
+    """The same with more of the ops before it. Another tool may rely on anything that those guarantee."""
 
 
 def claims_of(dialect: Dialect, change: Change) -> Iterator[Claim]:
@@ -56,7 +58,11 @@ def claims_of(dialect: Dialect, change: Change) -> Iterator[Claim]:
     if pairs:
         inlined = (before for before, after in patch.rewired if before.scope is not after.scope)
         with filling_bodies(patch.added):
-            claim = _claim(dialect, pairs, {*removed, *change.nodes, *inlined}, made, patch, change.foreign)
+            region = {*removed, *change.nodes, *inlined}
+            claim = _claim(dialect, pairs, region, made, patch, change.foreign)
+            if change.foreign and not change.foreign.is_suspect and change.foreign.loss is None:
+                region |= _ops_before(dialect, [dialect.graph.values[value.name] for value in claim.inputs])
+                claim = claim._replace(in_context=_claim(dialect, pairs, region, made, patch, change.foreign))
         yield claim
 
 
@@ -101,13 +107,15 @@ def _claim(
 ) -> Claim:
     graph = dialect.graph
     olds, news = zip(*pairs, strict=True)
+    renamed = {before: after for before, after in patch.rewired if before.name != after.name}
 
     def old_producer(value: Value) -> Node | None:
         node = value.producer
         return node if is_stored(value) or (node in region and node.kind != INPUT) else None
 
     def new_producer(value: Value) -> Node | None:
-        return made.get(value) or old_producer(value)
+        node = made.get(value) or old_producer(value)
+        return renamed.get(node, node) if node else None
 
     def edges() -> tuple[list[Value], list[Value]]:
         return upstream(olds, old_producer)[1], upstream(news, new_producer)[1]
@@ -145,6 +153,16 @@ def _never_zero(inputs: Iterable[Value], last: Node) -> set[str]:
 
 def _is_new(graph: Graph, value: Value) -> bool:
     return is_stored(value) or value.name not in graph.original_names
+
+
+def _ops_before(dialect: Dialect, inputs: list[Value]) -> set[Node]:
+    found: dict[Node, None] = {}
+    pending = list(inputs)
+    for value in pending:
+        if len(found) < _MOST_CONTEXT and value.producer not in found and _can_join(dialect, value.producer):
+            found[value.producer] = None
+            pending += _computed_inputs(value.producer)
+    return set(found)
 
 
 def _links(dialect: Dialect, old_inputs: list[Value], new_inputs: list[Value]) -> set[Node]:

@@ -47,10 +47,12 @@ class Original:
         """On the same inputs with their signs and flags turned round, and on guesses of other lengths."""
         if self.activations is None:
             return []
-        feeds = self.activations.feeds
-        guesses = (each for each in self._guesses([]) if _shapes(each) != _shapes(feeds) and self._runs_whole(each))
-        others = [opposite(feeds), *itertools.islice(guesses, 2)]
+        others = [opposite(self.activations.feeds), *itertools.islice(self.feeds_of_other_lengths(), 2)]
         return [Activations(self.graph, each) for each in others]
+
+    def feeds_of_other_lengths(self) -> Iterator[Arrays]:
+        own = _shapes(self.activations.feeds) if self.activations else None
+        return (each for each in self._guesses([]) if _shapes(each) != own and self._runs_whole(each))
 
     def require_fitting_feeds(self) -> None:
         """If it runs on no other inputs either, the fault may be the runtime's, and steps can still be checked."""

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 
 from explorer.analysis.verification.claims import Claim, claims_of
@@ -42,7 +43,7 @@ class StepChecker:
         """The claim and the trial that show a step to be wrong, or else its first. Raises `CannotRun`."""
         first = None
         for claim in self._claims(step):
-            findings = Trials(claim, self.original).findings()
+            findings = self._findings(claim)
             if findings[-1].difference.mismatch:
                 return claim, findings[-1]
             first = first or next(((claim, each) for each in findings if len(each.inputs) >= len(claim.inputs)), None)
@@ -74,6 +75,16 @@ class StepChecker:
                     return unchecked(subject, str(error))
             return self._results[step]
 
+    def _findings(self, claim: Claim) -> list[Finding]:
+        """A mismatch on made-up values does not count if the ops before the step cannot give such values."""
+        findings = Trials(claim, self.original).findings()
+        if claim.in_context and findings[-1].difference.mismatch and not findings[-1].is_real:
+            with suppress(CannotRun):
+                wider = Trials(claim.in_context, self.original).findings()
+                if not wider[-1].difference.mismatch and not wider[-1].is_real:
+                    return wider
+        return findings
+
     def _compared(self, subject: str, claims: Sequence[Claim]) -> Comparison:
         if not claims:
             return Comparison(subject, "same", "same result: nothing that is read is computed in another way")
@@ -81,7 +92,7 @@ class StepChecker:
         gap = None
         for claim in claims:
             try:
-                findings += Trials(claim, self.original).findings()
+                findings += self._findings(claim)
             except CannotRun as failure:
                 gap = gap or (None if claim.is_incidental and findings else failure)
                 continue
