@@ -24,7 +24,7 @@ def commands(page):
     return [
         shlex.split(line, comments=True)[2:]
         for line in lines
-        if re.match(r"\$ rewrite-explorer (run|why|passes)", line)
+        if re.match(r"\$ rewrite-explorer (run|diff|why|passes)", line)
     ]
 
 

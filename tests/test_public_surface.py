@@ -11,6 +11,7 @@ import explorer.testing
 
 SIGNATURES = """
 load(model, passes='simplify', *, opset=None, freeze_inputs=False, input_shapes=None, fold_limit=1048576, recipe=None)
+compare(before, after=None, *, inputs=None, by=None)
 example(name)
 catalogue()
 get_pass(which)
@@ -39,7 +40,9 @@ Explorer.save(self, path)
 Explorer.report(self, path, inputs=None)
 Explorer.cost(self, inputs=None)
 Explorer.profile(self, inputs=None)
+Explorer.losses(self)
 Explorer.widget(self)
+Step.save_repro(self, folder)
 Pass.rewrite(self, m, out)
 Pass.describe(self, m)
 Pass.example(self, g)
@@ -85,6 +88,7 @@ MEMBERS = {
     "Comparison": "subject status summary error tolerance tensor widget",
     "Cost": "macs parameters bytes_moved peak_activation_bytes uncounted assumed_shapes steps widget",
     "Profile": "before after noise status passes unoptimized runtime notes widget",
+    "Loss": "step error subject widget",
     "Value": "name dtype shape rank producer readers is_output is_constant array",
     "Node": "name op_type domain inputs outputs output attributes origins",
     "Pass": "name summary identity pattern example_opset accepts_quantized keeps_activation widget",
@@ -110,7 +114,7 @@ def results():
     step = next(step for step in ex.steps if step.pass_name == "fuse_conv_mul")
     verification, layer = ex.verify(), step.added[0]
     found = [ex, step, step.tensors[0], ex.declined()[0], step.checks[0], verification, verification.steps[0]]
-    found += [ex.cost(), explorer.load(explorer.example("mobile_block")).profile()]
+    found += [explorer.Loss(step, 0.1), ex.cost(), explorer.load(explorer.example("mobile_block")).profile()]
     return {type(each).__name__: each for each in [*found, layer, layer.input(1)]} | {"Pass": ex.passes[0]}
 
 

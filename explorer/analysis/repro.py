@@ -106,7 +106,7 @@ def _npz(arrays: Arrays) -> bytes:
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
         for name, array in arrays.items():
-            if not isinstance(array, np.ndarray) or not array.dtype.isbuiltin == 1:
+            if not isinstance(array, np.ndarray) or array.dtype.type.__module__ != "numpy":
                 raise CannotRun(f"its input {name} is of a type that no .npz file holds.", is_unsupported=True)
             with archive.open(f"{name}.npy", "w", force_zip64=True) as file:
                 np.save(file, array.astype(str) if array.dtype.kind == "O" else array)

@@ -102,7 +102,8 @@ def _as_ours(change: Change, ours: list[Change]) -> Change:
     sentences = [each.summary for each in telling[:_MOST_SENTENCES]]
     if len(telling) > _MOST_SENTENCES:
         sentences.append(f"And {counted(len(telling) - _MOST_SENTENCES, 'more rewrite')}.")
-    first = telling[0]
+    # A fold may come first, but only so that the fusion after it can match.
+    first = next((each for each in telling if any(node.is_op for node in each.patch.added)), telling[0])
     return change._replace(
         origin=first.origin, summary=" ".join(sentences), checks=first.checks, is_routine=first.is_routine
     )

@@ -8,6 +8,7 @@ from explorer.errors import unknown_name
 
 EXAMPLES = {
     "mobile_block": "A piece of a mobile CNN. All six core passes fire, and some matches are declined.",
+    "miscompiled_block": "mobile_block after a careless optimiser. Compare the two, and find its one mistake.",
     "lite_block": "A TFLite block with fused activations, float16 weights and a custom op. Needs the extra `tflite`.",
 }
 

@@ -49,6 +49,12 @@ def main():
         open_tab(view, "Graph").locator(".node.ready").first.wait_for()
         save(view, "graph.png")
 
+        with hosts.app(folder, "mobile_block", "miscompiled_block") as comparison:
+            view = hosts.Tab(browser, 1000, 760, device_scale_factor=1.5).view(comparison)
+            view.get_by_role("button", name="Show step").click()
+            expect(view.locator(".sentence")).to_contain_text("taper")
+            save(view, "comparing.png")
+
 
 if __name__ == "__main__":
     main()

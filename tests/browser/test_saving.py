@@ -27,7 +27,7 @@ def steps_taken(path, layers=LAYERS):
 def opened(tab, url, path, model):
     onnx.save(model, path)
     view = tab.view(url)
-    view.locator("input[type=file]").set_input_files(path)
+    view.locator("input[type=file]").first.set_input_files(path)
     return view
 
 

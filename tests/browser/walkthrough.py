@@ -45,7 +45,7 @@ def open_example(tab, app_url):
 
 
 def upload(view, path):
-    view.locator("input[type=file]").set_input_files(path)
+    view.locator("input[type=file]").first.set_input_files(path)
 
 
 def walk_through(view):

@@ -11,6 +11,7 @@ from pathlib import Path
 import nbformat
 import pytest
 
+import explorer
 from explorer.cli import notebooks
 
 
@@ -50,6 +51,18 @@ def test_the_starter_runs_whatever_the_model_is_called(cli, launched, pass_file)
     assert len([*Path().glob("*_rewritten.onnx"), *Path().glob("*_report.html")]) == 2
 
 
+def test_the_notebook_for_two_models_runs_and_repairs_the_second(cli, launched):
+    cli("lab", "model.onnx", "miscompiled_block", "--port=1")
+    ((path, extras),) = launched
+    names = {}
+    for cell in nbformat.read(path, 4).cells:
+        if cell.cell_type == "code":
+            exec(cell.source, names)
+    assert (path.name, extras, names["result"].status) == ("compare_model.ipynb", ["--port=1"], "differs")
+    assert explorer.compare("model.onnx", "model_repaired.onnx").run().verify().ok
+    assert Path("model_repro/repro.py").is_file()
+
+
 def test_a_starter_is_reused_only_for_the_same_model_and_never_overwritten(cli, launched):
     Path("explore_model.ipynb").write_text("someone else's")
     cli("lab", "model.onnx")
@@ -63,7 +76,14 @@ def test_a_starter_is_reused_only_for_the_same_model_and_never_overwritten(cli, 
 
 @pytest.mark.parametrize(
     ("arguments", "cause"),
-    [("missing.onnx", "no file"), ("--opset 14", "name one first"), ("model.onnx other.onnx", "one too many")],
+    [
+        ("missing.onnx", "no file"),
+        ("--opset 14", "name one first"),
+        ("model.onnx other.onnx", "no file at other"),
+        ("model.onnx model.onnx third.onnx", "one too many"),
+        ("--by onnxsim", "name one first"),
+        ("model.onnx model.onnx --opset 14", "opset cannot be set"),
+    ],
 )
 def test_lab_starts_nothing_on_bad_input(cli, launched, arguments, cause):
     cli("lab", *arguments.split()).assert_refused(cause)

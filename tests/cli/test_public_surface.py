@@ -8,8 +8,9 @@ import pytest
 LOADING = "--passes --opset --freeze-inputs --input-shape --fold-limit --recipe"
 FLAGS = {
     "": "--version",
-    "lab": LOADING,
-    "serve": f"{LOADING} --port --no-browser",
+    "lab": f"{LOADING} --by",
+    "serve": f"{LOADING} --by --port --no-browser",
+    "diff": "--by --inputs --report -o --output --json",
     "run": f"{LOADING} -o --output --verify --inputs --report --profile --json --keep --disable",
     "why": f"{LOADING} --json --keep --disable",
     "passes": "--help",
@@ -40,6 +41,12 @@ def test_json_of_run(cli):
     assert_has(verification, "status summary step tensor outputs steps notes warnings")
     for comparison in (verification["outputs"][0], verification["steps"][0]):
         assert_has(comparison, "subject status summary error tolerance tensor")
+
+
+def test_json_of_diff(cli):
+    answer = json.loads(cli("diff", "model.onnx", "miscompiled_block", "--json").out)
+    assert answer["format_version"] == 1
+    assert_has(answer, "before after by equal lossy format nodes ops steps verification losses output report")
 
 
 def test_json_of_why(cli):

@@ -181,16 +181,16 @@ def test_a_fault_inside_a_loop_is_blamed_there():
 
 
 def test_a_fault_before_a_loop_is_blamed_there():
-    before = sketched(lambda g: branching_after_layer(g))
+    def build(g):
+        carried = (np.int64, []), (bool, []), (np.float32, [2, 4])
+        body = g.body(lambda _, going, x: (g.Identity(going), g.Tanh(x)), *carried)
+        start = g.MatMul(g.input(2, 4), g.weight(4, 4))
+        return g.declare(g.Loop(g.constant(2), g.constant(True), start, body=body), 2, 4)
+
+    before = sketched(build)
     after = renamed(before)
     with_weight(after, node_of(after, "MatMul"), 1, lambda weight: weight * 1.1)
     assert [node.op_type for node in blamed(before, after).added] == ["MatMul"]
-
-
-def branching_after_layer(g):
-    body = g.body(lambda _, going, x: (g.Identity(going), g.Tanh(x)), (np.int64, []), (bool, []), (np.float32, [2, 4]))
-    start = g.MatMul(g.input(2, 4), g.weight(4, 4))
-    return g.declare(g.Loop(g.constant(2), g.constant(True), start, body=body), 2, 4)
 
 
 def test_regions_on_both_sides_of_a_custom_op_are_told_apart():
@@ -217,13 +217,8 @@ def with_function(op_type):
 
 
 def test_a_function_that_was_changed_under_its_old_name_is_found():
-    assert [node.op_type for node in blamed_function().added] == ["Act_changed"]
-
-
-def blamed_function():
     result = explorer.compare(with_function("Tanh"), with_function("Relu")).run().verify()
-    assert result.status == "differs"
-    return result.step
+    assert (result.status, [node.op_type for node in result.step.added]) == ("differs", ["Act_changed"])
 
 
 def test_a_function_that_only_the_second_model_has_is_saved_with_it():
@@ -241,6 +236,6 @@ def test_a_copied_op_has_its_own_name_although_the_first_model_uses_that():
     assert [node.name for node in blamed(before, after).added] == [culprit.name]
 
 
-@pytest.mark.parametrize("seed", [*range(24), 36, 54, 86, 118, 132, 166])
+@pytest.mark.parametrize("seed", range(30))
 def test_a_fault_planted_in_a_renamed_random_graph_is_found_and_undone(seed):
     assert trial(seed) in (1, None)

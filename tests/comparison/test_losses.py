@@ -15,7 +15,7 @@ INPUTS = {"x": np.random.default_rng(0).normal(size=(16, 32)).astype(np.float32)
 
 
 def network(g):
-    """The third layer has one huge weight that it never uses, which leaves int8 no room for the others."""
+    """The third layer has one huge weight that only meets zeros, which leaves int8 no room for the others."""
     x = g.input(16, 32)
     for layer in range(4):
         weight = np.random.default_rng(layer).normal(0, 0.25, (32, 32)).astype(np.float32)
@@ -55,9 +55,10 @@ def test_the_layer_that_int8_hurts_most_comes_first_and_can_stay_float(tmp_path,
     quantize(*paths)
     ex = explorer.compare(*paths, inputs=INPUTS)
     losses = ex.losses()
-    assert (ex.position, len(losses)) == (0, 4)
+    layers = sorted((each.step for each in losses if each.subject.startswith("MatMul")), key=lambda step: step.number)
+    assert (ex.position, len(layers)) == (0, 4)
     assert [each.error for each in losses] == sorted((each.error for each in losses), reverse=True)
-    assert losses[0].step is sorted((each.step for each in losses), key=lambda step: step.number)[2]
+    assert losses[0].step is layers[2]
     assert losses[0].step.pass_name == "quantized"
     assert "█" in repr(losses)
     assert op_types(saved(ex.run())) == op_types(onnx.load(paths[1]))
@@ -94,10 +95,10 @@ def test_a_quantised_tflite_copy_is_ranked():
         return g.bytes(g.op("DEQUANTIZE", x) if scales[0] else x)
 
     inputs = [np.random.default_rng(0).uniform(-1, 1, (4, 64)).astype(np.float32)]
-    before, after = net([None] * 3), net([1 / 127, 0.2, 4 / 127])
+    before, after = net([None] * 3), net([1 / 127, 2 / 127, 0.5])
     name = explorer.load(before).nodes[0].inputs[0].name
     ex = explorer.compare(before, after, inputs={name: inputs[0]}).run()
-    assert [each.step.removed[0].op_type for each in ex.losses()][0] == "ADD"
+    assert ex.losses()[0].subject.startswith("MUL")
     np.testing.assert_array_equal(lite_support.run(lite_support.saved(ex), inputs), lite_support.run(after, inputs))
     mixed = lite_support.saved(ex.skip(ex.losses()[0].step).run())
     errors = [np.abs(lite_support.run(each, inputs)[0] - 4 * inputs[0] ** 2).max() for each in (mixed, after)]

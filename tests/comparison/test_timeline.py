@@ -155,11 +155,13 @@ def test_weights_in_a_data_file_of_the_second_model_reach_the_saved_one(tmp_path
 
 @pytest.mark.parametrize("in_format", [bytes, lite_support.as_circle])
 def test_two_flatbuffer_files_compare(in_format):
-    before = explorer.example("lite_block")
+    g = lite_support.Net()
+    hidden = g.op("RELU", g.conv(g.input(1, 5, 5, 4), outputs=4))
+    before = g.bytes(g.op("TANH", g.op("ADD", g.conv(hidden), g.weight(6))))
     after = lite_support.saved(explorer.load(before).run())
     ex = explorer.compare(in_format(before), in_format(after)).run()
     assert ex.verify().ok
-    assert "fuse_conv_mul" in {step.pass_name for step in ex.steps}
+    assert "fuse_conv_add" in {step.pass_name for step in ex.steps}
     assert op_counts(ex) == op_counts(explorer.load(after))
     if in_format is bytes:
         inputs = lite_support.seeded_inputs(before)
@@ -215,8 +217,10 @@ def test_text_from_a_model_stays_text_in_a_repro(tmp_path):
 
 
 def test_a_tool_is_named_or_given_as_a_function():
+    def in_place(model):
+        model.CopyFrom(by_onnxruntime(model))
+
     before = conv_then(batch_norm)
-    in_place = lambda model: model.CopyFrom(by_onnxruntime(model))  # noqa: E731
     for by in ("onnxruntime", by_onnxruntime, lambda model: (by_onnxruntime(model), True), in_place):
         assert [step.pass_name for step in explorer.compare(before, by=by).run().steps] == ["fuse_conv_batch_norm"]
     assert before == conv_then(batch_norm)

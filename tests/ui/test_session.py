@@ -59,7 +59,7 @@ def test_the_outline_agrees_with_the_run_also_after_a_skip(tmp_path):
         ex.skip(ex.steps[2])
 
 
-@pytest.mark.parametrize("name", explorer.examples.EXAMPLES)
+@pytest.mark.parametrize("name", ["mobile_block", "lite_block"])
 def test_every_question_is_answered_at_every_step(name):
     session = session_of(name)
     asked = Counter()
