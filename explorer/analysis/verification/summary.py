@@ -28,10 +28,10 @@ def of_mismatch(
     else:
         reach = "Not every output could be checked."
     foreign = step.changes[0].foreign
-    cause = (
-        f" The likely cause: {foreign.doubt}" if foreign and foreign.doubt else f" {step.summary}" if foreign else ""
-    )
-    return f"{title} {own.summary.rstrip('.')}.{cause}{later} {reach}"
+    cause = f" {step.summary}" if foreign else ""
+    if foreign and foreign.doubt:
+        cause = f" The likely cause: {foreign.doubt}"
+    return f"{title} {own.summary.rstrip('.')}.{later} {reach}{cause}"
 
 
 def of_losses(name: str, losses: Sequence[Loss], outputs: Sequence[Comparison]) -> str:
