@@ -94,7 +94,7 @@ def _working_feeds(original: Original) -> Iterator[Arrays]:
     original.require_fitting_feeds()
     if original.activations:
         yield original.activations.feeds
-        yield next(original.feeds_of_other_lengths(), None) or opposite(original.activations.feeds)
+        yield next(original.feeds_of_other_lengths(), opposite(original.activations.feeds))
 
 
 def _require_related(pairs: Pairs) -> None:

@@ -7,10 +7,10 @@ import tempfile
 from pathlib import Path, PurePath
 from typing import Any
 
-from explorer.api import Explorer, load
+from explorer.api import Explorer, compare, load
 from explorer.comparison.timelines import timeline_between
 from explorer.errors import ExplorerError
-from explorer.examples import EXAMPLES, example
+from explorer.examples import EXAMPLES, MADE_FROM, example
 from explorer.formats.dispatch import read, reread
 from explorer.limits import MAX_UPLOAD_BYTES
 from explorer.render.messages import Envelope, Frame, Offer, Packed
@@ -50,7 +50,10 @@ class BrowserTab:
 
     @answers
     def example(self, name: str) -> None:
-        self._open(load(example(name), **self._options), name)
+        if first := MADE_FROM.get(name):
+            self._open(compare(example(first), example(name)), first)
+        else:
+            self._open(load(example(name), **self._options), name)
 
     @answers
     def upload(self, name: str, size: int) -> None:

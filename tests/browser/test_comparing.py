@@ -35,6 +35,12 @@ def test_the_app_takes_a_second_model_and_repairs_it(tab, app_url, tmp_path):
     expect(banner).to_contain_text("runs along the width")
 
 
+def test_the_miscompiled_example_opens_beside_its_original(tab, app_url):
+    view = tab.view(app_url)
+    view.get_by_role("button", name="miscompiled_block").click()
+    go_to_the_wrong_step(view)
+
+
 def test_a_report_leads_to_the_wrong_step(tab, tmp_path):
     ex = explorer.compare(explorer.example("mobile_block"), explorer.example("miscompiled_block"))
     go_to_the_wrong_step(tab.view(ex.report(tmp_path / "diff.html").as_uri()))

@@ -40,7 +40,7 @@ def test_new_settings_give_what_loading_with_them_and_deciding_again_gives(tmp_p
         ("fold_limit", "1,5 MB", "a size such as"),
         ("fold_limit", "9 GiB", "from 0 to 2 GiB"),
         ("input_shapes x", "1, 2", "does not fit"),
-        ("input_shapes x", "-1, 2, 4, 4", "positive"),
+        ("input_shapes x", "-2, 2, 4, 4", "positive"),
     ],
 )
 def test_a_bad_setting_is_named_and_changes_nothing(key, text, cause):
