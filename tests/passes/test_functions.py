@@ -91,6 +91,23 @@ def test_a_function_stays_until_its_last_call_goes_and_one_never_called_for_good
     assert [[each.name for each in saved(ex.goto(n)).functions] for n in (1, 2)] == [["F", "Spare"], ["Spare"]]
 
 
+def test_a_step_inside_a_loop_that_came_out_of_a_function_is_verified():
+    ex = rewritten(parsed("y = local.F(x)", LOOPING.replace("w = Add(v, k)", "u = Relu(v) w = Relu(u)")))
+    assert "merge_clips" in [step.pass_name for step in ex.steps]
+    assert ex.verify().status == "same"
+
+
+def test_weights_of_a_function_in_an_external_file_come_along(tmp_path):
+    model = parsed("y = local.F(x)", "F (a) => (b) { w = Constant<value = float[1] {0}>() b = MatMul(a, w) }")
+    weight = np.random.default_rng(0).normal(size=(4, 4)).astype(np.float32)
+    model.functions[0].node[0].attribute[0].t.CopyFrom(onnx.numpy_helper.from_array(weight, "w"))
+    inputs, options = seeded_inputs(model), {"size_threshold": 0, "convert_attribute": True}
+    onnx.save(model, tmp_path / "in.onnx", save_as_external_data=True, **options)
+    (tmp_path / "out").mkdir()
+    path = explorer.load(tmp_path / "in.onnx").run().save(tmp_path / "out" / "out.onnx")
+    assert_close(run(str(path), inputs), [inputs["x"] @ weight])
+
+
 def test_overloads_are_told_apart():
     model = parsed("t = local.F(x) y = local.F(t)", "F (a) => (b) { b = Sin(a) }", "F (a) => (b) { b = Cos(a) }")
     model.functions[1].overload = model.graph.node[1].overload = "other"
@@ -145,6 +162,12 @@ def test_skipping_a_call_that_the_conversion_needs_says_so():
     ex = explorer.load(parsed(*SOFTMAXES, opset=11), opset=18).run()
     with pytest.raises(explorer.ModelError, match="has to be inlined first"):
         ex.skip(ex.steps[0]).run()
+
+
+def test_a_recipe_replays_the_inlining_before_a_conversion(tmp_path):
+    model = parsed(*SOFTMAXES, opset=11)
+    ex = explorer.load(model, "lower", opset=18).run()
+    assert saved(explorer.load(model, recipe=ex.save_recipe(tmp_path / "r.json")).run()) == saved(ex)
 
 
 def test_skipping_the_conversion_leaves_a_valid_model():

@@ -97,6 +97,8 @@ class Trials:
             return {}
         if activations is None:
             return None
+        if any(value.name not in activations.graph.values for value in self._claim.lead_in.main.inputs):
+            return None  # The input of a body that came out of a function.
         try:
             return self._lead_in.run(activations.get(value.name for value in self._lead_in.inputs))
         except CannotRun:
