@@ -8,7 +8,7 @@ import onnx
 from onnx import helper
 
 from explorer.passes.pipelines import SIMPLIFY
-from tests.random_graphs import arithmetic, control, layers, layout
+from tests.random_graphs import arithmetic, control, layers, layout, plumbing
 from tests.random_graphs.grower import Grower, Unfit, require
 from tests.random_graphs.runtime import Refused, runner
 
@@ -26,11 +26,13 @@ _TAME_MOVES = [
     *(arithmetic.clamps, arithmetic.unary, arithmetic.join, arithmetic.casts),
     *(arithmetic.constant_expression, layers.norm, layout.transpose, layout.transposed_product),
     *(layout.slices, layout.concats, layout.reduction, control.branch, control.branch, control.loop),
+    *(plumbing.called, plumbing.min_and_max, plumbing.sequence, plumbing.scattered, plumbing.empty_part),
 ]
 _WILD_MOVES = [
     *[layout.unknown_rank, layout.resized, layout.second_input, arithmetic.cancellation, arithmetic.casts] * 2,
     *(arithmetic.huge_integers, arithmetic.stored_narrow, layers.smallest_integer, control.scan),
     *(layers.masked_layer, layers.half_precision_attention),
+    *(plumbing.requantised, plumbing.dropout_of_nothing),
 ]
 _LOWERED_MOVES = [layers.pool, layers.custom_product, lambda g, x: g.HardSwish(x)] * 10
 

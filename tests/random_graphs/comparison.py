@@ -9,7 +9,7 @@ import itertools
 
 import numpy as np
 import onnx
-from onnx import helper, numpy_helper
+from onnx import helper, inliner, numpy_helper
 
 from tests.random_graphs.runtime import Refused, graphs_in, runner, without_custom_ops
 
@@ -59,6 +59,8 @@ def _beyond(got, wanted, samples):
 def _jittered(case):
     """The original, with noise that follows from one more input. The runtime has no random op at the newest opsets."""
     model = without_custom_ops(case.model)
+    if model.functions:
+        model = inliner.inline_local_functions(model)
     types = {}
     for graph in graphs_in(onnx.shape_inference.infer_shapes(model).graph):
         infos = (*graph.input, *graph.value_info, *graph.output)

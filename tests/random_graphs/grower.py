@@ -13,6 +13,8 @@ from onnx import helper, numpy_helper
 
 from tests.random_graphs.runtime import TENSORFLOW, Refused, graphs_in, runner
 
+LOCAL = "local"
+
 
 class Unfit(Exception):
     """A move does not suit the tensor that it was given."""
@@ -76,6 +78,7 @@ class Grower:
         self.random, self.opset, self.feed_count, self.moves = random, opset, feed_count, moves
         self.is_tame, self.is_lowering = is_tame, is_lowering
         self.nodes, self.inputs, self.initializers, self.declared, self.visible = [], [], [], [], []
+        self.functions = {}
         self.tensors, self.exact, self.depth = {}, set(), 0
         self._serial = itertools.count()
         self._constant_nodes = self.pick([0, 0, 0, 0.5, 1]) if opset >= 9 else 0
@@ -196,12 +199,27 @@ class Grower:
             infos = [each.info(shape) for each, (_, shape) in zip(inputs, starts, strict=True)]
             return helper.make_graph(self.nodes, f"body{next(self._serial)}", infos, outputs)
 
+    def call(self, nodes, result):
+        """Make a function of these nodes, and call it with all that they read."""
+        made = {name for node in nodes for name in node.output}
+        read = list(dict.fromkeys(name for node in nodes for name in _names_read(node) if name not in made))
+        name = f"F{next(self._serial)}"
+        imports = [helper.make_opsetid("", self.opset), helper.make_opsetid(LOCAL, 1)]
+        require(not any(node.domain == TENSORFLOW for node in _nested(nodes)))
+        self.functions[name] = helper.make_function(LOCAL, name, read, [result.name], nodes, imports)
+        return self.op(name, *(self.tensors[each] for each in read), domain=LOCAL)
+
     def model(self, graph):
         opsets = [helper.make_opsetid("", self.opset)]
         version = max(helper.find_min_ir_version_for(opsets), 4)
-        if any(node.domain for each in graphs_in(graph) for node in each.node):
-            opsets.append(helper.make_opsetid(TENSORFLOW, 1))
-        return helper.make_model(graph, opset_imports=opsets, ir_version=version)
+        nodes, functions = _nested(graph.node), {}
+        for node in nodes:
+            if node.domain == LOCAL and node.op_type not in functions:
+                functions[node.op_type] = self.functions[node.op_type]
+                nodes += _nested(functions[node.op_type].node)
+        opsets += [helper.make_opsetid(domain, 1) for domain in sorted({node.domain for node in nodes} - {""})]
+        version = max(version, 8) if functions else version
+        return helper.make_model(graph, opset_imports=opsets, ir_version=version, functions=list(functions.values()))
 
     def evaluated(self, wanted):
         nodes, sources = {}, {}
@@ -224,6 +242,11 @@ class Grower:
             node.name = ""
         run = runner(self.model(graph))
         return [run({each.name: each.known[feed] for each in fed})[0] for feed in range(self.feed_count)]
+
+
+def _nested(nodes):
+    bodies = [each.g for node in nodes for each in node.attribute if each.HasField("g")]
+    return [*nodes, *(node for body in bodies for graph in graphs_in(body) for node in graph.node)]
 
 
 def _names_read(node):
