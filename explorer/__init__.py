@@ -13,6 +13,7 @@ from explorer.rewrite import Builder, Const, Decline, Linear, Match, Node, Pass,
 from explorer.rewrite.change import TensorDiff
 from explorer.rewrite.step import Step
 from explorer.rewrite.verdict import Check, Verdict
+from explorer.targets import Target
 
 __all__ = [
     "BrokenPassWarning",
@@ -33,6 +34,7 @@ __all__ = [
     "Profile",
     "Sketch",
     "Step",
+    "Target",
     "TensorDiff",
     "Value",
     "Verdict",

@@ -14,6 +14,7 @@ from explorer import formats
 from explorer.analysis.cost import Cost, meter_of
 from explorer.analysis.losses import Loss, ranked_losses
 from explorer.analysis.timing import Profile, profile
+from explorer.analysis.unsupported import unsupported
 from explorer.analysis.verification import Verification, verify
 from explorer.analysis.verification.feeds import checked_feeds
 from explorer.analysis.why import explain, with_outlook
@@ -41,6 +42,7 @@ from explorer.rewrite.step import Step
 from explorer.rewrite.survey import Survey
 from explorer.rewrite.timeline import Timeline
 from explorer.rewrite.verdict import NO_PASS, Verdict, Verdicts
+from explorer.targets.target import Target, as_target
 from explorer.wording import counted
 
 
@@ -52,6 +54,7 @@ def load(
     freeze_inputs: bool = False,
     input_shapes: Mapping[str, Sequence[int | str | None]] | None = None,
     fold_limit: int = DEFAULT_FOLD_LIMIT,
+    target: Target | str | os.PathLike[str] | None = None,
     recipe: str | os.PathLike[str] | Recipe | None = None,
 ) -> Explorer:
     """Open a model: a path (.onnx, .tflite, .circle), the bytes of such a file, or an `onnx.ModelProto`.
@@ -61,10 +64,11 @@ def load(
     `input_shapes` narrows the shapes of inputs, as in {"ids": [1, "seq"]}, where equal names are equal lengths
     and None leaves a length open. Each of the three is a step that can be undone.
     `fold_limit` is the number of bytes by which one step may grow the model.
+    `target` is a `Target`, "tflite", "circle" or the path of a list of ops. Its passes join the pipeline.
     `recipe` is a file from `save_recipe`. Other options go before its own, and `passes` adds to its pipeline.
     """
     chosen = pipeline(passes)
-    options = Options(opset, freeze_inputs, dict(input_shapes or {}), fold_limit)
+    options = Options(opset, freeze_inputs, dict(input_shapes or {}), fold_limit, as_target(target))
     with collector_paused():
         if recipe is None:
             return Explorer(Timeline(formats.read(model), chosen, options))
@@ -184,6 +188,11 @@ class Explorer(Live):
         """Every match that the pipeline turns down at the cursor. It shows those that are alike as one row."""
         return with_outlook(self.timeline, self.cursor.verdicts("declined", "invalid"))
 
+    def unsupported(self) -> Verdicts:
+        """A verdict for each op at the cursor that the target lacks, with what would help. Empty without a target."""
+        with collector_paused():
+            return with_outlook(self.timeline, unsupported(self.timeline))
+
     def why(self, node: str | Node | Value) -> Verdicts:
         """What the passes make of a node, given by its name or that of a value it makes. Nearest first."""
         with collector_paused():
@@ -272,7 +281,7 @@ class Explorer(Live):
         return ranked_losses(self.timeline.steps)
 
     def save(self, path: str | os.PathLike[str]) -> Path:
-        """Write the graph at the cursor, in the model's own format. A failure leaves an old file as it was."""
+        """Write the graph at the cursor, in the model's format or its target's. A failure leaves an old file alone."""
         with collector_paused():
             return formats.write(self.timeline.graph, path)
 

@@ -41,7 +41,7 @@ def lab(
     if after or by:
         format = loading.compared(model, after, by, options)().timeline.graph.format
     else:
-        format = "" if model is None else loading.opened(model, options).timeline.graph.format
+        format = "" if model is None else loading.opened(model, options).timeline.graph.saved_format
     if options and model is None:
         raise ExplorerError("These flags say how to load a model, so name one first: rewrite-explorer lab MODEL ...")
     try:

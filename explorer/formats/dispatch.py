@@ -10,6 +10,7 @@ import onnx
 
 from explorer.errors import ModelError
 from explorer.formats.file_signatures import refuse_other_format
+from explorer.formats.mixed import require_converted
 from explorer.formats.onnx import files as onnx_files
 from explorer.formats.onnx.reader import read_model
 from explorer.formats.onnx.shared_data import owner_of
@@ -94,14 +95,16 @@ def flatbuffer_module(name: str) -> ModuleType:
 
 def write(graph: Graph, target: str | os.PathLike[str]) -> Path:
     path = _model_path(graph, target)
-    (onnx_files if graph.format == "onnx" else flatbuffer_module("files")).write(graph, path)
+    if graph.destination:
+        require_converted(graph, FORMAT_TITLES[graph.destination])
+    (onnx_files if graph.saved_format == "onnx" else flatbuffer_module("files")).write(graph, path)
     return path
 
 
 def planned_files(graph: Graph, target: str | os.PathLike[str]) -> list[Path]:
     """What `write` would write, the model first. It refuses whatever `write` would refuse before it starts."""
     path = _model_path(graph, target)
-    data_path = onnx_files.data_path(graph, path) if graph.format == "onnx" else None
+    data_path = onnx_files.data_path(graph, path) if graph.saved_format == "onnx" else None
     return [path, data_path] if data_path else [path]
 
 
@@ -112,12 +115,12 @@ def require_no_weights(graph: Graph, path: Path) -> None:
 
 def _model_path(graph: Graph, target: str | os.PathLike[str]) -> Path:
     path = output_path(target)
-    suffix, own = path.suffix.lower(), FORMAT_TITLES[graph.format]
-    if suffix == ".ort" or _FORMAT_OF_SUFFIX.get(suffix, graph.format) != graph.format:
+    suffix, format = path.suffix.lower(), graph.saved_format
+    if suffix == ".ort" or _FORMAT_OF_SUFFIX.get(suffix, format) != format:
         wanted = "onnxruntime's own format" if suffix == ".ort" else FORMAT_TITLES[_FORMAT_OF_SUFFIX[suffix]]
-        raise ModelError(
-            f"The suffix {suffix} stands for {wanted}, and Rewrite Explorer does not convert. "
-            f"The model stays {own}, so save it as .{graph.format}."
-        )
+        fate = f"The model {'is converted to' if graph.destination else 'stays'} {FORMAT_TITLES[format]}"
+        can_convert = graph.format == "onnx" and suffix in (".tflite", ".circle")
+        other_way = f' To convert it to {wanted}, load it with target="{suffix[1:]}".' if can_convert else ""
+        raise ModelError(f"The suffix {suffix} stands for {wanted}. {fate}, so save it as .{format}.{other_way}")
     require_no_weights(graph, path)
     return path

@@ -28,9 +28,12 @@ class Graph:
         nodes: Iterable[Node],
         opsets: Mapping[str, int],
         source: Any,
+        destination: str = "",
     ) -> None:
         self.name = name
         self.format = format
+        self.destination = destination
+        """The other format that the graph is being converted to, if any. It then holds ops of both."""
         self.scopes = scopes
         self.opsets = opsets
         self.source = source
@@ -47,6 +50,10 @@ class Graph:
     @property
     def main(self) -> Scope:
         return self.scopes[0]
+
+    @property
+    def saved_format(self) -> str:
+        return self.destination or self.format
 
     def __contains__(self, node: Node) -> bool:
         return node in node.scope.nodes

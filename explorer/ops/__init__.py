@@ -9,8 +9,9 @@ __all__ = ["Builder", "Dialect", "dialect_of"]
 
 
 def dialect_of(graph: Graph) -> Dialect:
-    if graph.format == "onnx":
+    if graph.format == "onnx" and not graph.destination:
         return OnnxDialect(graph)
-    from explorer.ops.tflite.dialect import LiteDialect  # It needs the extra `tflite`.
+    from explorer.ops.mixed.dialect import MixedDialect  # These need the extra `tflite`.
+    from explorer.ops.tflite.dialect import LiteDialect
 
-    return LiteDialect(graph)
+    return MixedDialect(graph) if graph.destination else LiteDialect(graph)

@@ -30,8 +30,18 @@ class Dialect(ABC):
     sources_hold_names = False
     """Whether a node's message in the file names it, so that a copy under another name cannot share that message."""
 
+    reshape_copies_lengths = False
+    """Whether a 0 in a Reshape's target stands for the input's length at that axis."""
+
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
+
+    def at(self, root: Node) -> Dialect:
+        """The dialect in which to rewrite an op. Only a graph that is being converted has more than one."""
+        return self
+
+    def require_one_format(self, nodes: Sequence[Node]) -> None:  # noqa: B027
+        """Decline if only some of these ops are converted."""
 
     @property
     @abstractmethod

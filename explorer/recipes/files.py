@@ -14,6 +14,7 @@ from explorer.formats.atomic import replacing
 from explorer.formats.paths import output_path
 from explorer.recipes.parsing import DETAILS, VERSION, parse_recipe
 from explorer.recipes.recipe import Decision, Recipe
+from explorer.targets import Target
 from explorer.wording import byte_size, printable
 
 MOST_BYTES = 2**22
@@ -77,7 +78,9 @@ def _json(value: object) -> str:
 
 
 def _plain(value: Any) -> object:
-    """A pass, or a shape as numpy holds it."""
+    """A pass, a target, or a shape as numpy holds it."""
+    if isinstance(value, Target):
+        return value.settings
     if isinstance(value, Mapping):
         return dict(value)
     return value.tolist() if hasattr(value, "tolist") else value.name

@@ -8,6 +8,7 @@ from explorer.errors import ExplorerError, unknown_name
 from explorer.passes.pipelines import PIPELINES
 from explorer.recipes.recipe import Action, Decision, Recipe
 from explorer.rewrite.definition import DEFINED
+from explorer.targets import Target
 from explorer.wording import listed
 
 VERSION = 1
@@ -24,6 +25,7 @@ DETAILS: dict[Action, tuple[str, ...]] = {
 """The keys that may stand beside each action."""
 
 _CONVERSIONS = ("convert_opset", "freeze_inputs", "fix_input_shapes")
+_TURNS = ("turn_input", "turn_output")
 _LONGEST_QUOTE = 80
 
 Form = tuple[str, Callable[[Any], bool]]
@@ -37,9 +39,18 @@ _SHAPES: Form = (
     'shapes by name, as in {"x": [1, 3, 224, 224]}',
     lambda value: isinstance(value, dict) and all(isinstance(each, list) for each in value.values()),
 )
-_OPTIONS: dict[str, Form] = {"opset": _COUNT, "freeze_inputs": _FLAG, "input_shapes": _SHAPES, "fold_limit": _COUNT}
+_TARGET: Form = 'an object, as in {"format": "tflite"}', lambda value: isinstance(value, dict)
+_OPTIONS: dict[str, Form] = {
+    "opset": _COUNT,
+    "freeze_inputs": _FLAG,
+    "input_shapes": _SHAPES,
+    "fold_limit": _COUNT,
+    "target": _TARGET,
+}
+_TARGET_KEYS: dict[str, Form] = {"format": _NAME, "ops": _NAMES, "without": _NAMES, "channels_last": _FLAG}
 _FORMS: dict[str, Form] = {
     **_OPTIONS,
+    **_TARGET_KEYS,
     **dict.fromkeys(["keep", "skip", "unskip", "apply", "disable", "at", "op"], _NAME),
     **dict.fromkeys(["recipe_version", "after_step", "taken_before"], _COUNT),
     "optional": _FLAG,
@@ -61,6 +72,8 @@ def parse_recipe(data: object, name: str) -> Recipe:
     data = _checked(data, ["recipe_version", *_OPTIONS, "passes", "decisions"])
     if "recipe_version" not in data:
         raise ExplorerError(f'It lacks the line "recipe_version": {VERSION}.')
+    if "target" in data:  # Before the names of passes are looked up, since it brings its own.
+        data["target"] = Target(**_checked(data["target"], _TARGET_KEYS))
     decisions = []
     for number, entry in enumerate(data.get("decisions", ()), 1):
         try:
@@ -92,6 +105,8 @@ def _decision(entry: object) -> Decision:
             return Decision(action, **entry)
         case "skip" | "unskip" if not node and subject in _CONVERSIONS:
             return Decision(action, subject, **entry)
+        case "skip" | "unskip" if node and subject in _TURNS:
+            return Decision(action, subject, node, **entry)
     require_pass(subject)
     if action != "disable" and not node:
         raise ExplorerError('It needs "at", with the name of the op where the match ends.')

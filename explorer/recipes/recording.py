@@ -15,7 +15,7 @@ from explorer.rewrite.timeline import Timeline
 def recipe_of(timeline: Timeline) -> Recipe:
     """All decisions, also those beyond the cursor. One that later decisions have left idle is marked optional."""
     first = timeline.steps[0].new_rules if timeline.steps else None
-    passes, disabled = _spelled((first or timeline.rules).passes)
+    passes, disabled = _spelled(timeline, (first or timeline.rules).passes)
     decisions = [*(Decision("disable", name) for name in disabled), *_decisions(timeline, first or timeline.rules)]
     idle, types = misfits(timeline, decisions), op_types(timeline)
     described = (replace(each, op=types.get(each.node, ""), optional=each in idle) for each in decisions)
@@ -44,7 +44,7 @@ def _decisions(timeline: Timeline, first: Rules) -> Iterator[Decision]:
 def _differences(timeline: Timeline, old: Rules, new: Rules, position: int) -> Iterator[Decision]:
     disabled = _left_out(old.passes, new.passes)
     if disabled is None:
-        passes, disabled = _spelled(new.passes)
+        passes, disabled = _spelled(timeline, new.passes)
         yield Decision("passes", passes=passes)
     yield from (Decision("disable", name) for name in disabled)
     yield from (Decision("keep", node=name) for name in sorted(new.kept - old.kept))
@@ -54,13 +54,16 @@ def _differences(timeline: Timeline, old: Rules, new: Rules, position: int) -> I
         yield Decision("skip", *key, taken_before=earlier)
 
 
-def _spelled(passes: Sequence[Pass]) -> tuple[tuple[PassChoice, ...], list[str]]:
+def _spelled(timeline: Timeline, passes: Sequence[Pass]) -> tuple[tuple[PassChoice, ...], list[str]]:
     """In few words: a built-in pipeline with what follows it, and the names of those that it lacks."""
-    spellings: list[tuple[tuple[PassChoice, ...], list[str]]] = [(tuple(passes), [])]
+    joining = timeline.with_target_passes([])
+    spellings: list[tuple[tuple[PassChoice, ...], list[str]]] = [
+        (tuple(passes), [each.name for each in joining if each not in passes])
+    ]
     for name in PIPELINES:
-        members = pipeline(name)
+        members = [*pipeline(name), *joining]
         choices: tuple[PassChoice, ...] = (name, *(each for each in passes if each not in members))
-        if (lacking := _left_out(pipeline(choices), passes)) is not None:
+        if (lacking := _left_out(timeline.with_target_passes(pipeline(choices)), passes)) is not None:
             spellings.append((choices, lacking))
     return min(spellings, key=lambda each: len(each[0]) + len(each[1]))
 

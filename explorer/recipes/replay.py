@@ -77,7 +77,7 @@ def _make(timeline: Timeline, decision: Decision) -> bool:
         case "disable":
             timeline.judges = [judge for judge in timeline.judges if judge.name != decision.pass_name]
         case "passes":
-            timeline.judges = [timeline.judge(each) for each in pipeline(decision.passes)]
+            timeline.judges = [timeline.judge(each) for each in timeline.with_target_passes(pipeline(decision.passes))]
     timeline.cut(timeline.position)
     return True
 

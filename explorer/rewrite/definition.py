@@ -6,6 +6,7 @@ import inspect
 import re
 import warnings
 from collections.abc import Callable, Sequence
+from enum import IntEnum
 from textwrap import dedent, indent
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
@@ -21,11 +22,21 @@ from explorer.wording import listed
 
 if TYPE_CHECKING:
     from explorer.ops import Builder
+    from explorer.rewrite.legality import Goal
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 
 DEFINED: dict[str, type[Pass]] = {}
 """The latest class of each name, so that running a cell again replaces the pass that it defines."""
+
+
+class Phase(IntEnum):
+    """With a target, the passes of a phase join in once those of the earlier ones have nothing left to do."""
+
+    SIMPLIFY = 0
+    DECOMPOSE = 1
+    CONVERT = 2
+    FINISH = 3
 
 
 def check(condition: str) -> Callable[[Method], Method]:
@@ -62,6 +73,7 @@ class Pass(Displayable):
     keeps_activation: ClassVar[bool] = False
     """Whether the result already includes an activation fused into the root. If not, the engine applies it."""
     example_opset: ClassVar[int] = 20
+    phase: ClassVar[Phase] = Phase.SIMPLIFY
 
     def __init_subclass__(cls) -> None:
         if "name" not in vars(cls):
@@ -98,6 +110,10 @@ class Pass(Displayable):
         sketch = Sketch(self.name, opset=self.example_opset)
         outputs = self.example(sketch)
         return sketch.model(*([outputs] if isinstance(outputs, str) else outputs)) if outputs else None
+
+    def example_target(self) -> Goal | None:
+        """The target without which the pass leaves its example alone."""
+        return None
 
     @property
     def identity(self) -> str:

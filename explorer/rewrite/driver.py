@@ -25,12 +25,12 @@ _MOST_CHURN = 24
 _MOST_PATCHES_PER_NODE = 200
 
 
-def rewrites(timeline: Timeline, only: Sequence[Judge] = ()) -> Iterator[Iterator[Change]]:
+def rewrites(timeline: Timeline, only: Sequence[Judge] = (), *, resumes: bool = True) -> Iterator[Iterator[Change]]:
     """The passes as a source of steps. After its first few, a pass's routine matches in a row make one step."""
     graph, steps, judges = timeline.graph, timeline.steps, only or timeline.judges
     routine_steps = Counter(step.pass_name for step in steps if step.changes[0].is_routine)
     names = [judge.name for judge in judges]
-    last = steps[-1].pass_name if steps else None
+    last = steps[-1].pass_name if steps and resumes else None
     driver = Driver(graph, judges, timeline.skipped, names.index(last) if last in names else 0)
 
     def step_from(change: Change, most: int) -> Iterator[Change]:

@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Callable, Collection, Sequence
 from functools import cached_property, lru_cache, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from explorer.display import Listing
 from explorer.errors import BrokenPassWarning, Decline, ExplorerError, ModelError, raise_if_error
@@ -15,6 +15,7 @@ from explorer.ops.layer import Layer
 from explorer.rewrite.assembly import Assembly, BrokenPatch
 from explorer.rewrite.change import Change
 from explorer.rewrite.definition import Pass, own_conditions
+from explorer.rewrite.legality import Illegal, Legality
 from explorer.rewrite.match import Fit, Match
 from explorer.rewrite.matcher import Matcher, Slack
 from explorer.rewrite.options import Options
@@ -22,9 +23,12 @@ from explorer.rewrite.prefilter import Prefilter, is_possible, prefilter_for
 from explorer.rewrite.shared_checks import BUILDS, Condition, shared_conditions
 from explorer.rewrite.verdict import Check, Moment, Status, Verdict
 
+T = TypeVar("T")
+
 _PACKAGE = str(Path(__file__).parents[1])
 _PATTERN_IS_HERE = "The whole pattern is here"
 _RUNS = "The pass runs without an error"
+_IS_LEGAL = "The target can run the replacement"
 _NOT_SKIPPED = "You have not skipped this match"
 NOT_KEPT = "You keep none of the ops that would go"
 
@@ -40,7 +44,9 @@ class Kept(Decline):
 
 
 class Judge:
-    def __init__(self, definition: Pass, dialect: Dialect, options: Options, kept: Collection[str] = ()) -> None:
+    def __init__(
+        self, definition: Pass, dialect: Dialect, options: Options, kept: Collection[str], legality: Legality | None
+    ) -> None:
         if not hasattr(definition, "pattern"):
             raise ExplorerError(f"The pass {definition.name} has no pattern.")
         self.definition = definition
@@ -51,6 +57,7 @@ class Judge:
         self._dialect = dialect
         self._options = options
         self._kept = kept
+        self._legality = legality
         self._matchers: dict[Slack, Matcher] = {}
         self._has_warned = False
 
@@ -85,6 +92,16 @@ class Judge:
 
     def change(self, node: Node) -> Change | None:
         """The first match at `node` that can be applied."""
+        return self._first(node, self._change) if self._concerns(node) else None
+
+    def trial(self, node: Node) -> list[Node] | None:
+        """The nodes that the pass would build for an op, which need not be in the graph. The target is not asked."""
+        return self._first(node, self._drafted)
+
+    def _concerns(self, node: Node) -> bool:
+        return self._legality is None or self._legality.concerns(self.definition, node)
+
+    def _first(self, node: Node, build: Callable[[Match, list[object]], T]) -> T | None:
         try:
             for fit in self._matcher(Slack.EXACT).fits(node):
                 try:
@@ -94,7 +111,7 @@ class Judge:
                         if _is_refusal(seen[-1]):
                             break
                     else:
-                        return self._change(fit.match, seen)
+                        return build(fit.match, seen)
                 except Decline:
                     continue
         except (ModelError, MemoryError):
@@ -105,6 +122,8 @@ class Judge:
 
     def verdict(self, node: Node, moment: Moment, *, near: bool = False, around: Node | None = None) -> Verdict | None:
         """The most hopeful verdict on a match that ends at `node` and, if given, includes `around`."""
+        if not self._concerns(node):
+            return None
         try:
             fits = self._matcher(Slack.ONE_MISS if near else Slack.NEARLY_CONSTANT).fits(node)
         except Exception as error:
@@ -117,16 +136,26 @@ class Judge:
             self._matchers[slack] = Matcher(self.definition.pattern, slack, self._dialect, self._options)
         return self._matchers[slack]
 
-    def _change(self, m: Match, seen: list[object]) -> Change:
-        definition, out = self.definition, Builder(self._dialect, m.root)
+    def _drafted(self, m: Match, _: list[object]) -> list[Node]:
+        out, results = self._built(m)
+        return out.draft.needed_for(filter(None, results))
+
+    def _built(self, m: Match) -> tuple[Builder, list[Any]]:
+        definition, out = self.definition, Builder(m.dialect, m.root)
         result = raise_if_error(definition.rewrite(m, out))
         if result is None:
             raise BrokenPatch("The rewrite returned nothing, and has to return the value that replaces the match")
         results: list[Any] = list(result) if isinstance(result, list | tuple) else [result]
         if not definition.keeps_activation and (activation := self._dialect.activation(m.root)):
             results[0] = self._dialect.activate(out, results[0], activation)
+        return out, results
+
+    def _change(self, m: Match, seen: list[object]) -> Change:
+        definition, (out, results) = self.definition, self._built(m)
         patch = Assembly(m, out).patch(results, self.name)
         self._dialect.require_runnable(patch)
+        if self._legality:
+            self._legality.require_legal(definition, patch)
         if self._kept and (kept := [node for node in patch.removed if node.is_op and node.name in self._kept]):
             raise Kept(kept[0])
         pairs = zip(self.condition_names, [*seen, ""], strict=True)
@@ -158,6 +187,9 @@ class Judge:
             return self._unfinished("declined", m.nodes, checks, [BUILDS], moment)
         try:
             change = self._change(m, seen)
+        except Illegal as illegal:
+            checks += [_passed(BUILDS, ""), _failed(_IS_LEGAL, illegal)]
+            return self._unfinished("declined", m.nodes, checks, [], moment)
         except Kept as kept:
             return self._unfinished("declined", m.nodes, [*checks, _passed(BUILDS, ""), kept.check], [], moment)
         except Decline as decline:

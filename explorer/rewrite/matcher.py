@@ -61,7 +61,7 @@ class Matcher:
     def _snapshot(self) -> Fit:
         nodes = tuple({node: None for node, _ in self._nodes})
         private = tuple({node: None for node, is_shared in self._nodes if not is_shared and node not in self._roots})
-        match = Match(self._unbound | self._bound, nodes, self._dialect, self._options)
+        match = Match(self._unbound | self._bound, nodes, self._dialect.at(nodes[0]), self._options)
         return Fit(match, private, tuple(self._constants), self._miss, self._slack != Slack.EXACT, tuple(self._roots))
 
     def _roots_from(self, parts: Sequence[Pattern], node: Node) -> Iterator[None]:

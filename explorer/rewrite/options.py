@@ -15,6 +15,7 @@ from explorer.ops.onnx.opset import convert_opset, unconvertible_call
 from explorer.rewrite.change import Change
 
 if TYPE_CHECKING:
+    from explorer.rewrite.legality import Goal
     from explorer.rewrite.timeline import Timeline
 
 Plan = Callable[[Graph], tuple[Patch, str] | None]
@@ -27,6 +28,7 @@ class Options:
     freeze_inputs: bool = False
     input_shapes: InputShapes = field(default_factory=dict)
     fold_limit: int = DEFAULT_FOLD_LIMIT
+    target: Goal | None = None
 
     def __post_init__(self) -> None:
         if not isinstance(self.fold_limit, int) or not 0 <= self.fold_limit <= MAX_FOLD_LIMIT:

@@ -41,6 +41,7 @@ def _ops_are_known(definition: Pass, named_custom_ops: frozenset[str], fit: Fit)
     for node in fit.match.nodes:
         if node.kind not in named_custom_ops and not (definition.accepts_calls and fit.match.dialect.is_call(node)):
             fit.match.dialect.require_known(node)
+    fit.match.dialect.require_one_format(fit.match.nodes)
 
 
 def _operands_are_constant(fit: Fit) -> None:

@@ -12,12 +12,14 @@ from explorer.ops.propagation import infer_all, settle
 from explorer.process import collector_paused, uninterrupted
 from explorer.rewrite.change import Change
 from explorer.rewrite.counterpart import Counterpart
-from explorer.rewrite.definition import Pass
+from explorer.rewrite.definition import Pass, Phase
 from explorer.rewrite.driver import rewrites
 from explorer.rewrite.history import History
 from explorer.rewrite.inlining import inlinings
 from explorer.rewrite.judge import Judge
+from explorer.rewrite.legality import Legality
 from explorer.rewrite.options import Conversions, Options
+from explorer.rewrite.phases import UpTo
 from explorer.rewrite.step import Rules, Step
 from explorer.rewrite.verdict import Moment
 
@@ -37,8 +39,7 @@ class Timeline:
     def __init__(self, graph: Graph, passes: Sequence[Pass], options: Options, first: Source | None = None) -> None:
         """The steps come from `first`, or else from the conversions in `options`, and then from the passes."""
         self.graph = graph
-        self.options = options
-        self.dialect = dialect_of(graph)
+        self._adopt(options)
         infer_all(self.dialect)
         self.original_op_counts = Counter(node.op_type for node in graph.ops.values())
         self.steps: list[Step] = []
@@ -52,12 +53,25 @@ class Timeline:
         """What higher layers have worked out about the steps. It lives as long as they do."""
         self.counterpart: Counterpart | None = None
         self._judges: dict[Pass, Judge] = {}
-        self.judges = [self.judge(each) for each in passes]
-        self._sources: list[Source] = [inlinings, first or Conversions(graph, options), rewrites]
+        self.judges = [self.judge(each) for each in self.with_target_passes(passes)]
+        self._sources = self._sources_from(first or Conversions(graph, options))
         self._upcoming: Iterator[tuple[Source, Iterable[Change]]] | None = None
         self._history = History()
         if unconvertible_call(graph, options.opset):
             self._try_conversion()
+
+    def _adopt(self, options: Options) -> None:
+        target = options.target
+        self.graph.destination = target.destination(self.graph) if target else ""
+        self.options = options
+        self.dialect = dialect_of(self.graph)
+        self.legality = Legality(target, self) if target else None
+
+    def _sources_from(self, first: Source) -> list[Source]:
+        if not (target := self.options.target):
+            return [inlinings, first, rewrites]
+        simplify, decompose, convert, finish = map(UpTo, Phase)
+        return [inlinings, first, simplify, decompose, target.before_conversion, convert, finish]
 
     def _try_conversion(self) -> None:
         """One that has to wait for functions to be inlined should still fail now, and not at some later step."""
@@ -92,9 +106,14 @@ class Timeline:
         self._history.extend(self.steps[self._history.length :])
         return self._history
 
+    def with_target_passes(self, passes: Sequence[Pass]) -> list[Pass]:
+        """Followed by those that the target brings along, unless one of that name is among them."""
+        names, target = {each.name for each in passes}, self.options.target
+        return [*passes, *(each for each in (target.passes(self.graph) if target else ()) if each.name not in names)]
+
     def judge(self, definition: Pass) -> Judge:
         if definition not in self._judges:
-            self._judges[definition] = Judge(definition, self.dialect, self.options, self.kept)
+            self._judges[definition] = Judge(definition, self.dialect, self.options, self.kept, self.legality)
         return self._judges[definition]
 
     def judge_named(self, name: str) -> Judge:
@@ -143,7 +162,7 @@ class Timeline:
         if source is None:
             self.is_complete = True
             return None
-        step.is_by_pass = source in (inlinings, rewrites)
+        step.is_by_pass = source in (inlinings, rewrites) or isinstance(source, UpTo)
         self._record(step, changes)
         self._upcoming = upcoming
         return step
@@ -169,13 +188,16 @@ class Timeline:
         """As if loaded afresh, with no step and no decision. Options that cannot be met change nothing."""
         with self.visiting(None):
             conversions = Conversions(self.graph, options)
+        if options.target:
+            options.target.destination(self.graph)
         self.cut(0)
-        self.options, self._sources, self.skipped = options, [inlinings, conversions, rewrites], set()
+        self._adopt(options)
+        self._sources, self.skipped = self._sources_from(conversions), set()
         self.kept.clear()
         known, self._judges = self._judges, {}
         for definition in known:  # A decision may name a user's pass that is not in the pipeline.
             self.judge(definition)
-        self.judges = [self.judge(each) for each in passes]
+        self.judges = [self.judge(each) for each in self.with_target_passes(passes)]
 
     def lead_to(self, counterpart: Counterpart, source: Source) -> None:
         """Go back to the start, and take the steps that lead to a second model."""

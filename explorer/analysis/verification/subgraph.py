@@ -56,7 +56,9 @@ def subgraph(
         copier.place(main, (nodes[-1] if nodes else results[0].producer).scope)
         if any(not node.domain and list(called_subgraphs(node.attributes)) for node in nodes):
             scopes += _other_subgraphs(graph, copier)
-    return Graph(graph.name, graph.format, scopes, copier.nodes, opsets or graph.opsets, graph.source)
+    return Graph(
+        graph.name, graph.format, scopes, copier.nodes, opsets or graph.opsets, graph.source, graph.destination
+    )
 
 
 def copy_of(part: Graph) -> Graph:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from explorer.formats.atomic import replacing
 from explorer.formats.tflite import container
+from explorer.formats.tflite.converted import converted_model
 from explorer.formats.tflite.reader import read_model
 from explorer.formats.tflite.schema import schema_of
 from explorer.formats.tflite.writer import model_table
@@ -37,4 +38,8 @@ def _contents(path: Path) -> bytes | mmap.mmap:
 
 def write(graph: Graph, path: Path) -> None:
     with collector_paused(), replacing(path) as (file,):
-        container.pack(model_table(graph), graph.source.schema, file, graph.source.appendix)
+        if graph.destination:
+            schema = schema_of(graph.destination)
+            container.pack(converted_model(graph, schema), schema, file)
+        else:
+            container.pack(model_table(graph), graph.source.schema, file, graph.source.appendix)

@@ -96,6 +96,21 @@ OPTIONS = {
 }
 """The options table of each op whose options we read or write. LiteRT ignores a table of another type."""
 
+_ONLY_WRITTEN = {
+    "ARG_MAX": "ArgMaxOptions",
+    "ARG_MIN": "ArgMinOptions",
+    "CAST": "CastOptions",
+    "CUMSUM": "CumsumOptions",
+    "DEPTH_TO_SPACE": "DepthToSpaceOptions",
+    "LOCAL_RESPONSE_NORMALIZATION": "LocalResponseNormalizationOptions",
+    "MIRROR_PAD": "MirrorPadOptions",
+    "RESIZE_BILINEAR": "ResizeBilinearOptions",
+    "RESIZE_NEAREST_NEIGHBOR": "ResizeNearestNeighborOptions",
+    "SHAPE": "ShapeOptions",
+    "SPACE_TO_DEPTH": "SpaceToDepthOptions",
+}
+"""Those of the further ops that a conversion makes. Where a file leaves one out, its defaults may be untrue."""
+
 _ENUMS = {
     "fused_activation_function": "ActivationFunctionType",
     "padding": "Padding",
@@ -136,7 +151,8 @@ def new_code(op_type: str, version: int, schema: Schema) -> Table:
 
 
 def default_attributes(op_type: str, schema: Schema) -> dict[str, Any]:
-    return _attributes(schema.table(OPTIONS[op_type])) if op_type in OPTIONS else {}
+    name = OPTIONS.get(op_type) or _ONLY_WRITTEN.get(op_type)
+    return _attributes(schema.table(name)) if name else {}
 
 
 def read_attributes(operator: Table, op_type: str, domain: str) -> dict[str, Any]:
@@ -145,7 +161,7 @@ def read_attributes(operator: Table, op_type: str, domain: str) -> dict[str, Any
         return {"custom_options": byte_size(size)} if flags is None else flags
     options = operator["builtin_options"] or operator["builtin_options2"]
     if options is None or options.layout.name != OPTIONS.get(op_type, options.layout.name):
-        return default_attributes(op_type, operator.layout.schema)
+        return default_attributes(op_type, operator.layout.schema) if op_type in OPTIONS else {}
     return _attributes(options)
 
 
@@ -166,7 +182,7 @@ def _attributes(options: Table) -> dict[str, Any]:
 def options_fields(op_type: str, attributes: Mapping[str, Any], old: Table | None, schema: Schema) -> dict[str, Table]:
     """The field of an operator that holds these attributes, in the table that it had if that can hold them."""
     field = "builtin_options2" if old and old["builtin_options2"] else "builtin_options"
-    name = OPTIONS.get(op_type) or (old and old[field] and old[field].layout.name)
+    name = OPTIONS.get(op_type) or (old[field] and old[field].layout.name if old else _ONLY_WRITTEN.get(op_type))
     if not name:
         return {}
     options = schema.table(name)

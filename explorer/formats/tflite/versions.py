@@ -56,6 +56,15 @@ _BY_TYPE = {
 }
 """By the type of the first input. For CAST the result's counts too."""
 
+_CONVERTED_BY_TYPE = {
+    "FILL": {"bool": 2},
+    "GATHER": {"bool": 3},
+    "GATHER_ND": {"bool": 5},
+    "RANGE": {"int64": 2},
+    "SPLIT": {"int32": 3},
+    "STRIDED_SLICE": {"bool": 3},
+}
+
 _BY_RANK = {"TRANSPOSE": {5: 4, 6: 6, 7: 8}, "PAD": {5: 4}, "PADV2": {5: 4}}
 """The version that each rank, and any above it, needs."""
 
@@ -145,6 +154,33 @@ def _versions_for_features(op: OpSignature) -> Iterator[int]:
         yield 4
     if op.op_type == "BROADCAST_TO":
         yield 2  # Its first version was withdrawn.
+
+
+def converted_version(op: OpSignature) -> int:
+    """For an op made from ONNX's, which may be of further types. It is never quantised."""
+    data = op.inputs[1 if op.op_type in ("SPLIT", "FILL") else 0]
+    by_type = _CONVERTED_BY_TYPE.get(op.op_type, {}).get(str(data.dtype), 1)
+    return max(needed_version(op), by_type, _converted_version_for_features(op))
+
+
+def _converted_version_for_features(op: OpSignature) -> int:
+    options, shapes = op.attributes, [each.shape or () for each in op.inputs]
+    match op.op_type:
+        case "CONV_2D" if shapes[0][-1] != shapes[1][-1]:  # It has groups.
+            return 6
+        case "DEPTHWISE_CONV_2D" if options["dilation_h_factor"] * options["dilation_w_factor"] > 1:
+            return 2
+        case "FULLY_CONNECTED" if len(op.inputs) == 2:
+            return 6
+        case "FULLY_CONNECTED" if options["keep_num_dims"]:
+            return 5
+        case "RESIZE_BILINEAR" if options["half_pixel_centers"]:
+            return 3
+        case "RESIZE_NEAREST_NEIGHBOR" if options["half_pixel_centers"] or options["align_corners"]:
+            return 3
+        case "STRIDED_SLICE" if len(shapes[0]) > 4:
+            return 4
+    return 1
 
 
 def _scales_up(product: OpSignature) -> bool:

@@ -158,7 +158,7 @@ class Assembler:
             attributes, before = _true_attributes(node), old and not is_adopted and _signature_as_read(node)
             if not before or attributes != before.attributes:
                 table = table.changed(**operators.options_fields(node.op_type, attributes, old, self._schema))
-            version = needed_version(_signature(node))
+            version = needed_version(signature_of(node))
             # What the file declared goes on serving for all that the op could do before.
             if not code or not before or version > max(code["version"], needed_version(before)):
                 code = self._code(node.op_type, version)
@@ -183,7 +183,7 @@ class Assembler:
         return self._code_for[key]
 
 
-def _signature(node: Node) -> OpSignature:
+def signature_of(node: Node) -> OpSignature:
     inputs, outputs = ([value.type for value in side if value is not ABSENT] for side in (node.inputs, node.outputs))
     return OpSignature(node.op_type, inputs, outputs, node.attributes)
 

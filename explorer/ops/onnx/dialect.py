@@ -54,6 +54,7 @@ def _arity(schema: onnx.defs.OpSchema) -> tuple[int, int, int]:
 
 class OnnxDialect(Dialect):
     sources_hold_names = True
+    reshape_copies_lengths = True
     runtime = OnnxRuntime
 
     def __init__(self, graph: Graph) -> None:

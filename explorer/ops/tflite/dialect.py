@@ -11,6 +11,7 @@ from explorer.formats.dispatch import FORMAT_TITLES
 from explorer.formats.tflite import metadata, tensors
 from explorer.formats.tflite.operators import kind_of
 from explorer.formats.tflite.reader import VARIABLE, widened
+from explorer.formats.tflite.schema import schema_of
 from explorer.ir import ABSENT, INPUT, Graph, Node, Patch, Tensor, Value, ValueType
 from explorer.limits import MAX_DENSE_BYTES
 from explorer.ops.axes import Permuted
@@ -39,7 +40,7 @@ class LiteDialect(Dialect):
     def __init__(self, graph: Graph) -> None:
         super().__init__(graph)
         self._inference = Inference(graph)
-        self._is_planned = metadata.has_binding_memory_plan(graph.source.model)
+        self._is_planned = not graph.destination and metadata.has_binding_memory_plan(graph.source.model)
 
     @property
     def runtime(self) -> type[Runtime]:
@@ -82,7 +83,7 @@ class LiteDialect(Dialect):
             validity.require_known(node)
 
     def require_op(self, kind: str, dtype: np.dtype | None = None) -> None:
-        title = FORMAT_TITLES[self.graph.format]
+        title = FORMAT_TITLES[self.graph.saved_format]
         if kind not in spelling.OP_TYPES:
             raise Decline(f"{title} has no op for {kind}.")
         numbers = [np.float32, np.int32, np.int64] if kind in _ALSO_ON_INTEGERS else [np.float32]
@@ -189,7 +190,7 @@ class LiteDialect(Dialect):
         return out.draft.literal(tensor, name)
 
     def _require_storable(self, dtype: np.dtype | None, what: str) -> None:
-        if not tensors.is_storable(dtype, self.graph.source.schema):
+        if not tensors.is_storable(dtype, schema_of(self.graph.saved_format)):
             raise Decline(f"{what} would be {ValueType(dtype)}, and constants of that type cannot be written.")
 
 

@@ -8,13 +8,14 @@ import numpy as np
 
 from explorer.errors import Decline
 from explorer.formats.tflite import tensors
+from explorer.formats.tflite.schema import Table
 from explorer.ir import ABSENT, UNKNOWN, Dim, Graph, Node, Shape, Value, ValueType
 from explorer.ir.types import ANY_LENGTH
 from explorer.ops import families
 from explorer.ops.operands import MAX_CONTENTS, contents
 from explorer.ops.tflite.axes import SPLIT_AXIS_SLOT
 from explorer.ops.tflite.kernels import MOVING_KERNELS
-from explorer.ops.tflite.shape_rules import RULES, split_shapes
+from explorer.ops.tflite.shape_rules import RULES, split_shapes, top_k_shape
 
 MISFITS = (ValueError, IndexError, TypeError, KeyError, ZeroDivisionError, OverflowError)
 """What numpy and our own rules raise on operands that do not fit an op."""
@@ -31,12 +32,12 @@ class Inference:
     """A file must declare some length even where it is open. Only newer converters also mark it as open."""
 
     def __init__(self, graph: Graph) -> None:
-        self._marks_ranks = tensors.marks_ranks(graph.source.model)
+        self._marks_ranks = not graph.destination and tensors.marks_ranks(graph.source.model)
         self._marks_open_lengths = any(
             -1 in value.source["shape_signature"]
             for node in graph.ops.values()
             for value in node.outputs
-            if value.source is not None
+            if isinstance(value.source, Table)
         )
 
     def types(self, node: Node) -> list[ValueType]:
@@ -46,11 +47,13 @@ class Inference:
         return [types[0]._replace(contents=_contents(node, types[0]))] if has_rule else types
 
     def _type(self, node: Node, value: Value, derived: Shape | None) -> ValueType:
-        if value.source is None:
-            data = node.inputs[families.DATA_SLOT.get(node.kind, 0)].type
-            if node.kind == "DEQUANTIZE" or node.kind in families.COMPARISONS:
-                return ValueType(np.dtype(np.float32 if node.kind == "DEQUANTIZE" else bool), derived)
-            return ValueType(data.dtype, derived, None, data.quantization)
+        if not isinstance(value.source, Table):
+            data, dtype = node.inputs[families.DATA_SLOT.get(node.kind, 0)].type, _other_dtype(node, value)
+            return (
+                ValueType(dtype, derived)
+                if dtype is not None
+                else ValueType(data.dtype, derived, None, data.quantization)
+            )
         declared = tensors.read_type(value.source)
         # The result of an op that a pass copied has the old one's element type, and perhaps another shape.
         shape = declared.shape if value in node.scope.source.places else None
@@ -63,6 +66,21 @@ class Inference:
             pairs = zip(derived, shape or (), strict=True)
             shape = tuple(b if a == ANY_LENGTH else a for a, b in pairs) if is_consistent else derived
         return declared._replace(shape=shape)
+
+
+def _other_dtype(node: Node, result: Value) -> np.dtype | None:
+    """That of a new result which does not have the type of the op's data."""
+    if node.kind in families.COMPARISONS or node.kind == "NOT_EQUAL":
+        return np.dtype(bool)
+    match node.kind:
+        case "DEQUANTIZE":
+            return np.dtype(np.float32)
+        case "FILL":
+            return node.inputs[1].dtype
+        case "TOPK_V2" if result is node.outputs[1]:
+            return np.dtype(np.int32)
+    named = (node.attributes[name] for name in ("out_data_type", "out_type", "output_type") if name in node.attributes)
+    return tensors.DTYPES.get(next(named, ""))
 
 
 def _reads_unknown_rank(node: Node) -> bool:
@@ -83,6 +101,8 @@ def _derived_shapes(node: Node) -> list[Shape | None]:
     with suppress(Decline, *MISFITS):
         if node.kind in SPLIT_AXIS_SLOT:
             shapes = split_shapes(node)
+        elif node.kind == "TOPK_V2":
+            shapes = [top_k_shape(node)] * len(node.outputs)
         elif node.kind in RULES and len(node.outputs) == 1:
             shapes = [RULES[node.kind](node, *(value.shape for value in node.inputs))]
     return [None if any(isinstance(n, int) and not 0 <= n < 2**31 for n in shape or ()) else shape for shape in shapes]

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from explorer.errors import Decline, ModelError
-from explorer.formats.tflite import container, metadata, operators, tensors
+from explorer.formats.tflite import container, converted, metadata, operators, tensors
 from explorer.formats.tflite.schema import SCHEMA_VERSION, Table, schema_of
 from explorer.formats.tflite.writer import Assembler, model_table
 from explorer.ir import ABSENT, INPUT, Graph, Node, Value, in_order
@@ -26,6 +26,9 @@ def region_model(graph: Graph, nodes: Iterable[Node], inputs: Sequence[Value], o
 
     Constants come along, and so do the ops that widen them and the subgraphs that are called.
     """
+    if graph.destination:
+        ops = _with_their_constants(nodes, inputs, outputs)
+        return _packed(converted.model_of(ops, inputs, outputs, schema_of("tflite"), {}), ())
     schema, assembler = graph.source.schema, Assembler(graph)
     ops = _with_their_constants(nodes, inputs, outputs)
     scope = (ops[0] if ops else outputs[0].producer).scope
@@ -43,6 +46,8 @@ def region_model(graph: Graph, nodes: Iterable[Node], inputs: Sequence[Value], o
 
 def saved_model(graph: Graph) -> bytes:
     """The model that `save` writes. Circle, and custom ops that we can spell out, are translated for LiteRT."""
+    if graph.destination:
+        return _packed(converted.converted_model(graph, schema_of("tflite")), ())
     main = graph.main
     if graph.format == "circle" or any(graph.by_kind.get(kind) for kind in _MEANINGS):
         return region_model(graph, main.nodes, main.inputs, main.outputs)

@@ -123,6 +123,30 @@ def split_shapes(node: Node) -> list[Shape]:
     return [(*x[:axis], length, *x[axis + 1 :]) for length, _ in zip(lengths, node.outputs, strict=True)]
 
 
+def top_k_shape(node: Node) -> Shape | None:
+    x = node.inputs[0].shape
+    return x and (*x[:-1], *integers(node, 1))
+
+
+def _without_axis(node: Node, x: Shape, _: Shape) -> Shape:
+    axis = range(len(x))[integers(node, 1)[0]]
+    return *x[:axis], *x[axis + 1 :]
+
+
+def _gathered_nd(_: Node, x: Shape, indices: Shape) -> Shape | None:
+    return (*indices[:-1], *x[indices[-1] :]) if isinstance(indices[-1], int) else None
+
+
+def _depth_to_space(node: Node, x: Shape) -> Shape:
+    block = node.attributes["block_size"]
+    return x[0], product_of(x[1], block), product_of(x[2], block), remaining_length(x[3:], [block, block])
+
+
+def _space_to_depth(node: Node, x: Shape) -> Shape:
+    block = node.attributes["block_size"]
+    return x[0], *(remaining_length((length,), [block]) for length in x[1:3]), product_of(x[3], block, block)
+
+
 def _ranged(node: Node, *_: Shape) -> Shape:
     start, limit, delta = (float(value.array.item()) for value in node.inputs)
     return (max(math.ceil((limit - start) / delta), 0) if node.output.dtype != np.float32 else ANY_LENGTH,)
@@ -143,17 +167,22 @@ RULES: dict[str, Rule] = {
         ("RESIZE_BILINEAR", "RESIZE_NEAREST_NEIGHBOR"),
         lambda node, x, _: (x[0], *(lengths_in(node.inputs[1]) or (ANY_LENGTH,) * 2), x[3]),
     ),
+    **dict.fromkeys(("ARG_MAX", "ARG_MIN"), _without_axis),
+    **dict.fromkeys(("CUMSUM", "LOCAL_RESPONSE_NORMALIZATION"), lambda _, x, *__: x),
     "BatchMatMul": _batch_matmul,
     "Concat": _concatenated,
+    "DEPTH_TO_SPACE": _depth_to_space,
     "Expand": lambda node, *_: lengths_in(node.inputs[1]),
     "FILL": lambda node, *_: lengths_in(node.inputs[0]),
     "FULLY_CONNECTED": _fully_connected,
     "GATHER": _gathered,
+    "GATHER_ND": _gathered_nd,
     "PACK": lambda node, *parts: _inserted(parts[0], node.attributes["axis"], len(parts)),
     "RANGE": _ranged,
     "Reshape": _reshape,
     "Shape": lambda _, x: (len(x),),
     "SLICE": _sliced,
+    "SPACE_TO_DEPTH": _space_to_depth,
     "Squeeze": _squeezed,
     "STRIDED_SLICE": _strided,
     "Tile": _tiled,

@@ -7,6 +7,7 @@ import numpy as np
 
 from explorer.errors import Decline
 from explorer.formats.tflite import operators
+from explorer.formats.tflite.schema import schema_of
 from explorer.ir import ABSENT, Value, shape_text
 from explorer.ops import families
 from explorer.ops.builder import Builder
@@ -54,11 +55,13 @@ def spell(out: Builder, kind: str, inputs: list[Value], attributes: dict[str, An
     return result
 
 
-def add_op(out: Builder, op_type: str, inputs: list[Value], attributes: dict[str, Any], name: str) -> Value:
-    defaults = operators.default_attributes(op_type, out.draft.dialect.graph.source.schema)
+def add_op(
+    out: Builder, op_type: str, inputs: list[Value], attributes: dict[str, Any], name: str, outputs: int = 1
+) -> Value:
+    defaults = operators.default_attributes(op_type, schema_of(out.draft.dialect.graph.saved_format))
     if unknown := attributes.keys() - defaults.keys() - {"squeeze_dims"}:
         raise Decline(f"{op_type} has no option {listed(sorted(unknown), 'or')}.")
-    node = out.draft.node(op_type, operators.kind_of(op_type, ""), inputs, defaults | attributes, name)
+    node = out.draft.node(op_type, operators.kind_of(op_type, ""), inputs, defaults | attributes, name, outputs=outputs)
     is_resolved = out.draft.root.kind in families.CUSTOM_BATCH_MATMULS and op_type == "BATCH_MATMUL"
     if is_resolved and node.output.type.contradicts(out.draft.root.output.type):
         node.output.type = node.output.type._replace(shape=None)  # What the file declares stays, right or wrong.

@@ -2,7 +2,8 @@
 
 from explorer.errors import Decline
 from explorer.formats.tflite import operators
-from explorer.formats.tflite.reader import VARIABLE
+from explorer.formats.tflite.reader import VARIABLE, Subgraph
+from explorer.formats.tflite.schema import Table
 from explorer.ir import ABSENT, Node, Value, is_float, shape_text
 from explorer.ops import families
 from explorer.ops.tflite.fused_activations import APPLIES_ACTIVATION, FUSABLE_ACTIVATIONS
@@ -46,7 +47,7 @@ def require_known(node: Node) -> None:
         raise Decline(f"{node} is an op that the installed schema lacks, so it is left alone.", blame=node)
     if value := _variable_of(node):
         raise Decline(f"{node} uses the variable {value}, whose numbers change as the model runs.", blame=value)
-    if node.scope.source.table.fields.get("data_format"):
+    if isinstance(node.scope.source, Subgraph) and node.scope.source.table.fields.get("data_format"):
         raise Decline(f"{node} is in a subgraph that puts channels first, and passes know only NHWC.", blame=node)
     if node.kind in _INPUT_COUNTS:
         _require_well_formed(node)
@@ -55,7 +56,7 @@ def require_known(node: Node) -> None:
 def _variable_of(node: Node) -> Value | None:
     """An input of the model can be a variable too."""
     for value in node.inputs + node.outputs:
-        if value.source is not None and (value.source["is_variable"] or value.producer.op_type == VARIABLE):
+        if isinstance(value.source, Table) and (value.source["is_variable"] or value.producer.op_type == VARIABLE):
             return value
     return None
 

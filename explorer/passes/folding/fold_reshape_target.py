@@ -15,7 +15,7 @@ def target(m: Match) -> list[int]:
             wanted[axis] = None
         elif source[axis : axis + 1] == (element,):
             wanted[axis] = element
-    return reshape_target(m.x, wanted, m.root, can_copy=m.dialect.graph.format == "onnx")
+    return reshape_target(m.x, wanted, m.root, can_copy=m.dialect.reshape_copies_lengths)
 
 
 class FoldReshapeTarget(Pass):

@@ -22,5 +22,5 @@ def shortcut(m: Match) -> Callable[[Builder, Value], Value]:
         return lambda out, x: out.op("Unsqueeze", x, axes)
     if m.x.type.static_shape is None and (axes := inserted_ones(wanted, source)):
         return lambda out, x: out.op("Squeeze", x, axes)
-    lengths = reshape_target(m.x, wanted, m.root, can_copy=m.dialect.graph.format == "onnx")
+    lengths = reshape_target(m.x, wanted, m.root, can_copy=m.dialect.reshape_copies_lengths)
     return lambda out, x: out.op("Reshape", x, out.constant(np.array(lengths, np.int64), name="shape"))

@@ -1,6 +1,7 @@
 import numpy as np
 
 from explorer.rewrite import Builder, Decline, Match, Pass, Sketch, Value, check, op
+from explorer.rewrite.definition import Phase
 
 
 class DecomposeHardSwish(Pass):
@@ -12,6 +13,7 @@ class DecomposeHardSwish(Pass):
     """
 
     pattern = op.HardSwish("x")
+    phase = Phase.DECOMPOSE
 
     @check("The input is float32")
     def is_float32(self, m: Match) -> None:

@@ -1,5 +1,6 @@
 from explorer.ops.onnx.pools import PoolPlan, plan_pool
 from explorer.rewrite import Builder, Decline, Match, Pass, Sketch, Value, check, op
+from explorer.rewrite.definition import Phase
 
 
 def plan(m: Match) -> PoolPlan:
@@ -16,6 +17,7 @@ class LowerAveragePool(Pass):
     """
 
     pattern = op.AveragePool("x")
+    phase = Phase.DECOMPOSE
 
     @check("The pool is two-dimensional")
     def is_2d(self, m: Match) -> None:

@@ -1,5 +1,6 @@
 from explorer.ops import families
 from explorer.rewrite import Builder, Decline, Match, Pass, Sketch, Value, check, op
+from explorer.rewrite.definition import Phase
 from explorer.wording import counted
 
 
@@ -12,6 +13,7 @@ class ResolveBatchMatmul(Pass):
     """
 
     pattern = op(families.CUSTOM_BATCH_MATMULS)
+    phase = Phase.DECOMPOSE
 
     @check("It has two inputs and one output")
     def has_two_operands(self, m: Match) -> None:

@@ -57,7 +57,10 @@ def step_diagrams(step: Step, rings: int = 1) -> tuple[Diagram, Diagram]:
 def schematic(definition: Pass) -> tuple[Diagram, Diagram] | None:
     """What a pass does to its own example. None if it has none, or leaves it alone."""
     model = definition.example_model()
-    step = model and Timeline(read(model), [definition], Options()).extend()
+    if not model:
+        return None
+    timeline = Timeline(read(model), [definition], Options(target=definition.example_target()))
+    step = next((each for each in iter(timeline.extend, None) if each.pass_name == definition.name), None)
     return step_diagrams(step, rings=_WHOLE_EXAMPLE) if step else None
 
 

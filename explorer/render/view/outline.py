@@ -57,7 +57,7 @@ class Outline:
         return {
             "name": graph.name,
             "format": FORMAT_TITLES[graph.format],
-            "saveAs": f"{file_stem(graph.name)}.rewritten.{graph.format}",
+            "saveAs": f"{file_stem(graph.name)}.rewritten.{graph.saved_format}",
             "pipeline": next(named, "custom" if in_use or not timeline.counterpart else "no passes"),
             "pipelines": list(PIPELINES),
             "passes": [

@@ -91,7 +91,7 @@ def _narrowed(call: Call, y: Value) -> Value:
     return call.out.op("Cast", y, to=TYPE_CODES[call.dtype()]) if call.dtype().itemsize < 4 else y
 
 
-def _standardized(call: Call, x: Value, axes: list[int], *, is_centred: bool) -> Value:
+def standardized(call: Call, x: Value, axes: list[int], *, is_centred: bool) -> Value:
     out, x = call.out, _widened(call, x)
     if is_centred:
         x = out.op("Sub", x, out.op("ReduceMean", x, axes))
@@ -100,11 +100,11 @@ def _standardized(call: Call, x: Value, axes: list[int], *, is_centred: bool) ->
     return _narrowed(call, result)
 
 
-def _layer_norm(call: Call) -> Value:
+def layer_norm(call: Call) -> Value:
     call.drop_unread_outputs()
     axis = call.attributes.get("axis", -1)
     axes = list(range(axis, 0 if axis < 0 else call.rank()))
-    result = _standardized(call, call.data, axes, is_centred=call.kind == "LayerNormalization")
+    result = standardized(call, call.data, axes, is_centred=call.kind == "LayerNormalization")
     result = call.out.op("Mul", result, call.inputs[1])
     return call.out.op("Add", result, call.inputs[2]) if call.input(2) else result
 
@@ -128,7 +128,7 @@ def group_norm(call: Call) -> Value | None:
         raise call.refusal(f"is spelled out, which needs the number of channels of {x}")
     spatial = list(range(3, rank + 1))
     grouped = out.op("Reshape", out.op("Unsqueeze", x, [1]), [0, groups, channels // groups, *[0] * len(spatial)])
-    result = reshaped_like(call, _standardized(call, grouped, [2, *spatial], is_centred=True), x)
+    result = reshaped_like(call, standardized(call, grouped, [2, *spatial], is_centred=True), x)
     per_channel = [channels, *[1] * len(spatial)]
     result = out.op("Mul", result, out.op("Reshape", scale, per_channel))
     return out.op("Add", result, out.op("Reshape", bias, per_channel))
@@ -142,9 +142,9 @@ EXPANSIONS = rules(
     ("Celu", 12, _celu),
     ("HardSwish", 14, _hard_swish),
     ("CastLike", 15, _cast_like),
-    ("LayerNormalization", 17, _layer_norm),
+    ("LayerNormalization", 17, layer_norm),
     ("Mish", 18, _mish),
     ("Gelu", 20, _gelu),
-    ("RMSNormalization", 23, _layer_norm),
+    ("RMSNormalization", 23, layer_norm),
     ("Swish", 24, _swish),
 )
