@@ -15,6 +15,7 @@ from explorer.ir import Graph, Node
 from explorer.passes import pipeline
 from explorer.rewrite import Pass
 from explorer.rewrite.change import Change
+from explorer.targets.channels_last import turns
 from explorer.targets.decompositions import DECOMPOSITIONS
 from explorer.targets.op_lists import OpList, op_names, spelling_key
 from explorer.wording import counted, listed
@@ -79,8 +80,7 @@ class Target:
         return pipeline([*DECOMPOSITIONS, *(self._converters if graph.destination else ())])
 
     def before_conversion(self, timeline: Timeline) -> Iterator[Iterable[Change]]:
-        if self.channels_last:
-            yield from import_module("explorer.targets.channels_last").turns(timeline)
+        return turns(timeline) if self.channels_last else iter(())
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Target) and self.settings == other.settings

@@ -42,7 +42,7 @@ def expand(node: Node, out: Builder) -> list[Value | None]:
     if respell(call):
         reason = f"ONNX defines {node.op_type} from opset {call.target} on, where it means something else than {node}."
         raise Decline(reason, blame=node, remedy=f"Load it with opset={call.target}.")
-    body, attributes = _body(call, schema, node), defaults(schema) | call.attributes
+    body, attributes = _body(call, schema, node, opset), defaults(schema) | call.attributes
     values = dict(zip(body.input, call.inputs, strict=False))
     for inner in body.node:
         inputs = [values.get(name, ABSENT) for name in inner.input]
@@ -56,9 +56,14 @@ def _defining_schema(op_type: str, opset: int) -> OpSchema:
     return next((schema for schema in defined if schema.since_version <= opset), defined[-1])
 
 
-def _body(call: Call, schema: Any, node: Node) -> onnx.FunctionProto:
+def _body(call: Call, schema: Any, node: Node, opset: int) -> onnx.FunctionProto:
+    def fitting(versions: list[int]) -> int:
+        return max((each for each in versions if each <= opset), default=min(versions))
+
     if schema.has_function:
-        return onnx.FunctionProto.FromString(schema.get_function_with_opset_version(schema.function_opset_versions[0]))
+        return onnx.FunctionProto.FromString(
+            schema.get_function_with_opset_version(fitting(schema.function_opset_versions))
+        )
     for value in call.inputs:
         if value is not ABSENT and (value.dtype is None or value.shape is None):
             reason = f"ONNX's definition of {node.op_type} depends on the type and rank of {value}, which are unknown."
@@ -67,7 +72,7 @@ def _body(call: Call, schema: Any, node: Node) -> onnx.FunctionProto:
     message.attribute.extend(attribute_message(*each) for each in call.attributes.items())
     types = [onnx.TypeProto() if each is ABSENT else type_message(each.dtype, each.shape) for each in call.inputs]
     body = schema.get_context_dependent_function_with_opset_version(
-        schema.context_dependent_function_opset_versions[0],
+        fitting(schema.context_dependent_function_opset_versions),
         message.SerializeToString(),
         [each.SerializeToString() for each in types],
     )

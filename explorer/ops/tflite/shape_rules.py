@@ -148,6 +148,8 @@ def _space_to_depth(node: Node, x: Shape) -> Shape:
 
 
 def _ranged(node: Node, *_: Shape) -> Shape:
+    if not all(value.is_constant for value in node.inputs):
+        return (ANY_LENGTH,)
     start, limit, delta = (float(value.array.item()) for value in node.inputs)
     return (max(math.ceil((limit - start) / delta), 0) if node.output.dtype != np.float32 else ANY_LENGTH,)
 

@@ -81,6 +81,7 @@ class ConvertConv(OnImages):
 def _crops(m: Match) -> list[tuple[int, int, int]]:
     """For the height and the width: the length that all windows cover, and where the result starts and ends in that."""
     node = m.once(_planar)
+    lengths_of(m.x, range(2, m.x.rank))
     given, crops = node.attributes, []
     for axis, size in enumerate(lengths_of(node.inputs[0], [2, 3])):
         kernel, stride, extra = (given[name][axis] for name in ("kernel_shape", "strides", "output_padding"))
