@@ -37,6 +37,7 @@ from explorer.recipes.recipe import Recipe
 from explorer.recipes.recording import recipe_of
 from explorer.rewrite import Pass
 from explorer.rewrite.cursor import Cursor
+from explorer.rewrite.legality import TARGET
 from explorer.rewrite.options import Options
 from explorer.rewrite.step import Step
 from explorer.rewrite.survey import Survey
@@ -202,7 +203,7 @@ class Explorer(Live):
         """Take a match now, out of turn or although it was skipped. Later steps are worked out again."""
         timeline = self.timeline
         self._require_own(match, Verdict, "apply takes a match, such as ex.matches()[0]")
-        if match.pass_name in (NO_PASS, "keep"):
+        if match.pass_name in (NO_PASS, TARGET, "keep"):
             raise ExplorerError(f"There is nothing to apply. {match.reason}")
         node, judge = timeline.graph.find(match.node.name), timeline.judge_named(match.pass_name)
         change = node and judge.change(node)

@@ -10,7 +10,9 @@ import explorer.course
 import explorer.testing
 
 SIGNATURES = """
-load(model, passes='simplify', *, opset=None, freeze_inputs=False, input_shapes=None, fold_limit=1048576, recipe=None)
+load(model, passes='simplify', *, opset=None, freeze_inputs=False, input_shapes=None, fold_limit=1048576, \
+target=None, recipe=None)
+Target(format=None, *, ops=None, without=(), channels_last=False)
 compare(before, after=None, *, inputs=None, by=None)
 example(name)
 catalogue()
@@ -34,6 +36,7 @@ Explorer.save_recipe(self, path)
 Explorer.matches(self, which=None)
 Explorer.apply(self, match)
 Explorer.declined(self)
+Explorer.unsupported(self)
 Explorer.why(self, node)
 Explorer.verify(self, inputs=None)
 Explorer.save(self, path)

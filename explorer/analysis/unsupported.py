@@ -1,11 +1,13 @@
 """Why an op that the target lacks is still there."""
 
+from explorer.analysis.transposes import why_it_stays
 from explorer.display import Listing
 from explorer.formats.dispatch import FORMAT_TITLES
 from explorer.ir import Node
 from explorer.rewrite.definition import Phase
+from explorer.rewrite.legality import TARGET
 from explorer.rewrite.timeline import Timeline
-from explorer.rewrite.verdict import Check, Verdict, Verdicts
+from explorer.rewrite.verdict import NO_PASS, Check, Verdict, Verdicts
 
 _ADVICE = {
     "Erf": "It is part of a Gelu in most models, so it goes where the target has Gelu and the formula is whole.",
@@ -22,6 +24,20 @@ _ADVICE = {
 
 def unsupported(timeline: Timeline) -> Verdicts:
     return Verdicts(verdict_on(timeline, node) for node in (timeline.legality.lacking() if timeline.legality else ()))
+
+
+def with_target(timeline: Timeline, node: Node, verdicts: list[Verdict]) -> list[Verdict]:
+    """What the passes say about a node, led by why the target still lacks it or why a transpose stays."""
+    if any(each.status == "ready" and each.node is node and not each.outlook for each in verdicts):
+        return verdicts
+    if timeline.legality and timeline.legality.lacks(node):
+        first = verdict_on(timeline, node)
+    elif node.kind == "Transpose" and timeline.graph.destination:
+        first = Verdict(TARGET, "declined", (node,), Listing([why_it_stays(node)]), timeline.now)
+    else:
+        return verdicts
+    said = {(NO_PASS, node), (first.pass_name, node)}
+    return [first, *(each for each in verdicts if (each.pass_name, each.node) not in said)]
 
 
 def verdict_on(timeline: Timeline, node: Node) -> Verdict:
@@ -43,4 +59,4 @@ def _without_pass(timeline: Timeline, node: Node) -> Verdict:
         seen = f"The target lacks {node.op_type}, and no pass here spells {node} exactly in other ops."
         remedy = f"{_ADVICE.get(node.kind, '')} Add it to the target if the back end has it, or write a pass for it."
     check = Check(f"A pass lowers {node.op_type}", "failed", seen, remedy.strip(), node)
-    return Verdict("target", "declined", (node,), Listing([check]), timeline.now)
+    return Verdict(TARGET, "declined", (node,), Listing([check]), timeline.now)

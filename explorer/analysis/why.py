@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from explorer.analysis.broken_patterns import broken_patterns
 from explorer.analysis.unmatched import unmatched
+from explorer.analysis.unsupported import with_target
 from explorer.display import Listing
 from explorer.errors import ExplorerError, unknown_name
 from explorer.ir import ABSENT, Node, Patch, Value, is_float
@@ -31,6 +32,8 @@ def explain(timeline: Timeline, name: str) -> Verdicts:
     if node is None and past is None:
         raise _unknown(timeline, name)
     present = _at_cursor(timeline, node) if node else []
+    if node and timeline.legality:
+        present = with_target(timeline, node, present)
     if present and len(graph.ops) <= _MOST_NODES_TO_RUN_AHEAD:
         _run_ahead(timeline)
     present = with_outlook(timeline, present)

@@ -23,6 +23,9 @@ def lab(
     freeze_inputs: loading.FreezeInputs = False,
     input_shapes: loading.InputShapes = None,
     fold_limit: loading.FoldLimit = None,
+    target_name: loading.TargetName = None,
+    without: loading.Without = None,
+    channels_last: loading.ChannelsLast = False,
     recipe: loading.RecipeFile = None,
 ) -> None:
     """Open the lessons, or a notebook for MODEL, in JupyterLab. With a second model, it compares the two.
@@ -37,7 +40,8 @@ def lab(
     after = extras.pop(0) if extras and not extras[0].startswith("-") else None
     if extras and not extras[0].startswith("-"):
         raise ExplorerError(f"lab opens one model or compares two, so {extras[0]} is one too many.")
-    options = loading.load_options(passes, opset, freeze_inputs, input_shapes, fold_limit, recipe)
+    back_end = loading.chosen_target(target_name, without, channels_last)
+    options = loading.load_options(passes, opset, freeze_inputs, input_shapes, fold_limit, recipe, back_end)
     if after or by:
         format = loading.compared(model, after, by, options)().timeline.graph.format
     else:

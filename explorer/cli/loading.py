@@ -22,6 +22,7 @@ from explorer.limits import MAX_FOLD_LIMIT
 from explorer.passes import get_pass, pipeline
 from explorer.recipes.files import read_recipe
 from explorer.recipes.recipe import Recipe
+from explorer.targets.target import Target, as_target
 from explorer.wording import byte_size, listed
 
 _MODEL_HELP = f"An ONNX, TFLite or Circle file, or a built-in example: {', '.join(EXAMPLES)}."
@@ -45,6 +46,14 @@ InputShapes = Annotated[
 FoldLimit = Annotated[
     str | None,
     typer.Option(metavar="SIZE", help="How much one step may grow the model, as in 4096 or 16MiB.  [default: 1MiB]"),
+]
+TargetName = Annotated[
+    str | None,
+    typer.Option("--target", metavar="tflite|circle|OPS_FILE", help="Convert, or lower to the ops that a file lists."),
+]
+Without = Annotated[list[str] | None, typer.Option(metavar="A,B", help="Lower these ops, which the back end lacks.")]
+ChannelsLast = Annotated[
+    bool, typer.Option("--channels-last", help="In a conversion, turn inputs and outputs of rank 4 to NHWC.")
 ]
 RecipeFile = Annotated[
     str | None, typer.Option("--recipe", metavar="X.json", help="Follow a recipe. Other flags go before its options.")
@@ -85,6 +94,7 @@ def load_options(
     shapes: list[str] | None,
     fold_limit: str | None,
     recipe: str | None = None,
+    target: Target | None = None,
 ) -> dict[str, Any]:
     """The keywords for `load`, only those that were given."""
     chosen = chosen_passes(passes) if passes else None
@@ -95,11 +105,21 @@ def load_options(
         "freeze_inputs": freeze_inputs or None,
         "input_shapes": dict(map(_input_shape, shapes)) if shapes else None,
         "fold_limit": None if fold_limit is None else _size(fold_limit),
+        "target": target,
         "recipe": recipe,
     }
     if recipe is not None:
         read_recipe(recipe)
     return {name: value for name, value in options.items() if value is not None}
+
+
+def chosen_target(name: str | None, without: list[str] | None, channels_last: bool) -> Target | None:
+    named = as_target(name)
+    if not (named or without or channels_last):
+        return None
+    if channels_last and not (named and named.format):
+        raise ExplorerError("--channels-last is for a conversion, so it needs --target tflite or --target circle.")
+    return Target(**(named.settings if named else {}), without=without or (), channels_last=channels_last)
 
 
 def opened(

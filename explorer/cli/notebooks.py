@@ -116,7 +116,8 @@ def _opening(model: str, options: dict[str, Any]) -> str:
     files = dict.fromkeys(filter(None, map(file_of, choices)))
     if choices:
         options = {**options, "passes": [each if isinstance(each, str) else each.name for each in choices]}
-    call = ", ".join([_source(model), *(f"{name}={value!r}" for name, value in options.items())])
+    keywords = (f"{name}={'explorer.' if name == 'target' else ''}{value!r}" for name, value in options.items())
+    call = ", ".join([_source(model), *keywords])
     running = [f"runpy.run_path({str(file)!r})" for file in files]
     imports = ["import runpy", "import explorer"] if files else ["import explorer"]
     return "\n".join([*imports, "", *running, f"ex = explorer.load({call})", "ex"])

@@ -1,6 +1,7 @@
 """`rewrite-explorer run`."""
 
 import os
+from collections import Counter
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -20,9 +21,10 @@ from explorer.render import records
 from explorer.render.text import as_text
 from explorer.render.text.page import sections
 from explorer.render.text.runs import op_counts_text
-from explorer.wording import printable
+from explorer.rewrite.verdict import Verdicts
+from explorer.wording import counted, listed, printable
 
-_MISMATCH = 1
+_MISMATCH = _UNSUPPORTED = 1
 
 
 def run(
@@ -33,6 +35,9 @@ def run(
     freeze_inputs: loading.FreezeInputs = False,
     input_shapes: loading.InputShapes = None,
     fold_limit: loading.FoldLimit = None,
+    target_name: loading.TargetName = None,
+    without: loading.Without = None,
+    channels_last: loading.ChannelsLast = False,
     recipe: loading.RecipeFile = None,
     keep: loading.Keep = None,
     disable: loading.Disable = None,
@@ -48,9 +53,12 @@ def run(
 ) -> None:
     """Rewrite a model to the end, and save the result."""
     target, page = written_files(output, report, [model])
+    for flag, path in (("--output", target), ("--report", page)):
+        require_apart(flag, path, "the list of ops", [target_name])
     require_unprinted([model, target, page])
     with terminal.stdout_reserved():
-        options = loading.load_options(passes, opset, freeze_inputs, input_shapes, fold_limit, recipe)
+        back_end = loading.chosen_target(target_name, without, channels_last)
+        options = loading.load_options(passes, opset, freeze_inputs, input_shapes, fold_limit, recipe, back_end)
         ex = loading.opened(model, options, keep, disable)
         graph = ex.timeline.graph
         require_harmless(graph, target, page, inputs or [], options)
@@ -62,8 +70,10 @@ def run(
         differs = verification is not None and verification.status == "differs"
         if page:
             ex.report(page, feeds)
-        saved = ex.save(target) if target and not differs else None
-        cost, timings = (ex.cost(feeds), _timed(ex, feeds)) if profile else (None, None)
+        left = ex.unsupported()
+        is_mixed = bool(left and graph.destination)
+        saved = ex.save(target) if target and not differs and not is_mixed else None
+        cost, timings = (ex.cost(feeds), _timed(ex, feeds)) if profile and not is_mixed else (None, None)
     if as_json:
         record = {
             "model": model,
@@ -71,17 +81,28 @@ def run(
             "verification": None if verification is None else records.verification_record(verification),
             "cost": cost and {"before": records.cost_record(cost.meter.original), "after": records.cost_record(cost)},
             "profile": timings and records.profile_record(timings),
+            "unsupported": [records.verdict_record(each) for each in left],
             "output": saved and str(saved),
             "report": page and str(page),
         }
         terminal.emit(records.as_json(record))
     else:
         measured = (as_text(each, terminal.width()) for each in (cost, timings) if each)
-        terminal.show(sections(_summary(ex, verification), *measured, _outcome(saved, page, is_dry=output is None)))
+        terminal.show(
+            sections(
+                _summary(ex, verification), _left_text(left), *measured, _outcome(saved, page, is_dry=output is None)
+            )
+        )
     if differs:
         consequence = ", so no model was written" if output else ""
         terminal.complain("Error", f"Verification failed{consequence}.")
         raise typer.Exit(_MISMATCH)
+    if left:
+        consequence = ", so no model was written" if output and is_mixed else ""
+        counts = Counter(each.node.op_type for each in left)
+        ops = listed((f"{count:,} {op_type}" for op_type, count in counts.most_common()), most=len(counts))
+        terminal.complain("Error", f"The target lacks ops that are left{consequence}: {ops}.")
+        raise typer.Exit(_UNSUPPORTED)
     if verification is not None and not verification.ok:
         terminal.complain("Warning", "No mismatch was found, but not everything could be checked.")
 
@@ -110,6 +131,11 @@ def _summary(ex: Explorer, verification: Verification | None) -> str:
     width = terminal.width()
     checked = "" if verification is None else as_text(verification, width)
     return sections(as_text(ex, width), op_counts_text(ex.timeline, width), checked)
+
+
+def _left_text(left: Verdicts) -> str:
+    heading = f"The target lacks {counted(len(left), 'op')} of the result."
+    return sections(heading, as_text(left, terminal.width())) if left else ""
 
 
 def _outcome(saved: Path | None, report: Path | None, *, is_dry: bool) -> str:

@@ -18,12 +18,16 @@ def serve(
     freeze_inputs: loading.FreezeInputs = False,
     input_shapes: loading.InputShapes = None,
     fold_limit: loading.FoldLimit = None,
+    target_name: loading.TargetName = None,
+    without: loading.Without = None,
+    channels_last: loading.ChannelsLast = False,
     recipe: loading.RecipeFile = None,
 ) -> None:
     """Open the explorer as an app on 127.0.0.1. With a second model, it compares the two."""
     from explorer.ui import app
 
-    options = loading.load_options(passes, opset, freeze_inputs, input_shapes, fold_limit, recipe)
+    back_end = loading.chosen_target(target_name, without, channels_last)
+    options = loading.load_options(passes, opset, freeze_inputs, input_shapes, fold_limit, recipe, back_end)
     if after or by:
         app.serve_opened(loading.compared(model, after, by, options), port, not no_browser, {})
         return

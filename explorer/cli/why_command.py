@@ -24,6 +24,9 @@ def why(
     freeze_inputs: loading.FreezeInputs = False,
     input_shapes: loading.InputShapes = None,
     fold_limit: loading.FoldLimit = None,
+    target_name: loading.TargetName = None,
+    without: loading.Without = None,
+    channels_last: loading.ChannelsLast = False,
     recipe: loading.RecipeFile = None,
     keep: loading.Keep = None,
     disable: loading.Disable = None,
@@ -34,7 +37,8 @@ def why(
     Both are answered at the end of the run. For a node that is gone by then, the answer is the step that took it.
     """
     with terminal.stdout_reserved(), loading.broken_passes():  # The verdicts tell of those, with more detail.
-        options = loading.load_options(passes, opset, freeze_inputs, input_shapes, fold_limit, recipe)
+        back_end = loading.chosen_target(target_name, without, channels_last)
+        options = loading.load_options(passes, opset, freeze_inputs, input_shapes, fold_limit, recipe, back_end)
         ex = loading.opened(model, options, keep, disable).run()
         verdicts = ex.declined() if node is None else ex.why(node)
     if as_json:

@@ -16,6 +16,10 @@ if TYPE_CHECKING:
     from explorer.rewrite.timeline import Timeline
 
 
+TARGET = "target"
+"""Stands for a pass in a verdict that is about the target itself."""
+
+
 class Goal(Protocol):
     """What the engine needs of a target."""
 
@@ -54,7 +58,7 @@ class Legality:
 
     def require_legal(self, definition: Pass, patch: Patch) -> None:
         lacking = [node for node in patch.added if self.lacks(node)]
-        if not lacking:
+        if not lacking or definition.accepts_calls:  # The ops of an inlined function were there all along.
             return
         if definition.phase is Phase.DECOMPOSE:
             under_way = frozenset(node.kind for node in patch.removed)

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-LOADING = "--passes --opset --freeze-inputs --input-shape --fold-limit --recipe"
+LOADING = "--passes --opset --freeze-inputs --input-shape --fold-limit --recipe --target --without --channels-last"
 FLAGS = {
     "": "--version",
     "lab": f"{LOADING} --by",
@@ -32,7 +32,7 @@ def test_flags(cli, command):
 def test_json_of_run(cli):
     answer = json.loads(cli("run", "model.onnx", "--verify", "--json").out)
     assert answer["format_version"] == 1
-    assert_has(answer, "model format passes nodes ops steps verification output report")
+    assert_has(answer, "model format passes nodes ops steps verification unsupported output report")
     for counts in (answer["nodes"], answer["ops"]["Conv"]):
         assert_has(counts, "before after")
     assert_has(answer["steps"][0], "number pass_name match_count summary removed added")

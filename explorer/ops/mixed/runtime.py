@@ -12,9 +12,9 @@ from explorer.formats import mixed
 from explorer.ir import ABSENT, CONSTANT, INPUT, Graph, Node, Scope, Value, in_order
 from explorer.ir.order import reads
 from explorer.ops.onnx.subgraph_runtime import OnnxRuntime
-from explorer.ops.runtime import Arrays, RuntimeRefusal
+from explorer.ops.runtime import Arrays, RuntimeRefusal, Stopwatch
 from explorer.ops.tflite.region import region_model, saved_model
-from explorer.ops.tflite.runtime import LiteSession
+from explorer.ops.tflite.runtime import LiteRuntime, LiteSession
 
 Run = Callable[[Arrays], list[Any]]
 
@@ -68,6 +68,17 @@ class MixedRuntime:
             return _turned(outputs, results, turned, mixed.TO_NCHW)
 
         return run
+
+    @staticmethod
+    def stopwatch(graph: Graph, feeds: Arrays, *, is_optimized: bool) -> Stopwatch:
+        if not any(map(mixed.is_converted, graph.ops.values())):
+            return OnnxRuntime.stopwatch(graph, feeds, is_optimized=is_optimized)
+        if mixed.unconverted(graph):
+            raise RuntimeRefusal("It has ops of both formats.", is_unsupported=True)
+        inputs = graph.main.inputs
+        arrays = _turned(inputs, [_array(value, feeds) for value in inputs], mixed.turned(graph), mixed.TO_NHWC)
+        turned_feeds = {value.name: array for value, array in zip(inputs, arrays, strict=True)}
+        return LiteRuntime.stopwatch(graph, turned_feeds, is_optimized=is_optimized)
 
 
 def _runner(node: Node) -> str | Node:

@@ -8,7 +8,6 @@ from explorer.targets.converters.images import in_nhwc
 from explorer.targets.converters.resize_modes import matching_options
 from explorer.targets.decompositions.base import lengths_of
 
-
 _IMAGE_AXES: dict[int, list[tuple[int, ...]]] = {3: [(2,)], 4: [(2, 3), (1, 2)]}
 
 
