@@ -12,7 +12,7 @@ from explorer.analysis.verification import Verification
 from explorer.analysis.verification.feeds import checked_feeds
 from explorer.api import Explorer
 from explorer.cli import loading, terminal
-from explorer.cli.overwrites import require_harmless, require_unprinted, written_files
+from explorer.cli.overwrites import require_apart, require_harmless, require_unprinted, written_files
 from explorer.cli.pass_files import file_of
 from explorer.errors import ExplorerError
 from explorer.formats.input_files import read_inputs
