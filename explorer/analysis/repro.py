@@ -39,7 +39,8 @@ HERE = Path(__file__).parent
 $run
 
 inputs = dict(np.load(HERE / "inputs.npz"))
-expected, actual = (np.asarray(run(HERE / name, inputs)) for name in $files)
+expected = np.asarray(run_$before(HERE / "before.$before", inputs))
+actual = np.asarray(run_$after(HERE / "after.$after", inputs))
 print(CHANGE)
 if (expected.dtype, expected.shape) != (actual.dtype, actual.shape):
     sys.exit(f"Mismatch: {expected.dtype}{list(expected.shape)} became {actual.dtype}{list(actual.shape)}.")
@@ -83,16 +84,16 @@ def _contents(step: Step, claim: Claim, finding: Finding) -> dict[str, bytes]:
     sides = {"before": _giving(claim.before, old), "after": _giving(claim.after, new)}
     inputs = {value.name: value for side in sides.values() for value in side.main.inputs}
     arrays = {name: finding.inputs[name] for name in inputs}
-    runtime = dialect_of(claim.before).runtime
+    runtimes = {name: dialect_of(side).standalone_runtime() for name, side in sides.items()}
     files = {
-        f"{name}.{runtime.suffix}": runtime.standalone(side, list(inputs.values()), arrays)
-        for name, side in sides.items()
+        f"{name}.{runtime.suffix}": runtime.standalone(sides[name], list(inputs.values()), arrays)
+        for name, runtime in runtimes.items()
     }
     script = _SCRIPT.substitute(
         change=ascii(printable(step.summary)),
         tolerance=repr(float(f"{finding.difference.tolerance or 0:.3g}")),
-        run=runtime.script,
-        files=repr(tuple(files)),
+        run="\n\n".join(dict.fromkeys(runtime.script for runtime in runtimes.values())),
+        **{name: runtime.suffix for name, runtime in runtimes.items()},
     )
     return {**files, "inputs.npz": _npz(arrays), "repro.py": script.encode()}
 

@@ -13,7 +13,7 @@ from explorer.ir import ABSENT, Graph, Node, Patch, Tensor, Value, ValueType
 from explorer.ops import families
 from explorer.ops.axes import Permuted
 from explorer.ops.permutations import Permutation
-from explorer.ops.runtime import Runtime
+from explorer.ops.runtime import Runtime, StandaloneRuntime
 from explorer.ops.windows import Padding
 
 if TYPE_CHECKING:
@@ -46,6 +46,10 @@ class Dialect(ABC):
     @property
     @abstractmethod
     def runtime(self) -> type[Runtime]: ...
+
+    @abstractmethod
+    def standalone_runtime(self) -> type[StandaloneRuntime]:
+        """The one runtime that can run the whole graph from a file."""
 
     @abstractmethod
     def infer(self, node: Node) -> Sequence[ValueType]:

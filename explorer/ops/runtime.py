@@ -30,9 +30,6 @@ class Runtime(Protocol):
     """
 
     title: str
-    suffix: str
-    script: str
-    """The source of `run(path, inputs)`, which gives a `standalone` model's output with only the runtime."""
     seeds_random_ops: bool
     has_stand_ins: bool
     """Whether float32 was used for a type that the runtime has no kernel for."""
@@ -48,6 +45,14 @@ class Runtime(Protocol):
     @staticmethod
     def stopwatch(graph: Graph, feeds: Arrays, *, is_optimized: bool) -> Stopwatch:
         """For the model that `save` would write, with or without the runtime's own optimisations."""
+
+
+class StandaloneRuntime(Runtime, Protocol):
+    """A runtime with a file format of its own."""
+
+    suffix: str
+    script: str
+    """The source of `run_<suffix>(path, inputs)`, which gives a `standalone` model's output with only the runtime."""
 
     @staticmethod
     def standalone(part: Graph, inputs: Sequence[Value], arrays: Arrays) -> bytes:

@@ -18,6 +18,7 @@ from explorer.ir import Value, is_float, shape_text
 _HOPELESS = 0.25
 """A tolerance above this share of a tensor's largest number would let real errors through."""
 _MOST_KERNEL_NOISE = 2**-6
+_MOST_SUMMING_NOISE = 2**-10
 _MOST_LOST = 0.25
 _LAST_PLACES_OF_A_GUARD = 256
 
@@ -49,6 +50,10 @@ class Precision(NamedTuple):
     def accumulated(self) -> Precision:
         """For the result of many rewritten ops in a row."""
         return self._replace(share=self.share * (4 if self.is_half else 16), margin=2 * self.margin)
+
+    def of_serial_sum(self, terms: float) -> Precision:
+        """Each addition rounds by half an ulp of the sum so far. Equal terms, as in a blank image, round alike."""
+        return self._replace(share=max(self.share, min(terms * self.epsilon / 2, _MOST_SUMMING_NOISE)))
 
 
 FLOAT32 = Precision.of(())

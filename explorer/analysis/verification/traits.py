@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+from collections import Counter
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
@@ -44,6 +46,8 @@ class Traits(NamedTuple):
     """The new side has an op with rounding of its own, such as a fused norm."""
     reorders_sum: bool
     """Both sides have a long sum, and a Transpose may put its terms in another order."""
+    serial_terms: float
+    """The most terms that a new op of LiteRT's adds up one by one. Infinite if that depends on open lengths."""
     sees_positions: bool
     """Lengths, or places along an axis, may matter."""
     must_avoid_zero: bool
@@ -69,10 +73,17 @@ class Traits(NamedTuple):
                 _computes(n) and n.kind not in _UNROUNDED | _SUMS_AND_PRODUCTS | families.LINEAR for n in coming
             ),
             reorders_sum="Transpose" in kinds and all(any(n.kind in SUMS for n in side) for side in (going, coming)),
+            serial_terms=max((_terms(node) for node in coming if node.op_type in ("SUM", "MEAN")), default=0),
             sees_positions=not kinds <= _POINTWISE | _LAYERS,
             must_avoid_zero=must_avoid_zero,
             has_delicate_shift=shifts and (must_avoid_zero or any(map(_is_huge_shift, (*going, *coming)))),
         )
+
+
+def _terms(reduction: Node) -> float:
+    data, result = ([n for n in value.shape or () if n != 1] for value in (reduction.inputs[0], reduction.output))
+    summed = list((Counter(data) - Counter(result)).elements())
+    return math.prod(length if isinstance(length, int) else math.inf for length in summed)
 
 
 def _is_huge_shift(node: Node) -> bool:

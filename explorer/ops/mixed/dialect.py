@@ -19,6 +19,7 @@ from explorer.ops.mixed.kernels import require_kernel
 from explorer.ops.mixed.runtime import MixedRuntime
 from explorer.ops.onnx.dialect import OnnxDialect
 from explorer.ops.permutations import Permutation
+from explorer.ops.runtime import StandaloneRuntime
 from explorer.ops.tflite.dialect import LiteDialect
 from explorer.ops.windows import Padding
 
@@ -45,6 +46,13 @@ class MixedDialect(Dialect):
 
     def at(self, root: Node) -> Dialect:
         return self._converted if is_converted(root) else self
+
+    def standalone_runtime(self) -> type[StandaloneRuntime]:
+        ops = [node for node in self.graph.ops.values() if node.tensor is None]
+        self.require_one_format(ops)
+        for boundary in filter(is_boundary, ops):
+            self.require_known(boundary)
+        return (self._lite if any(map(is_converted, ops)) else self._onnx).standalone_runtime()
 
     def require_one_format(self, nodes: Sequence[Node]) -> None:
         ops = {is_converted(node): node for node in nodes if node.is_op}

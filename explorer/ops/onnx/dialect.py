@@ -61,6 +61,9 @@ class OnnxDialect(Dialect):
         super().__init__(graph)
         self._inference: dict[int, Inference] = {}
 
+    def standalone_runtime(self) -> type[OnnxRuntime]:
+        return OnnxRuntime
+
     @property
     def opset(self) -> int:
         return self.graph.opsets.get("", 0)

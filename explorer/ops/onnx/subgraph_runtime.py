@@ -38,7 +38,7 @@ _BFLOAT16 = np.dtype(ml_dtypes.bfloat16)
 _STAND_INS: Casts = {_BFLOAT16: _FLOAT32, np.dtype(np.float64): _FLOAT32}
 """For the types that often have no kernel."""
 _SCRIPT = """\
-def run(path, inputs):
+def run_onnx(path, inputs):
     import onnxruntime
 
     options = onnxruntime.SessionOptions()

@@ -19,7 +19,7 @@ from explorer.ops.builder import Builder
 from explorer.ops.dialect import Dialect
 from explorer.ops.layer import Layer
 from explorer.ops.permutations import Permutation
-from explorer.ops.runtime import Runtime, RuntimeRefusal
+from explorer.ops.runtime import RuntimeRefusal, StandaloneRuntime
 from explorer.ops.tflite import axes, in_place, kernels, operands, spelling, validity
 from explorer.ops.tflite.fused_activations import ACTIVATION, APPLIES_ACTIVATION, CLAMPS
 from explorer.ops.tflite.inference import MISFITS, Inference
@@ -43,10 +43,13 @@ class LiteDialect(Dialect):
         self._is_planned = not graph.destination and metadata.has_binding_memory_plan(graph.source.model)
 
     @property
-    def runtime(self) -> type[Runtime]:
+    def runtime(self) -> type[StandaloneRuntime]:
         from explorer.ops.tflite.runtime import LiteRuntime  # It spells custom ops out through this dialect.
 
         return LiteRuntime
+
+    def standalone_runtime(self) -> type[StandaloneRuntime]:
+        return self.runtime
 
     def infer(self, node: Node) -> Sequence[ValueType]:
         return self._inference.types(node)

@@ -33,7 +33,7 @@ _UNSUPPORTED = re.compile(
 )
 _NOISE = re.compile(r"\S+\.(?:cc|h)(?::\d+)? |See instructions: \S+ |Node number \d+ \(\w+\) failed to \w+\.")
 _SCRIPT = """\
-def run(path, inputs):
+def run_tflite(path, inputs):
     from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
     interpreter = Interpreter(str(path), experimental_op_resolver_type=OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES)
@@ -92,6 +92,8 @@ class LiteRuntime:
     @staticmethod
     def standalone(part: Graph, inputs: Sequence[Value], arrays: Arrays) -> bytes:
         """Its tensors are written afresh, under the names that the arrays have. It takes only what it reads."""
+        if part.destination:
+            return region_model(part, part.main.nodes, part.main.inputs, part.main.outputs)
         part.main.source = part.main.source._replace(
             places={value: place for value, place in part.main.source.places.items() if value.name not in arrays}
         )
