@@ -6,7 +6,7 @@ from itertools import islice
 import numpy as np
 
 from explorer.comparison.pairs import READS_ONLY_A_SHAPE, Pairs, is_converted
-from explorer.comparison.signatures import results
+from explorer.comparison.signatures import operands, results
 from explorer.comparison.similarity import is_bookkeeping
 from explorer.ir import Node, Scope, Value, ValueType, is_float
 
@@ -67,8 +67,15 @@ def nearest_value(pairs: Pairs, new: Value) -> Value | None:
     ties = [old for old, distance in distances.items() if distance <= least * 1.001 < _MOST_LOSS]
     if any(old in pairs.taken for old in ties) and all(old.producer.kind != new.producer.kind for old in ties):
         return None
+    ties = ties or [old for old in distances if _is_the_same_layer(pairs, old, new)]
     ties = [old for old in ties if _can_take(pairs, old, new)]
     return max(ties, key=lambda each: _resemblance(each, new), default=None)
+
+
+def _is_the_same_layer(pairs: Pairs, old: Value, new: Value) -> bool:
+    """Its numbers may be far off, as where a converter has cut a weight down to fit float16."""
+    sources = {value for value in operands(old.producer) if not value.is_constant}
+    return pairs.aligned(old.producer, new.producer) is not None and sources == set(pairs.anchors(new))
 
 
 def most_similar(pairs: Pairs, new: Value) -> list[Value]:

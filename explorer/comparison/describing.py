@@ -9,13 +9,14 @@ from explorer.analysis.verification.tolerance import figure
 from explorer.comparison.likeness import hold_the_same, other_settings
 from explorer.comparison.signatures import operands
 from explorer.comparison.similarity import distance
-from explorer.ir import Derivation, Node, Patch, Tensor, ValueType, is_float
+from explorer.ir import Derivation, Node, Patch, Tensor, Value, ValueType, is_float
 from explorer.ops import Dialect
 from explorer.wording import listed, share
 
 AS_THEY_HAVE_IT = "as the second model has it"
 _MOST_WRITTEN_OUT = 8
 _MOST_DETAILS = 2
+_MOST_ROUNDING = 0.01
 
 
 class Description(NamedTuple):
@@ -28,7 +29,7 @@ def described(dialect: Dialect, patch: Patch, bridges: set[str]) -> Description:
     """New weights are also told which ones they replace, for their diff."""
     olds, news = (_ops(nodes, bridges) for nodes in (patch.removed, patch.added))
     twins = _twins(olds, news)
-    details = [f"In {new}, {listed(texts, most=3)}." for new, texts in _differences(dialect, twins, patch).items()]
+    details = [f"In {new}, {_clauses(texts)}." for new, texts in _differences(dialect, twins, patch).items()]
     if patch.merged:
         going, staying = patch.merged[0]
         subject = f"{listed(olds)} went, and the readers of {going}" if olds else f"The readers of {going}"
@@ -47,6 +48,10 @@ def described(dialect: Dialect, patch: Patch, bridges: set[str]) -> Description:
         extra = [node for node in news if node not in dict(twins).values()]
         return Description("added", f"{listed(extra)} came in beside {listed(olds)}.")
     return Description("replaced", f"{listed(olds)} became {listed(news)}.", " ".join(details[:_MOST_DETAILS]))
+
+
+def _clauses(texts: list[str]) -> str:
+    return ", and ".join(texts) if len(texts) == 2 else listed(texts, most=3)
 
 
 def _ops(nodes: Iterable[Node], bridges: set[str]) -> list[Node]:
@@ -79,14 +84,28 @@ def _operand_changes(old: Node, new: Node, patch: Patch) -> Iterator[str]:
     if before != after and before == after[::-1]:
         yield "the operands have changed places"
         return
+    rounded: list[tuple[Value, Value]] = []
     for a, b in zip(before, after, strict=False):
         if a is not b and a.is_constant and b.is_constant:
             if b.producer in patch.added and a.shape == b.shape and is_float(a.dtype) == is_float(b.dtype):
                 b.tensor.derivation = Derivation(AS_THEY_HAVE_IT, a.tensor)
-            if a.dtype != b.dtype or not hold_the_same(a.producer, b.producer):
+            if _is_only_rounded(a.tensor, b.tensor):
+                rounded.append((a, b))
+            elif a.dtype != b.dtype or not hold_the_same(a.producer, b.producer):
                 yield f"{b} {constant_change(a.tensor, b.tensor)}"
         elif a is not b and a.name and b.name and a.producer not in patch.removed and b.producer not in patch.added:
             yield f"{b} is read in place of {a}"
+    if rounded:
+        a, b = rounded[0]
+        yield f"{listed(b for _, b in rounded)} {'are' if rounded[1:] else 'is'} {b.dtype} in place of {a.dtype}"
+
+
+def _is_only_rounded(old: Tensor, new: Tensor) -> bool:
+    return _is_other_float(old, new) and distance(old.array, new.array, old.size) < _MOST_ROUNDING
+
+
+def _is_other_float(old: Tensor, new: Tensor) -> bool:
+    return old.dtype != new.dtype and is_float(old.dtype) and is_float(new.dtype) and old.shape == new.shape
 
 
 def setting_changes(dialect: Dialect, old: Node, new: Node) -> list[str]:
@@ -102,7 +121,7 @@ def _setting(held: object) -> str:
 
 def constant_change(old: Tensor, new: Tensor) -> str:
     """Completes a sentence that starts with the name of the new one."""
-    if old.dtype != new.dtype:
+    if old.dtype != new.dtype and (_is_only_rounded(old, new) or not _is_other_float(old, new)):
         return f"is {new.dtype} in place of {old.dtype}"
     is_short = old.size <= (1 if is_float(old.dtype) else _MOST_WRITTEN_OUT) and len(old.shape) <= 1
     if old.shape != new.shape or is_short or old.dtype.kind in "OU":

@@ -84,6 +84,19 @@ def test_a_float16_copy_is_taken_an_op_at_a_time(keep_io_types):
     assert error_of(mixed, before) < 1e-2
 
 
+def test_a_weight_that_the_converter_cut_down_is_the_worst_loss_and_a_small_step():
+    def net(g):
+        x = g.Div(g.Mul(g.Tanh(g.input(16, 32)), 1e3), g.constant(np.full(32, 1e6, np.float32)))
+        return g.Tanh(g.MatMul(g.Relu(x), g.constant(np.eye(32, dtype=np.float32))))
+
+    after = convert_float_to_float16(sketched(net), max_finite_val=1e4, keep_io_types=True)
+    ex = explorer.compare(sketched(net), after, inputs=INPUTS)
+    worst = ex.losses()[0].step
+    assert [node.op_type for node in worst.removed if node.op_type != "Cast"] == ["Div"]
+    assert "differs by up to 9.9e5" in worst.summary
+    assert error_of(saved(ex.skip(worst).run()), sketched(net)) < 1e-2
+
+
 def test_a_quantised_tflite_copy_is_ranked():
     def net(scales):
         g = lite_support.Net()
