@@ -78,3 +78,46 @@ def needs_settings():
         g = Mul(t, f)
         y = Div(g, six)
     }""")
+
+
+def layered(count=3, suffix="", has_metadata=False):
+    """A stem, `count` like blocks and a head, named as PyTorch's older exporter does or described as its newer does.
+
+    Each block has a Conv and a Mul that fuse, and a Reshape to a computed shape. The second has an Identity as well.
+    """
+    nodes, weights = [], []
+
+    def add(modules, op_type, *inputs, **attributes):
+        name = f"n{len(nodes)}" if has_metadata else f"/{'/'.join(modules)}/{op_type}_{len(nodes)}"
+        nodes.append(onnx.helper.make_node(op_type, inputs, [f"v{len(nodes)}"], name, **attributes))
+        if has_metadata:
+            scopes = [f"{'.'.join(modules[: depth + 1])}: nets.Class{depth}" for depth in range(len(modules))]
+            nodes[-1].metadata_props.add(
+                key="namespace", value="/".join([": Net", *scopes, f"{name}: aten.op.default"])
+            )
+        return nodes[-1].output[0]
+
+    def weight(name, *shape):
+        numbers = np.random.default_rng(len(weights)).uniform(0.5, 1, shape).astype("f")
+        weights.append(onnx.numpy_helper.from_array(numbers, name))
+        return name
+
+    x = add(["stem"], "Tanh", "image")
+    for index in range(count):
+        block = [f"block{suffix}.{index}"]
+        conv = add([*block, "conv"], "Conv", x, weight(f"block.{index}.conv.weight", 4, 4, 1, 1))
+        y = add([*block, "norm"], "Mul", conv, weight(f"block.{index}.norm.weight", 4, 1, 1))
+        y = add(block, "Softmax", add(block, "Identity", y) if index == 1 else y, axis=1)
+        y = add(block, "Reshape", add(block, "Transpose", y, perm=[0, 1, 3, 2]), add(block, "Shape", x))
+        x = add(block, "Add", x, y)
+    output = onnx.helper.make_tensor_value_info(add(["head"], "Sigmoid", x), 1, ["batch_size", 4, 6, 8])
+    image = onnx.helper.make_tensor_value_info("image", 1, ["batch_size", 4, 6, 8])
+    graph = onnx.helper.make_graph(nodes, "layered", [image], [output], weights)
+    return onnx.helper.make_model(graph, opset_imports=[onnx.helper.make_opsetid("", 17)], ir_version=10)
+
+
+def crowded(count=60):
+    """One value with `count` readers: as many routine matches in one step, and as many declined ones."""
+    g = Sketch("crowded")
+    conv = g.Conv(g.input(1, 2, 4, 4), g.weight(2, 2, 1, 1))
+    return g.model(g.Sum(*(g.Identity(g.Mul(conv, g.weight(2, 1, 1))) for _ in range(count))))

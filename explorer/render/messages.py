@@ -17,6 +17,7 @@ Cells = TypedDict("Cells", {  # What a live view needs to read out a heatmap and
     "shape": tuple[int, ...], "size": tuple[int, ...], "elements": list[int], "symbol": str, "arithmetic": str,
     "terms": list[TermCells | None], "axes": list[tuple[int, str]], "down": int | None, "across": tuple[int, ...]})
 TensorFigure = TypedDict("TensorFigure", {"html": Html, "cells": Cells | None})
+Activations = TypedDict("Activations", {"figure": TensorFigure, "note": str, "absence": str}, total=False)
 
 PassRow = TypedDict("PassRow", {
     "name": str, "summary": str, "isOn": bool, "isConversion": bool, "isSkipped": bool, "steps": int,
@@ -31,8 +32,8 @@ TensorLabel = TypedDict("TensorLabel", {"name": str, "label": str})
 Bypass = TypedDict("Bypass", {"text": str, "node": str, "position": int})  # A step takes an op that was skipped.
 StepData = TypedDict("StepData", {  # One that is not drawn has its pass, its summary and an `absence`.
     "pass": str, "summary": str, "picture": Picture, "remarks": list[str], "node": str | None, "checks": Html,
-    "tensors": list[TensorLabel], "moreTensors": int, "figure": TensorFigure | None, "absence": str,
-    "bypass": Bypass | None}, total=False)
+    "tensors": list[TensorLabel], "match": int, "matches": int, "ops": list[list[NamedOp]],
+    "figure": TensorFigure | None, "absence": str, "bypass": Bypass | None}, total=False)
 Proof = TypedDict("Proof", {"tone": str, "brief": str, "card": Html})
 Frame = TypedDict("Frame", {  # What the view has already is left out.
     "position": int, "nodes": int, "step": StepData | None, "picture": Picture | None, "stamp": int, "version": int,
@@ -54,17 +55,28 @@ VerdictData = TypedDict("VerdictData", {
     "kept": str | None, "canApply": bool, "canSkip": bool, "remedy": Remedy | None})
 
 ScopeData = TypedDict("ScopeData", {"id": str, "name": str, "owner": str | None})
-Port = TypedDict("Port", {"name": str, "type": str, "isConstant": bool, "ends": list[NamedOp], "more": int})
+Port = TypedDict("Port", {"name": str, "type": str, "isConstant": bool, "ends": list[NamedOp]})
+Deed = TypedDict("Deed", {"step": int, "pass": str, "deed": str})
 NodeData = TypedDict("NodeData", {  # One that is not there has only an `absence`.
     "title": str, "name": str, "attributes": list[tuple[str, str]], "inputs": list[Port], "outputs": list[Port],
     "origins": list[str], "bodies": list[ScopeData], "remark": str, "figure": TensorFigure | None,
-    "isKept": bool | None, "verdicts": list[VerdictRow], "absence": str}, total=False)
+    "isKept": bool | None, "verdicts": list[VerdictRow], "history": list[Deed], "absence": str}, total=False)
 Bin = TypedDict("Bin", {"node": str, "mark": str, "isShown": bool, "isCentre": bool})
+GraphPlace = TypedDict("GraphPlace", {  # With `reveals`, the modules that hold `around` open. The last three are ids.
+    "scope": str, "around": str | None, "reveals": bool, "isFlat": bool, "opened": list[str], "root": str,
+    "chosen": str}, total=False)
+PassWork = TypedDict("PassWork", {"pass": str, "matches": int, "steps": list[int]})
+ModuleData = TypedDict("ModuleData", {
+    "id": str, "title": str, "detail": str, "ops": list[OpRow], "passes": list[PassWork] | None})
+Modules = TypedDict("Modules", {"opened": list[str], "trail": list[tuple[str, str]], "chosen": ModuleData | None})
 GraphData = TypedDict("GraphData", {
     "picture": Picture, "around": str | None, "first": str | None, "shown": int, "total": int, "path": list[ScopeData],
     "bodies": list[ScopeData], "overview": list[Bin], "ops": list[OpRow], "drawn": list[str],
-    "remark": NotRequired[str]})
-Found = TypedDict("Found", {"count": int, "found": list[NamedOp]})
+    "remark": NotRequired[str], "modules": NotRequired[Modules], "canGroup": NotRequired[bool]})
+Hit = TypedDict("Hit", {"name": str, "title": str, "module": NotRequired[str], "removedBy": NotRequired[int]})
+Found = TypedDict("Found", {"count": int, "found": list[Hit]})
+Findable = TypedDict("Findable", {  # In the graph from step `since` to before `until`, and drawn at the op `at`.
+    "name": str, "title": str, "isOp": bool, "since": int, "until": int, "at": str})
 
 Changes = list[tuple[int, int]]  # The number of each step that changes a figure, and by how much.
 CostPlot = TypedDict("CostPlot", {"bytes": Changes, "macs": Changes, "parameters": Changes})
@@ -82,10 +94,10 @@ Saved = TypedDict("Saved", {"saved": str, "problem": str, "exists": bool}, total
 Offer = TypedDict("Offer", {"examples": dict[str, str], "limit": str, "problem": str})
 Packed = TypedDict("Packed", {"name": str, "size": int, "position": int})
 
-Place = tuple[str, str, str, str]  # An op's name and type, the report's pack that draws it, and its scope.
+Place = tuple[str, str, str]  # An op's name, or none for the top module; the report's pack that draws it; its scope.
 ArchiveIndex = TypedDict("ArchiveIndex", {
     "outline": OutlineData, "loaded": Frame, "position": int, "matches": Matches, "parts": dict[str, list[Place]],
-    "stepsToAPack": int})
+    "stepsToAPack": int, "diagramStyle": str})
 Envelope = TypedDict("Envelope", {  # A reply to one viewer's question, or news for all.
     "viewer": str | None, "id": int | None, "answer": Any, "error": str, "warning": str, "stamp": int | None,
     "frame": Frame | None, "isStale": bool}, total=False)

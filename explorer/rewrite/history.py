@@ -26,6 +26,8 @@ class History:
         self.length = 0
         self.removals: defaultdict[str, list[Removal]] = defaultdict(list)
         """By the name of the node, and by those of its results."""
+        self.additions: defaultdict[str, list[Step]] = defaultdict(list)
+        """By the name of the node."""
         self.takers: defaultdict[tuple[str, str], list[Step]] = defaultdict(list)
         """By the names of a pass and of the node where its match ends."""
         self.rewriters: defaultdict[str, list[Step]] = defaultdict(list)
@@ -38,6 +40,8 @@ class History:
                 patch = change.patch
                 for going, _ in patch.merged:
                     self.removals[going.name].append(Removal(step, change, going.producer))
+                for node in patch.added:
+                    self.additions[node.name].append(step)
                 for node in patch.removed:
                     for name in {node.name, *(value.name for value in node.outputs)}:
                         self.removals[name].append(Removal(step, change, node))

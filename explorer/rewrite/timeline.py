@@ -149,6 +149,18 @@ class Timeline:
         finally:
             self.move_to(home)
 
+    @contextmanager
+    def applying(self, changes: Sequence[Change]) -> Iterator[Graph]:
+        """The graph with some of the next step's changes made, for the length of the block."""
+        with uninterrupted():
+            for change in changes:
+                self.graph.apply(change.patch)
+            try:
+                yield self.graph
+            finally:
+                for change in reversed(changes):
+                    self.graph.revert(change.patch)
+
     def extend(self) -> Step | None:
         """Work out one more step, and leave the graph after the last. None when nothing is left to do."""
         self.move_to(self.step_at(len(self.steps)))

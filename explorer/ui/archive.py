@@ -2,23 +2,28 @@
 
 import base64
 import gzip
+import itertools
 import json
 import time
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from explorer.analysis.verification.results import unchecked
 from explorer.api import Explorer
 from explorer.ir import Node
 from explorer.ops.runtime import Arrays
 from explorer.progress import progress
-from explorer.render.diagram import Diagram, step_diagrams, verdict_diagram
-from explorer.render.messages import ArchiveIndex, Matches, NodeData, Place, VerdictRow
+from explorer.render.diagram import STYLESHEET, Diagram, step_diagrams, verdict_diagram
+from explorer.render.messages import ArchiveIndex, Matches, NodeData, VerdictRow
 from explorer.render.numbers import tensor_figure
-from explorer.render.view import graphs, nodes, stage
+from explorer.render.view import nodes, stage
+from explorer.render.view.activations import activations_data
 from explorer.render.view.matches import marks_of, matches_data, verdict_rows
 from explorer.render.view.outline import file_stem
+from explorer.render.view.search import findables
 from explorer.rewrite.step import Step
 from explorer.rewrite.verdict import Verdict
+from explorer.ui.archived_graphs import ArchivedGraphs
 from explorer.ui.findings import findings
 from explorer.ui.session import ViewSession
 from explorer.wording import counted
@@ -27,6 +32,10 @@ MOST_BYTES = 4_600_000
 _PACK_STEPS = 16
 _PROOF_SECONDS = 20
 _MOST_NODES_DESCRIBED = 5000
+_MOST_MEMBERS = 2000
+_MOST_TENSORS = 8
+_ACTIVATION_SECONDS = 4
+_PAGING_SECONDS = 3
 
 
 class Archive:
@@ -42,7 +51,7 @@ class Archive:
             "Changing the run: skipping or applying a match, switching passes, saving the model.",
             "Wider context in the diagrams, other axes for the heatmaps, and PNG export.",
             "Declined matches and verdicts on nodes are those at the end of the run, with no near misses.",
-            "Graph shows the model as loaded and at the end, and not between.",
+            "Graph shows the model as loaded and at the end, one module at a time, and exports as SVG only.",
             "Cost has the totals as loaded and at the end, and cannot time the model.",
         ]
         self._fill()
@@ -63,16 +72,28 @@ class Archive:
             matches, marks = self._add_matches()
             for each in outline["passes"]:
                 self._add(f"page {each['name']}", session.page(each["name"]), share=1 if each["steps"] else 0.6)
-            parts = {"end": self._add_graph("end", marks, share=0.65)}
+            graphs = ArchivedGraphs(timeline, self._omissions)
+            parts = {"end": graphs.add("end", marks, partial(self._add, share=0.65))}
             timeline.move_to(None)
-            parts["start"] = self._add_graph("start", {}, share=0.75)
+            parts["start"] = graphs.add("start", {}, partial(self._add, share=0.75))
+            if not self._add("findables", findables(timeline), share=0.8):
+                self._omissions.append("Search.")
+            self._describe([value.producer for value in timeline.graph.values.values() if not value.producer.is_op])
             if not self._add("nodes", self._nodes, share=0.8):
                 self._omissions.append("The details of nodes.")
             self._add_numbers()
+            self._add_activations()
             self._add_exports()
+            self._add_pages()
         outline["omissions"] = self._omissions
         index = ArchiveIndex(
-            outline=outline, loaded=loaded, position=position, matches=matches, parts=parts, stepsToAPack=_PACK_STEPS
+            outline=outline,
+            loaded=loaded,
+            position=position,
+            matches=matches,
+            parts=parts,
+            stepsToAPack=_PACK_STEPS,
+            diagramStyle=STYLESHEET,
         )
         self._add("index", index, share=float("inf"))
 
@@ -120,11 +141,13 @@ class Archive:
     def _describe(self, described: list[Node]) -> None:
         for node in described:
             if len(self._nodes) < _MOST_NODES_DESCRIBED or node.name in self._nodes:
-                self._nodes.setdefault(node.name, []).append((self._timeline.position, nodes.node_data(node)))
+                self._nodes.setdefault(node.name, []).append(
+                    (self._timeline.position, nodes.node_data(node, self._timeline.history))
+                )
 
     def _add_matches(self) -> tuple[Matches, dict[str, str]]:
         declined = self._session.explorer.declined()
-        data = matches_data([], declined, self._register)
+        data = matches_data([], declined, self._register, _MOST_MEMBERS)
         by_node: dict[str, list[VerdictRow]] = {}
         for verdict in declined:
             for node in verdict.nodes:
@@ -145,35 +168,47 @@ class Archive:
         self._verdicts[identity] = verdict
         return identity
 
-    def _add_graph(self, moment: str, marks: dict[str, str], *, share: float) -> list[Place]:
-        """Parts that between them show every op. Gives the name, op, part and scope of each op that one shows."""
-        ops = sorted(self._timeline.graph.ops.values(), key=lambda node: (bool(node.scope.owner), node.position()))
-        part_of: dict[str, str] = {}
-        for node in ops:
-            if node.name not in part_of:
-                key, data = f"graph {moment} {len(part_of)}", graphs.graph_data(self._timeline, None, node, marks)
-                if not self._add(key, data, share=share):
-                    self._omissions.append(f"{counted(len(ops) - len(part_of), 'node')} of the graph at the {moment}.")
-                    break
-                part_of = dict.fromkeys([node.name, *data["drawn"]], key) | part_of
-        return [
-            (n.name, n.op_type, part_of[n.name], graphs.scope_data(n.scope)["id"]) for n in ops if n.name in part_of
-        ]
-
     def _add_numbers(self) -> None:
         """All figures come before any of the elements behind their heatmaps, which take more room."""
         cells, missing = {}, 0
         for step in self._timeline.steps[: self._drawn]:
-            for index, diff in enumerate(step.tensors[: stage.MOST_TENSORS]):
+            for index, diff in enumerate(step.changes[0].tensors[:_MOST_TENSORS]):
                 figure = None if missing else tensor_figure(diff)
-                if not figure or not self._add(f"figure {step.number} {index}", figure["html"]):
+                if not figure or not self._add(f"figure {step.number} 0 {index}", figure["html"]):
                     missing += 1
                 elif figure["cells"]:
-                    cells[f"cells {step.number} {index}"] = figure["cells"]
+                    cells[f"cells {step.number} 0 {index}"] = figure["cells"]
         if missing:
             self._omissions.append(f"The numbers of the last {counted(missing, 'tensor')}.")
         if unread := sum(not self._add(key, content) for key, content in cells.items()):
             self._omissions.append(f"The arithmetic under the pointer, for {counted(unread, 'heatmap')}.")
+
+    def _add_activations(self) -> None:
+        """Of the steps that have no other numbers."""
+        deadline = time.monotonic() + _ACTIVATION_SECONDS
+        steps = [step for step in self._timeline.steps[: self._drawn] if not step.changes[0].tensors]
+        for step in steps:
+            self._timeline.move_to(step.previous)
+            data = time.monotonic() < deadline and activations_data(self._session.checker.plan_sample(step)())
+            if not data or not self._add(f"activations {step.number} 0", data, share=0.92):
+                self._omissions.append(f"The activations from step {step.number:,} on.")
+                break
+        self._omissions.append("The activations of steps that change weights.")
+
+    def _add_pages(self) -> None:
+        """The further matches of routine steps: the second of each, then the third, and so on."""
+        deadline = time.monotonic() + _PAGING_SECONDS
+        steps = self._timeline.steps[: self._drawn]
+        for match in itertools.count(1):
+            if not (steps := [step for step in steps if match < step.match_count]):
+                return
+            for step in steps:
+                self._timeline.move_to(step)
+                data, tensors = stage.step_data(step, 1, match), step.changes[match].tensors
+                data["figure"] = tensor_figure(tensors[0]) if tensors else None
+                if time.monotonic() > deadline or not self._add(f"match {step.number} {match}", data):
+                    self._omissions.append(f"The matches of routine steps, from about number {match + 1:,} on.")
+                    return
 
     def _add_exports(self) -> None:
         timeline, stem = self._timeline, file_stem(self._timeline.graph.name)

@@ -15,9 +15,9 @@ from explorer.render import messages
 from explorer.render.cards.pass_cards import pass_card
 from explorer.render.diagram import step_diagrams, verdict_diagram
 from explorer.render.markup import tag
-from explorer.render.messages import Again, Frame, Proof, TensorFigure
+from explorer.render.messages import Again, Frame, Proof
 from explorer.render.numbers import tensor_figure
-from explorer.render.view import graphs, nodes, stage
+from explorer.render.view import nodes, stage
 from explorer.render.view.matches import marks_of, matches_data, verdict_rows
 from explorer.render.view.outline import Outline, file_stem
 from explorer.rewrite.options import Options
@@ -27,6 +27,8 @@ from explorer.ui.background import Background
 from explorer.ui.cost_panel import CostPanel
 from explorer.ui.decisions_panel import DecisionsPanel
 from explorer.ui.findings import FindingsPanel
+from explorer.ui.graph_panel import GraphPanel
+from explorer.ui.numbers_panel import NumbersPanel
 from explorer.ui.place import keeping_place
 from explorer.ui.replies import answers, explained
 from explorer.ui.settings import SettingsPanel
@@ -65,11 +67,13 @@ class ViewSession:
         self._verdicts: dict[str, Verdict] = {}
         self._pins: dict[int, Step | None] = {}
         self._marks: tuple[int, dict[str, str]] = (0, {})
-        self._figures, self._proofs = Background[TensorFigure](), Background[Proof]()
+        self._proofs = Background[Proof]()
+        self._numbers = NumbersPanel(self._timeline, lambda: self.checker)
         self._checker: tuple[Options, StepChecker] | None = None
         self.costs = CostPanel(self._timeline, feeds)
         findings = FindingsPanel(explorer, lambda: self.checker)
-        self.panels = [self.costs, DecisionsPanel(explorer), SettingsPanel(explorer), findings]
+        graph = GraphPanel(self._timeline, self._current_marks)
+        self.panels = [self.costs, DecisionsPanel(explorer), SettingsPanel(explorer), findings, self._numbers, graph]
         """They answer the questions of one part of the view each."""
 
     @property
@@ -102,8 +106,9 @@ class ViewSession:
         if not 0 < position <= len(self._timeline.steps):
             return None
         step = self._timeline.steps[position - 1]
-        figure = self._figure(step, 0, None, None) if step.tensors else None
-        if step.tensors and figure is None:
+        has_tensors = bool(step.changes[0].tensors)
+        figure = self._numbers.drawn(step) if has_tensors else None
+        if has_tensors and figure is None:
             return {"again": 0}
         with self._timeline.visiting(step):
             frame = stage.frame_data(self._timeline, rings)
@@ -121,13 +126,13 @@ class ViewSession:
         return self._outline.data(self._version, self._is_final, self._halted)
 
     @answers
-    def matches(self) -> messages.Matches | Again:
+    def matches(self, most: int = 40) -> messages.Matches | Again:
         survey = self.explorer.cursor.survey
         if not survey.refresh(_SLICE_SECONDS):
             return {"again": 0}
         ready, declined = survey.verdicts("ready"), survey.verdicts("declined", "invalid")
         self._marks = self.stamp, marks_of(ready, declined)
-        return matches_data(ready, declined, self.register)
+        return matches_data(ready, declined, self.register, most)
 
     @answers
     def verdict(self, which: str, rings: int = 1) -> messages.VerdictData:
@@ -135,11 +140,10 @@ class ViewSession:
         return stage.verdict_data(which, verdict, rings)
 
     @answers
-    def figure(self, index: int = 0, down: int | None = None, across: int | None = None) -> TensorFigure | Again | None:
+    def match(self, match: int, rings: int = 1) -> messages.StepData | None:
+        """Another of the matches of the step at the cursor."""
         step = self._timeline.state
-        if step is None or index >= len(step.tensors):
-            return None
-        return self._figure(step, index, down, across) or {"again": 0}
+        return stage.step_data(step, rings, match) if step and match < step.match_count else None
 
     @answers
     def proof(self) -> Proof | Again | None:
@@ -161,7 +165,7 @@ class ViewSession:
         with timeline.visiting(step.previous if step and (is_gone or is_before) else step) as graph:
             if (node := graph.find(name)) is None:
                 return {"absence": "The graph has no such node at this step."}
-            data = nodes.node_data(node)
+            data = nodes.node_data(node, timeline.history)
             data["isKept"] = node.name in timeline.kept if node.is_op else None
             constant = nodes.constant_of(node)
             figure = tensor_figure(constant, down, across) if constant else None
@@ -174,17 +178,6 @@ class ViewSession:
         return data | {"remark": remark, "figure": figure, "verdicts": verdict_rows(verdicts, self.register)}
 
     @answers
-    def graph(self, scope: str | None = None, around: str | None = None) -> messages.GraphData:
-        graph, (stamp, marks) = self._timeline.graph, self._marks
-        centre = graph.find(around) if around else None
-        found = graphs.find_scope(graph, scope)
-        return graphs.graph_data(self._timeline, found, centre, marks if stamp == self.stamp else {})
-
-    @answers
-    def search(self, query: str) -> messages.Found:
-        return graphs.search_data(self._timeline.graph, query)
-
-    @answers
     def page(self, name: str) -> str:
         if definition := self._outline.known_passes().get(name):
             return pass_card(definition, with_source=True)
@@ -193,12 +186,12 @@ class ViewSession:
         return tag("p.note", f"{name} is no pass of the pipeline: it was asked for when loading, or applied by hand.")
 
     @answers
-    def export(self, form: str, which: str | None = None, rings: int = 1) -> messages.Exported:
+    def export(self, form: str, which: str | None = None, rings: int = 1, match: int = 0) -> messages.Exported:
         step, stem = self._timeline.state, file_stem(self._timeline.graph.name)
         if which:
             verdict = self._registered(which)
             return stage.export_data([verdict_diagram(verdict, rings)], f"{stem}-{verdict.pass_name}", form)
-        diagrams = step_diagrams(step, rings) if step else [stage.opening_diagram(self._timeline)]
+        diagrams = step_diagrams(step, rings, match) if step else [stage.opening_diagram(self._timeline)]
         return stage.export_data(diagrams, f"{stem}-step-{self._timeline.position}", form)
 
     @answers
@@ -268,14 +261,14 @@ class ViewSession:
         self._verdicts[identity] = verdict
         return identity
 
+    def _current_marks(self) -> dict[str, str]:
+        stamp, marks = self._marks
+        return marks if stamp == self.stamp else {}
+
     def _registered(self, identity: str) -> Verdict:
         if identity not in self._verdicts or not identity.startswith(f"{self.stamp} "):
             raise ExplorerError("The graph has changed since that match was listed. Choose it again.")
         return self._verdicts[identity]
-
-    def _figure(self, step: Step, index: int, down: int | None, across: int | None) -> TensorFigure | None:
-        draw = partial(tensor_figure, step.tensors[index], down, across)
-        return self._figures.answer((step, index, down, across), lambda: draw)
 
     def _work(self, seconds: float) -> None:
         try:

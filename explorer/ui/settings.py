@@ -97,7 +97,10 @@ def _fields(graph: Graph, options: Options) -> list[Field]:
     limit = "" if options.fold_limit == DEFAULT_FOLD_LIMIT else _exact_size(options.fold_limit)
     fields.append(_field("fold_limit", "Fold limit", limit, byte_size(DEFAULT_FOLD_LIMIT), note))
     is_open = (value for value in graph.main.inputs if value.type.static_shape is None and value.dtype is not None)
-    return [*fields, *(_shape_field(value, options) for value in is_open)]
+    shapes = [_shape_field(value, options) for value in is_open]
+    if shapes:
+        shapes[-1]["note"] = "A name that is used twice makes two lengths equal, and ? leaves one open."
+    return fields + shapes
 
 
 def _field(key: str, label: str, text: str, default: str, note: str, section: str = "") -> Field:
@@ -139,7 +142,17 @@ def _bytes(text: str) -> int:
     return round(float(found[1].replace(",", "")) * _UNITS[found[2]])
 
 
-def _lengths(text: str) -> list[int | str]:
+def _lengths(text: str) -> list[int | str | None]:
     """As Python, NumPy, Netron and the diagrams write a shape."""
     words = re.split(r"[\s,×]+|(?<=\d)x(?=\d)", text.strip("[]() ,"))
-    return [int(word) if re.fullmatch(r"-?\d{1,20}", word) else word.strip("'\"") for word in words]
+    return [_length(word.strip("'\"")) for word in words]
+
+
+def _length(word: str) -> int | str | None:
+    if word in ("?", "None", "null"):
+        return None
+    if re.fullmatch(r"-?\d{1,20}", word):
+        return int(word)
+    if not word[:1].isalpha():  # As a name, a mistyped number would tie lengths together.
+        raise ExplorerError(f"A length is a whole number, a name such as batch, or ? to leave it open, not {word!r}.")
+    return word

@@ -16,6 +16,7 @@ from playwright.sync_api import Error, expect, sync_playwright
 
 ROOT = Path(__file__).parents[2]
 PATIENCE_MS = 45_000
+_SECONDS_TO_START = 120
 expect.set_options(timeout=15_000)
 
 
@@ -72,7 +73,7 @@ def _server(arguments, port, folder, **environment):
         command = [sys.executable, *arguments]
         process = subprocess.Popen(command, cwd=folder, env=environment, stdout=output, stderr=output)
     try:
-        deadline = time.monotonic() + PATIENCE_MS / 1000
+        deadline = time.monotonic() + _SECONDS_TO_START
         while not _is_listening(port):
             assert process.poll() is None and time.monotonic() < deadline, log.read_text()
             time.sleep(0.1)

@@ -48,6 +48,13 @@ def upload(view, path):
     view.locator("input[type=file]").first.set_input_files(path)
 
 
+def simplify(view):
+    """The tests' app starts with the pipeline `lower`."""
+    ready(view)
+    view.get_by_label("Pipeline").select_option("simplify")
+    expect(view.get_by_role("navigation").get_by_role("button", name="remove_identity")).to_be_visible()
+
+
 def walk_through(view):
     _step(view)
     _read_numbers(view)
@@ -109,6 +116,9 @@ def _handle_diagrams(view):
     assert after.locator(".drawing").bounding_box()["width"] > 1.2 * place["width"]
     view.page.keyboard.press("0")
 
+    button(before, "Conv and Mul").click()
+    expect(view.get_by_role("dialog").locator(".match")).to_have_count(2)
+    view.page.keyboard.press("Escape")
     after.locator(".node.op.changed").click()
     expect(view.get_by_role("tabpanel", name="Node")).to_contain_text(re.compile(f"Made from.*{re.escape(ATTACK)}"))
     drawn = pygraphviz.AGraph(exported(view, "DOT"))

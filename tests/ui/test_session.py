@@ -155,17 +155,17 @@ def test_a_node_that_the_step_removed_is_shown_as_it_was():
 
 def test_the_graph_is_entered_at_a_subgraph_and_searched_inside_them():
     session = session_of(onnx.parser.parse_model(BRANCHES))
-    body = ask(session, "graph")["bodies"][0]
-    inside = ask(session, "graph", scope=body["id"])
+    body = ask(session, "graph", place={})["bodies"][0]
+    inside = ask(session, "graph", place={"scope": body["id"]})
     assert (inside["drawn"], inside["path"][-1]["name"]) == (["inner"], "then_branch of If")
-    assert ask(session, "search", query="RELU")["found"] == [["inner", "Relu"]]
+    assert ask(session, "search", query="RELU")["found"] == [{"name": "inner", "title": "Relu"}]
 
 
 def test_a_large_graph_is_a_part_with_an_overview_of_the_whole():
     session = session_of(scaled_layers(400))
     ask(session, "matches")
     last = session.explorer.nodes[-1].name
-    graph = ask(session, "graph", around=last)
+    graph = ask(session, "graph", place={"around": last})
     assert last in graph["drawn"]
     assert graph["shown"] < graph["total"] == 800
     assert (graph["overview"][-1]["isCentre"], graph["overview"][-1]["mark"]) == (True, "ready")
@@ -182,3 +182,31 @@ def test_a_step_is_exported(form, mark):
 
 def test_only_questions_can_be_asked():
     assert "cannot be done" in reply({"ask": "register"}, session_of())["error"]
+
+
+def test_activations_are_what_each_side_computes():
+    class Doubles(explorer.Pass):
+        pattern = explorer.op.Identity("x")
+
+        def rewrite(self, m, out):
+            return out.op("Add", m.x, m.x)
+
+    g = explorer.Sketch("wrong")
+    ex = explorer.load(g.model(g.Identity(g.Exp(g.input(2, 3)))), [Doubles]).run()
+    sample = ViewSession(ex).checker.plan_sample(ex.steps[0])()
+    assert sample.is_real
+    assert (sample.before > 0).all()
+    assert (sample.after == 2 * sample.before).all()
+    assert "Difference" in ask(ViewSession(ex), "activations")["figure"]["html"]
+
+
+def test_a_step_that_cannot_be_run_says_why_it_has_no_activations():
+    class Swaps(explorer.Pass):
+        pattern = explorer.op.RandomUniformLike("x")
+
+        def rewrite(self, m, out):
+            return out.op("RandomNormalLike", m.x)
+
+    g = explorer.Sketch("random")
+    session = ViewSession(explorer.load(g.model(g.RandomUniformLike(g.input(2))), [Swaps]).run())
+    assert "draws random numbers" in ask(session, "activations")["absence"]

@@ -41,6 +41,7 @@ def test_new_settings_give_what_loading_with_them_and_deciding_again_gives(tmp_p
         ("fold_limit", "9 GiB", "from 0 to 2 GiB"),
         ("input_shapes x", "1, 2", "does not fit"),
         ("input_shapes x", "-2, 2, 4, 4", "positive"),
+        ("input_shapes x", "1.5, 2, 4, 4", "A length is a whole number"),
     ],
 )
 def test_a_bad_setting_is_named_and_changes_nothing(key, text, cause):
@@ -66,6 +67,12 @@ def test_a_fold_limit_survives_being_shown_and_applied_again(text, count):
     ask(session, "configure", texts={"fold_limit": text})
     ask(session, "configure", texts={each["key"]: each["text"] for each in ask(session, "settings")["fields"]})
     assert session.explorer.timeline.options.chosen == {"fold_limit": count}
+
+
+def test_lengths_that_are_left_open_stay_so_when_applied_again():
+    session = ViewSession(explorer.load(needs_settings(), input_shapes={"x": ["n", None, None, 4]}))
+    ask(session, "configure", texts={each["key"]: each["text"] for each in ask(session, "settings")["fields"]})
+    assert session.explorer.timeline.options.input_shapes == {"x": ["n", None, None, 4]}
 
 
 def test_each_remedy_opens_its_match():

@@ -1,7 +1,9 @@
 """What verification finds."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
+
+import numpy as np
 
 from explorer.display import Displayable, Listing
 from explorer.rewrite.step import Step
@@ -49,6 +51,15 @@ class Verification(Displayable):
 
     def __bool__(self) -> bool:
         return self.ok
+
+
+class Sample(NamedTuple):
+    """One tensor as the two sides of a step compute it, on the model's activations or on seeded values."""
+
+    tensor: str
+    before: np.ndarray
+    after: np.ndarray
+    is_real: bool
 
 
 def unchecked(subject: str, cause: str) -> Comparison:

@@ -51,6 +51,9 @@ class Sides:
             self.failure = failure
             return None
 
+    def actual(self, arrays: Arrays) -> Arrays:
+        return self._after.run(arrays)
+
     def compared(
         self, arrays: Arrays, expected: Arrays, *, is_real: bool = False, is_probe: bool = False
     ) -> Iterator[Finding]:

@@ -8,7 +8,7 @@ from functools import partial
 from explorer.analysis.verification.claims import Claim, claims_of
 from explorer.analysis.verification.original import Original
 from explorer.analysis.verification.program import CannotRun
-from explorer.analysis.verification.results import Comparison, unchecked
+from explorer.analysis.verification.results import Comparison, Sample, unchecked
 from explorer.analysis.verification.sides import Finding
 from explorer.analysis.verification.tolerance import agreement
 from explorer.analysis.verification.trials import Trials
@@ -50,6 +50,22 @@ class StepChecker:
         if first is None:
             raise CannotRun("it computes nothing in another way.", is_unsupported=True)
         return first
+
+    def plan_sample(self, step: Step, match: int = 0) -> Callable[[], Sample | str]:
+        """As `plan`, for the numbers that one match computes before and after, or a sentence on why there are none."""
+        timeline, change = self._timeline, step.changes[match]
+        with timeline.visiting(step.previous), timeline.applying(step.changes[:match]):
+            claim = next(claims_of(timeline.dialect, change), None)
+        return partial(self._sample, claim)
+
+    def _sample(self, claim: Claim | None) -> Sample | str:
+        if claim is None:
+            return "Nothing that is read is computed in another way."
+        with self._lock:
+            try:
+                return Trials(claim, self.original).sample()
+            except (CannotRun, ModelError) as failure:
+                return f"The two sides were not run, because {str(failure).rstrip('.')}."
 
     def _claims(self, step: Step) -> list[Claim]:
         claims: list[Claim] = []

@@ -13,6 +13,7 @@ from explorer.analysis.verification.obstacles import custom_cause, first_custom,
 from explorer.analysis.verification.original import Original
 from explorer.analysis.verification.probes import Probes, every_row, table_rows
 from explorer.analysis.verification.program import CannotRun, Program
+from explorer.analysis.verification.results import Sample
 from explorer.analysis.verification.seeding import Layout, Seeder, long_lengths, refilled
 from explorer.analysis.verification.sides import Finding, Sides
 from explorer.analysis.verification.traits import sizing_values
@@ -62,6 +63,25 @@ class Trials:
                 raise CannotRun(custom_cause(custom), is_unsupported=True) from None
             raise
         return telling
+
+    def sample(self) -> Sample:
+        """The first result of both sides, on the first inputs that they take. Raises `CannotRun` if there are none."""
+        claim, sides = self._claim, self._sides
+        if random := first_random(dialect_of(claim.after), self._ops):
+            raise CannotRun(f"{random} draws random numbers", is_unsupported=True)
+        arrays = self._real_inputs(self._original.activations)
+        expected = None if arrays is None else sides.expected(arrays)
+        is_real = expected is not None
+        if arrays is None or expected is None:
+            seeded = self._first_fit(Seeder(claim.inputs, claim.before, self._free, self._random), None)
+            if seeded is None or self._has_tied_inputs():
+                raise sides.failure
+            _, arrays, expected = seeded
+        old, new = claim.pairs[0]
+        before, after = expected[old], sides.actual(arrays)[new]
+        if not isinstance(before, np.ndarray) or not isinstance(after, np.ndarray):
+            raise CannotRun(f"{old} is not a tensor", is_unsupported=True)
+        return Sample(old, before, after, is_real)
 
     def _all(self) -> Iterator[Finding]:
         claim, sides = self._claim, self._sides

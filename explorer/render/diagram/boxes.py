@@ -43,6 +43,8 @@ class Card(NamedTuple):
     shapes: list[Shape]
     margin: float = 0
     """How far an outline stands off."""
+    behind: tuple[Shape, ...] = ()
+    """What is drawn with it and is no part of its box."""
 
 
 def card(box: Box, at_least: float = 0, *, is_tight: bool = False) -> Card:
@@ -55,9 +57,14 @@ def card(box: Box, at_least: float = 0, *, is_tight: bool = False) -> Card:
     is_tight &= box.state != "blocker"
     draw_op = _muted_op if box.state == "context" else _op
     plain = draw_op(box, at_least, is_tight) if box.kind == "op" else _pill(box)
+    return outlined(plain, _RADIUS if box.kind == "op" else plain.height / 2)
+
+
+def outlined(plain: Card, radius: float) -> Card:
+    """With the ring and the sign of its state."""
+    box = plain.box
     if box.state not in STATES:
         return plain
-    radius = _RADIUS if box.kind == "op" else plain.height / 2
     outline = STATES[box.state].outline
     ring = Rect(outline, -_RING, -_RING, plain.width + 2 * _RING, plain.height + 2 * _RING, radius + _RING)
     return plain._replace(shapes=[ring, *plain.shapes, badge(box.state, -2, -2)], margin=_RING + 1)
@@ -68,7 +75,7 @@ def badge(state: str, x: float, y: float) -> Group:
     return Group([Rect("badge", -7, -7, 14, 14, 7), *strokes], x=x, y=y)
 
 
-def _even(width: float) -> int:
+def even(width: float) -> int:
     return 2 * ceil(width / 2)
 
 
@@ -92,7 +99,7 @@ def _op(box: Box, at_least: float, is_tight: bool) -> Card:
         widths.append(indent + text_width(text))
         if row.is_changed:
             highlights.append(y - 11)
-    width = _even(max(max(widths) + 2 * _PAD, _NARROWEST_OP, at_least))
+    width = even(max(max(widths) + 2 * _PAD, _NARROWEST_OP, at_least))
     has_body = y > _HEAD
     height = y + 6 if has_body else _HEAD
     shapes: list[Shape] = [Rect("card" if has_body else "head", 0, 0, width, height, _RADIUS)]
@@ -117,7 +124,7 @@ def _muted_op(box: Box, at_least: float, is_tight: bool) -> Card:
         indent = _bold(title) + (6 if name else 0)
     else:
         name, indent = shortened(box.detail, max(_bold(title), 88)), 0
-    width = _even(max(max(_bold(title), indent + text_width(name)) + 2 * _PAD + 5, at_least))
+    width = even(max(max(_bold(title), indent + text_width(name)) + 2 * _PAD + 5, at_least))
     height = 20 if is_tight else 33
     shapes: list[Shape] = [
         Rect("muted", 0, 0, width, height, _RADIUS),
@@ -136,7 +143,7 @@ def _constant(box: Box, at_least: float) -> Card:
     is_one_line = not title or indent + text_width(detail) <= _CONSTANT_ROOM + 12
     inner = indent + text_width(detail) if is_one_line else max(_bold(title), text_width(detail))
     is_marked, is_muted = box.state in STATES, box.state == "context"
-    width, height = _even(max(inner + (18 if is_marked else 14), at_least)), 20 if is_one_line else 33
+    width, height = even(max(inner + (18 if is_marked else 14), at_least)), 20 if is_one_line else 33
     plate = Rect("muted" if is_muted else "slip", 0, 0, width, height, 3)
     shapes: list[Shape] = [plate]
     if is_marked:
@@ -150,14 +157,14 @@ def _constant(box: Box, at_least: float) -> Card:
 
 
 def _pill(box: Box) -> Card:
-    label = "" if box.kind == "stub" else box.kind
-    title = shortened(box.title, 100, _bold)
+    label = box.detail if box.kind in ("stub", "port") else box.kind
+    title = shortened(box.title, 150 if "*" in box.title else 100, _bold)
     indent = text_width(label) + 4 if label else 0
     inner = indent + _bold(title)
-    width = _even(inner + 22)
+    width = even(inner + 22)
     x = (width - inner) / 2
     shapes: list[Shape] = [
-        Rect("gap" if box.kind == "stub" else "muted", 0, 0, width, 22, 11),
+        Rect("gap" if box.kind in ("stub", "port") else "muted", 0, 0, width, 22, 11),
         Text("soft", x, 15, label),
         Text("quiet" if box.state == "context" or box.kind == "stub" else "strong", x + indent, 15, title),
     ]

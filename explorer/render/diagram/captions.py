@@ -9,14 +9,15 @@ import onnx
 
 from explorer.formats.onnx.tensors import DTYPES
 from explorer.ir import Node, Scope, Tensor, Value, ValueType
-from explorer.ir.types import Shape, dim_text
+from explorer.ir.types import Shape
 from explorer.ops import families
+from explorer.render.diagram.lengths import length_name, length_names
 from explorer.render.diagram.scene import Row
 from explorer.wording import counted, elided
 
 _MOST_WRITTEN_OUT = 8
 _LONGEST_LIST = 24
-_LONGEST_SYMBOL = 8
+_LONGEST_SYMBOL = 16
 _MOST_ATTRIBUTES = 3
 
 _FAMILY_OF_KIND = {
@@ -88,10 +89,21 @@ def _roles(kind: str) -> tuple[str, ...]:
 
 
 def shape_caption(shape: Shape | None) -> str:
-    if shape is None:
-        return ""
-    texts = [dim_text(dim) for dim in shape]
-    return "×".join(text if text.isdigit() or len(text) <= _LONGEST_SYMBOL else "?" for text in texts) or "scalar"
+    return "" if shape is None else _product([length_name(dim, _LONGEST_SYMBOL) for dim in shape])
+
+
+def _product(lengths: list[str]) -> str:
+    return "×".join(f"({each})" if "+" in each and lengths[1:] else each for each in lengths) or "scalar"
+
+
+def contents_caption(value: Value, reader: Node) -> str:
+    """A small tensor that is worked out from shapes, as far as its elements are known."""
+    if value.type.contents is None:
+        return f"computed {_bracketed(value.shape)}".strip()
+    result = reader.output
+    known: dict[object, str] = dict(zip(result.shape or (), length_names(result, _LONGEST_SYMBOL), strict=True))
+    lengths = [known.get(each) or length_name(each, _LONGEST_SYMBOL).replace("-", "−") for each in value.type.contents]
+    return lengths[0] if value.rank == 0 else f"[{', '.join(elided(lengths, _MOST_WRITTEN_OUT))}]"
 
 
 def _bracketed(shape: Shape | None) -> str:
@@ -186,7 +198,8 @@ def _attribute_caption(name: str, value: Any) -> str:
 def link_caption(value: Value) -> str:
     """The shape, the type unless it is float32, and the layout beside an op that changes it."""
     dtype = "" if value.dtype in (None, np.float32) else str(value.type).partition("[")[0]
-    shape = _bracketed(value.shape) if value.rank == 1 else shape_caption(value.shape)
+    shape = "" if value.shape is None else _product(length_names(value, _LONGEST_SYMBOL))
+    shape = f"‹{shape}›" if value.rank == 1 else shape
     return " ".join(filter(None, [dtype, shape, _layout(value)]))
 
 

@@ -55,6 +55,10 @@ def _caption(box: Box) -> str:
     if box.kind == "op":
         title = " + ".join(_short(word) for word in (box.title, box.activation) if word)
         return f"{sign}[{title}] {_short(box.name)}"
+    if box.summary:
+        return f"{sign}[[{_short(box.title)}]] {box.summary.repeats} {_short(box.detail)}".replace("  ", " ").rstrip()
+    if box.kind == "port":
+        return f"({box.detail} {_short(box.title)})"
     kind = f"{box.kind} " if box.kind in ("input", "output", "tensor") else ""
     return f"{sign}({kind}{f'{_short(box.title)} {_short(box.detail)}'.strip()})"
 
@@ -66,6 +70,7 @@ def _block(box: Box) -> list[str]:
     for row in box.rows:
         sign = "~ " if row.is_changed else ""
         lines.append(f"{indent}  {sign}" + f"{_short(row.label)} {_short(row.text)}".strip())
+    lines += [f"{indent}  {one_line(line)}" for line in box.lines if box.summary]
     lines += [f"{indent[:-1]}◄─ {_caption(side)}" for side in box.sides]
     return [*lines, indent + shortened(box.result, 40, columns)] if box.result else lines
 

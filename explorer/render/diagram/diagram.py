@@ -6,7 +6,7 @@ from explorer.render.diagram.arrangement import Arrangement
 from explorer.render.diagram.characters import as_characters, in_columns
 from explorer.render.diagram.dot import as_dot
 from explorer.render.diagram.geometry import beside, figures
-from explorer.render.diagram.lettering import columns
+from explorer.render.diagram.lettering import columns, one_line
 from explorer.render.diagram.png import as_png
 from explorer.render.diagram.primitives import Figure
 from explorer.render.diagram.ranks import grid
@@ -71,7 +71,10 @@ class Diagram(_Picture):
         return as_dot(self.scene)
 
     def text(self) -> str:
-        return self._overlay.texts[self._index]
+        """The contents of each open module follow, under its name."""
+        inner = (box.contents for box in self.scene.boxes.values() if box.contents)
+        sections = (f"Inside {one_line(scene.title)}:\n{overlaid(scene)[0].text()}" for scene in inner)
+        return "\n\n".join([self._overlay.texts[self._index], *sections])
 
 
 class SideBySide(_Picture):

@@ -10,7 +10,7 @@ from explorer.render.diagram.theme import FONT, STATES, light
 def as_dot(*scenes: Scene) -> str:
     """One graph, in which several scenes are a cluster each."""
     lines = [
-        f"graph [fontname={FONT} fontsize=11 ranksep=0.3]",
+        f"graph [fontname={FONT} fontsize=11 ranksep=0.3 compound=true]",
         f'node [fontname={FONT} fontsize=11 shape=box style="rounded,filled" height=0.3]',
         f'edge [fontname={FONT} fontsize=11 arrowsize=0.6 color="{light("line")}" fontcolor="{light("soft")}"]',
     ]
@@ -31,7 +31,7 @@ def _statements(scene: Scene, prefix: str) -> list[str]:
     ids = {key: f"{prefix}{index}" for index, key in enumerate(scene.boxes)}
     lines = [f"label={_label([scene.title, *scene.notes])}"]
     for key, box in scene.boxes.items():
-        lines.append(f"{ids[key]} [{_look(box)}]")
+        lines += _cluster(box.contents, f"{ids[key]}n") if box.contents else [f"{ids[key]} [{_look(box)}]"]
         for index, side in enumerate(box.sides):
             lines += [f"{ids[key]}_{index} [{_look(side)}]", f"{ids[key]}_{index} -> {ids[key]}"]
     for link in scene.links:
@@ -39,8 +39,22 @@ def _statements(scene: Scene, prefix: str) -> list[str]:
         attributes = [f"label={_label([f' {result}'])}"] if result else []
         if link.is_loose:
             attributes.append("style=dashed")
-        lines.append(f"{ids[link.source]} -> {ids[link.target]} [{' '.join(attributes)}]".removesuffix(" []"))
+        ends = (("ltail", link.source), ("lhead", link.target))
+        attributes += [f"{end}=cluster_{ids[key]}n" for end, key in ends if scene.boxes[key].contents]
+        tail, head = (
+            _end(scene.boxes[link.source], ids[link.source], -1),
+            _end(scene.boxes[link.target], ids[link.target], 0),
+        )
+        lines.append(f"{tail} -> {head} [{' '.join(attributes)}]".removesuffix(" []"))
     return lines
+
+
+def _end(box: Box, identity: str, place: int) -> str:
+    """A link cannot end at a cluster, so for an open module it goes to the first or last node inside."""
+    if box.contents is None:
+        return identity
+    index, inner = list(enumerate(box.contents.boxes.values()))[place]
+    return _end(inner, f"{identity}n{index}", place)
 
 
 def _label(lines: list[str]) -> str:
@@ -54,9 +68,11 @@ def _look(box: Box) -> str:
     title = f"{box.title} + {box.activation}" if box.activation else box.title
     if box.kind in ("input", "output", "tensor"):
         title = f"{box.kind} {title}"
+    if box.summary:
+        title = f"{title} {box.summary.repeats}".strip()
     if state:
         title = f"{state.sign} {title}"
-    label = _label([title, box.detail, *(f"{row.label} {row.text}".strip() for row in box.rows)])
+    label = _label([f"{box.detail} {title}"] if box.kind == "port" else [title, box.detail, *box.lines])
     if box.state == "context":
         fill, ink = "wash", "soft"
     elif box.family:

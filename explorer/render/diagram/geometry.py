@@ -5,9 +5,11 @@ from collections.abc import Iterator, Sequence
 from math import ceil
 from typing import NamedTuple
 
+from explorer.render.diagram import ranks
 from explorer.render.diagram.arrangement import Arrangement, Reach
 from explorer.render.diagram.boxes import Card, badge, card
 from explorer.render.diagram.lettering import one_line, shortened, text_width, wrapped
+from explorer.render.diagram.module_boxes import open_module, shut_module
 from explorer.render.diagram.primitives import Curve, Figure, Group, Lines, Point, Rect, Shape, Text, straight
 from explorer.render.diagram.ranks import Item, Lane, Placing
 from explorer.render.diagram.scene import Box, Key, Scene
@@ -49,19 +51,18 @@ class _Cluster(NamedTuple):
         return Reach(half + self.card.margin, max(half + beside, text_width(self.label) + 6))
 
 
-def figures(scenes: Sequence[Scene], arrangement: Arrangement) -> list[Figure]:
+def figures(scenes: Sequence[Scene], arrangement: Arrangement, *, has_footer: bool = True) -> list[Figure]:
     """They all have one size, and a slot is in the same place in each. Those that would be tall are drawn tighter."""
-    grid = arrangement.grid
-    is_tight = len(set(grid.rows)) > _MOST_ROOMY_ROWS
+    is_tight = len(set(arrangement.grid.rows)) > _MOST_ROOMY_ROWS or not has_footer
     clusters = _clusters(scenes, is_tight=is_tight)
     frame = _Frame(arrangement, clusters)
-    width = max(frame.width, *(_NARROWEST_NOTE for scene in scenes if scene.notes), *map(_legend_width, scenes))
-    footers = [list(_footer(scene, width)) for scene in scenes]
+    width = max([frame.width, *(_footer_width(scene) for scene in scenes if has_footer)])
+    footers = [list(_footer(scene, width)) if has_footer else [] for scene in scenes]
     footer_height = _FOOTER_LINE * max(map(len, footers))
     size = ceil(width + 2 * _MARGIN), ceil(frame.height + 2 * _MARGIN + (footer_height + 10 if footer_height else 0))
     twins: dict[str, str] = {}
     result = []
-    for scene, placing, own, footer in zip(scenes, grid.placings, clusters, footers, strict=True):
+    for scene, placing, own, footer in zip(scenes, arrangement.grid.placings, clusters, footers, strict=True):
         shapes = [*frame.links(placing, own), *frame.boxes(placing, own, twins)]
         body = Group(shapes, x=round(_MARGIN + (width - frame.width) / 2), y=_MARGIN)
         top = _MARGIN + frame.height + 14
@@ -71,7 +72,7 @@ def figures(scenes: Sequence[Scene], arrangement: Arrangement) -> list[Figure]:
 
 
 def _clusters(scenes: Sequence[Scene], *, is_tight: bool) -> list[dict[Key, _Cluster]]:
-    cards = [{key: card(box, is_tight=is_tight) for key, box in scene.boxes.items()} for scene in scenes]
+    cards = [{key: _card(box, is_tight=is_tight) for key, box in scene.boxes.items()} for scene in scenes]
     result: list[dict[Key, _Cluster]] = [{} for _ in scenes]
     for scene, own, clusters in zip(scenes, cards, result, strict=True):
         repeated = _with_repeated_labels(scene) if is_tight else ()
@@ -81,9 +82,18 @@ def _clusters(scenes: Sequence[Scene], *, is_tight: bool) -> list[dict[Key, _Clu
             clusters[key] = _Cluster(
                 card(box, widest, is_tight=is_tight) if widest > each.width else each,
                 [card(side, side_width) for side in box.sides],
-                "" if key in repeated else shortened(box.result, 170),
+                "" if key in repeated else shortened(box.result, 230),
             )
     return result
+
+
+def _card(box: Box, *, is_tight: bool) -> Card:
+    if box.summary is None:
+        return card(box, is_tight=is_tight)
+    if box.contents is None:
+        return shut_module(box, box.summary)
+    (contents,) = figures([box.contents], Arrangement(ranks.grid([box.contents])), has_footer=False)
+    return open_module(box, box.summary, contents)
 
 
 def _with_repeated_labels(scene: Scene) -> set[Key]:
@@ -139,6 +149,8 @@ class _Frame:
                 yield _side_link((right + _SIDE_LINK, level), (right + own.margin, port))
                 yield _node(side, right + _SIDE_LINK, y, twins)
                 y += side.height + _SIDE_STACK
+            if own.behind:
+                yield Group(list(own.behind), x=middle - own.width / 2, y=round(top))
             yield _node(own, middle - own.width / 2, top, twins)
             if cluster.label:
                 yield Text("soft", middle + 6, self._bottom(placing.slots[key]) + 16, cluster.label)
@@ -215,7 +227,7 @@ def _side_link(start: Point, tip: Point) -> Group:
 def _node(own: Card, x: float, y: float, twins: dict[str, str]) -> Group:
     box = own.box
     data = {"name": box.name, "twin": twins.setdefault(box.twin, f"t{len(twins)}")}
-    classes = " ".join(filter(None, ["node", box.kind, box.family, box.state]))
+    classes = " ".join(filter(None, ["node", box.kind, box.family, box.state, "open" if box.contents else ""]))
     return Group(own.shapes, classes, x, round(y), data, one_line(box.tooltip))
 
 
@@ -223,11 +235,17 @@ def states_in(scene: Scene) -> list[str]:
     """Those that a legend has to explain."""
     boxes: list[Box] = [each for box in scene.boxes.values() for each in (box, *box.sides)]
     present = {box.state for box in boxes}
+    present.update(state for box in boxes if box.summary for state in box.summary.marks)
+    present.update(state for box in boxes if box.contents for state in states_in(box.contents))
     return [name for name, state in STATES.items() if name in present and state.meaning]
 
 
 def _legend_width(scene: Scene) -> float:
     return sum(text_width(STATES[state].meaning) + 30 for state in states_in(scene)) - 12
+
+
+def _footer_width(scene: Scene) -> float:
+    return max(_legend_width(scene), _NARROWEST_NOTE if scene.notes else 0)
 
 
 def _footer(scene: Scene, width: float) -> Iterator[list[Shape]]:

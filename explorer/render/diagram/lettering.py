@@ -19,7 +19,7 @@ _BOLD = (
 )
 _ADVANCES = {
     weight: {chr(code): int(advance) for code, advance in enumerate(table.split(), 32)}
-    | {"×": 58, "−": 58, "…": 100, "‹": 33, "›": 33, "′": 24}
+    | {"×": 58, "−": 58, "…": 100, "‹": 33, "›": 33, "′": 24, "→": 100, "–": 56, "·": 33}
     for weight, table in (("regular", _REGULAR), ("bold", _BOLD))
 }
 _MOST_CHARACTERS = 60

@@ -3,13 +3,10 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 from explorer.formats import read
 from explorer.ir import ABSENT, OUTPUT, Graph, Node, Patch, Scope, Value
 from explorer.ops import families
-from explorer.process import uninterrupted
 from explorer.render.diagram.diagram import Diagram, overlaid
 from explorer.render.diagram.neighbours import MOST_NEIGHBOURS, is_stored, key_of
 from explorer.render.diagram.scene import Key
@@ -26,22 +23,23 @@ _WHOLE_EXAMPLE = 5
 _WEIGHTED = families.LINEAR | families.NORMS
 
 
-def step_diagrams(step: Step, rings: int = 1) -> tuple[Diagram, Diagram]:
-    """Two diagrams of one size, with `rings` of context in the same places. Of many matches, they show the first."""
-    timeline, patch = step.timeline, step.changes[0].patch
-    with timeline.visiting(step.previous) as graph:
-        change = _Change(patch, next(iter(step.changes[0].nodes), None), graph)
+def step_diagrams(step: Step, rings: int = 1, match: int = 0) -> tuple[Diagram, Diagram]:
+    """Two diagrams of one size, with `rings` of context in the same places. Of many matches, they show one."""
+    timeline, shown = step.timeline, step.changes[match]
+    with timeline.visiting(step.previous), timeline.applying(step.changes[:match]) as graph:
+        change = _Change(shown.patch, next(iter(shown.nodes), None), graph)
         before, after = (
             SceneBuilder(timeline.dialect, change.scope, side.marks, side.featured, side.other.ops)
             for side in change.sides
         )
         keys = [*before.neighbours.around(change.keys, rings), *change.staying]
         continued = {*change.keys, *change.crowded}
-        with _applied(graph, patch):
+        with timeline.applying([shown]):
             keys += after.neighbours.around(change.keys, rings)
             last = after.scene("After", keys, continued)
         first = before.scene("Before", keys, continued)
-    notes = [f"The first of {step.match_count:,} matches in this step."] if step.match_count > 1 else []
+    which = f"Number {match + 1:,}" if match else "The first"
+    notes = [f"{which} of {step.match_count:,} matches in this step."] if step.match_count > 1 else []
     if change.left_out:
         notes.append(f"Not drawn: {counted(change.left_out, 'more node')} that this changes.")
     if not first.boxes and not last.boxes:
@@ -62,16 +60,6 @@ def schematic(definition: Pass) -> tuple[Diagram, Diagram] | None:
     timeline = Timeline(read(model), [definition], Options(target=definition.example_target()))
     step = next((each for each in iter(timeline.extend, None) if each.pass_name == definition.name), None)
     return step_diagrams(step, rings=_WHOLE_EXAMPLE) if step else None
-
-
-@contextmanager
-def _applied(graph: Graph, patch: Patch) -> Iterator[None]:
-    with uninterrupted():
-        graph.apply(patch)
-        try:
-            yield
-        finally:
-            graph.revert(patch)
 
 
 class _Side:

@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-Kind = Literal["op", "constant", "input", "output", "tensor", "stub"]
+from explorer.wording import counted
+
+_MOST_CHANGES = 3
+
+Kind = Literal["op", "constant", "input", "output", "tensor", "stub", "module", "port"]
 
 
 class Key(NamedTuple):
     """Finds a box's subject at any moment. An op and a value may have the same name."""
 
-    space: Literal["op", "value", "output", "tensor", "above", "below"]
+    space: Literal["op", "value", "output", "tensor", "above", "below", "module"]
     name: str
 
 
@@ -23,9 +28,34 @@ class Row(NamedTuple):
     is_changed: bool = False
 
 
+class Tally(NamedTuple):
+    """The number of ops in a module as loaded, and those of each family now. `copies` modules have fared alike."""
+
+    label: str
+    before: int
+    families: Counter[str]
+    copies: int
+
+    @property
+    def text(self) -> str:
+        now = self.families.total()
+        was = "" if now == self.before else f"{self.before:,} → "
+        return f"{was}{counted(now, 'op')}{' each' if self.copies > 1 else ''}"
+
+
+class Summary(NamedTuple):
+    """Of a module: `changes` are in the count of each op, and `marks` count its ready and declined matches."""
+
+    role: str
+    tallies: list[Tally]
+    changes: list[tuple[str, int]]
+    marks: dict[str, int]
+    repeats: str
+
+
 @dataclass(slots=True)
 class Box:
-    """`state` is one of `theme.STATES`, "context" or "plain". A stub's `name` is the node to continue at."""
+    """`state` is one of `theme.STATES`, "context" or "plain". A stub's or a port's `name` is the node to go on at."""
 
     kind: Kind
     name: str
@@ -41,6 +71,17 @@ class Box:
     """The constants that feed in from the side."""
     result: str = ""
     """What is written on the links that leave this box."""
+    summary: Summary | None = None
+    contents: Scene | None = None
+    """Of a module that is open."""
+
+    @property
+    def lines(self) -> list[str]:
+        """Its rows or its summary, as plain text."""
+        if self.summary is None:
+            return [f"{row.label} {row.text}".strip() for row in self.rows]
+        changes = ", ".join(f"{change:+,} {op}" for op, change in self.summary.changes[:_MOST_CHANGES])
+        return [f"{each.label} {each.text}".strip() for each in self.summary.tallies] + ([changes] if changes else [])
 
 
 class Link(NamedTuple):

@@ -15,7 +15,7 @@ Series = Mapping[str, np.ndarray]
 """Floats by the name of their side: "after", and "before" if there is one."""
 
 
-def channel_ranges(series: Series, axis: int) -> Html:
+def channel_ranges(series: Series, axis: int, title: str) -> Html:
     """A bar from each channel's least element to its greatest. Where there are many, neighbours share a bar."""
     count = series["after"].shape[axis]
     bars = min(count, _MOST_BARS)
@@ -39,8 +39,8 @@ def channel_ranges(series: Series, axis: int) -> Html:
             for bar, (bottom, top) in enumerate(y(span).T.tolist())
         )
         marks.append(tag(f"path.{side}", d="".join(boxes)))
-    plot = _plot(marks, bars * 10, "The range of each channel")
-    return _chart("Range of each channel", series, plot, (spell(high, 3), spell(low, 3)), ("0", str(count - 1)))
+    plot = _plot(marks, bars * 10, title)
+    return _chart(title, series, plot, (spell(high, 3), spell(low, 3)), ("0", str(count - 1)))
 
 
 def histogram(series: Series) -> Html:

@@ -176,10 +176,11 @@ def _charts(diff: TensorDiff, equation: Equation, grid: Grid, found: Harm | None
     sides = {"before": equation.before, "after": equation.result}
     series = {side: np.broadcast_to(drawable(term.array), after.shape) for side, term in sides.items() if term}
     axis = grid.down if diff.derivation.channel_axis is None else diff.derivation.channel_axis
+    title = f"Range along axis {axis}" if diff.derivation.channel_axis is None else "Range of each channel"
     has_channels = axis is not None and 1 < after.shape[axis] < after.size
     return tag(
         "div.charts",
-        charts.channel_ranges(series, axis) if has_channels and axis is not None else None,
+        charts.channel_ranges(series, axis, title) if has_channels and axis is not None else None,
         charts.histogram(series),
         charts.statistics(series, _rounding_errors(found) if found else {}),
     )

@@ -1,20 +1,17 @@
-"""The Graph tab: a scope or part of one, an overview of all of it, and search."""
+"""The Graph tab: a scope or part of one, and an overview of all of it."""
 
-import heapq
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from explorer.ir import Graph, Node, Scope
-from explorer.render.diagram import graph_diagram
-from explorer.render.messages import Bin, Found, GraphData, ScopeData
+from explorer.render.diagram import Diagram, graph_diagram
+from explorer.render.messages import Bin, GraphData, ScopeData
 from explorer.render.view.outline import op_rows
 from explorer.render.view.stage import picture_data
 from explorer.rewrite.timeline import Timeline
 
 _OVERVIEW_BINS = 90
 _LEAST_FOR_AN_OVERVIEW = 12
-_MOST_FOUND = 60
-_MOST_BODIES = 200
 
 
 def scope_data(scope: Scope) -> ScopeData:
@@ -34,25 +31,34 @@ def find_scope(graph: Graph, identity: str | None) -> Scope | None:
 
 
 def graph_data(timeline: Timeline, scope: Scope | None, around: Node | None, marks: Mapping[str, str]) -> GraphData:
-    graph = timeline.graph
-    scope = scope or (around.scope if around else graph.main)
+    scope = scope or (around.scope if around else timeline.graph.main)
     diagram = graph_diagram(timeline, scope, around, marks)
     ops = sorted((node for node in scope.nodes if node.is_op), key=Node.position)
     drawn = {box.name for box in diagram.scene.boxes.values() if box.kind == "op" and box.state != "context"}
-    inner = [body for node in ops if node.bodies and node.name in drawn for body in node.bodies]
+    return graph_frame(timeline, scope, diagram, [node for node in ops if node.name in drawn]) | {
+        "around": around.name if around else None,
+        "first": ops[0].name if ops else None,
+        "overview": _overview(ops, drawn, marks, around) if len(ops) >= _LEAST_FOR_AN_OVERVIEW else [],
+    }
+
+
+def graph_frame(timeline: Timeline, scope: Scope, diagram: Diagram, drawn: Sequence[Node]) -> GraphData:
+    """What goes with any diagram of a scope."""
+    graph = timeline.graph
+    inner = [body for node in drawn for body in node.bodies]
     if scope is graph.main:
         inner += graph.scopes[1:]
     return {
         "picture": picture_data(diagram),
-        "around": around.name if around else None,
-        "first": ops[0].name if ops else None,
+        "around": None,
+        "first": None,
         "shown": diagram.shown,
         "total": diagram.total,
         "path": [scope_data(each) for each in dict.fromkeys([graph.main, *reversed(list(scope.enclosing()))])],
-        "bodies": [scope_data(each) for each in inner[:_MOST_BODIES]],
-        "overview": _overview(ops, drawn, marks, around) if len(ops) >= _LEAST_FOR_AN_OVERVIEW else [],
+        "bodies": [scope_data(each) for each in inner],
+        "overview": [],
         "ops": op_rows(timeline.original_op_counts, Counter(node.op_type for node in graph.ops.values())),
-        "drawn": sorted(drawn),
+        "drawn": sorted(node.name for node in drawn),
     }
 
 
@@ -66,15 +72,3 @@ def _overview(ops: list[Node], drawn: set[str], marks: Mapping[str, str], around
         is_shown, is_centre = not drawn.isdisjoint(names), around is not None and around.name in names
         bins.append({"node": chosen, "mark": marks.get(chosen, ""), "isShown": is_shown, "isCentre": is_centre})
     return bins
-
-
-def search_data(graph: Graph, query: str) -> Found:
-    """Ops by their name, their op or the name of a result. Exact matches come first."""
-    wanted = query.strip().casefold()
-
-    def words(node: Node) -> tuple[str, ...]:
-        return node.name.casefold(), node.op_type.casefold(), *(each.name.casefold() for each in node.outputs)
-
-    found = [node for node in graph.ops.values() if wanted and wanted in "\n".join(words(node))]
-    best = heapq.nsmallest(_MOST_FOUND, found, key=lambda node: (wanted not in words(node), node.position()))
-    return {"count": len(found), "found": [(node.name, node.op_type) for node in best]}

@@ -5,17 +5,15 @@ from collections.abc import Callable, Sequence
 from explorer.render.messages import Matches, Member, Members, VerdictRow
 from explorer.rewrite.verdict import Verdict, grouped
 
-_MOST_MEMBERS = 40
-
 Register = Callable[[Verdict], str]
 """Remembers a verdict, and gives the id by which the view can ask for it."""
 
 
-def matches_data(ready: Sequence[Verdict], declined: Sequence[Verdict], register: Register) -> Matches:
+def matches_data(ready: Sequence[Verdict], declined: Sequence[Verdict], register: Register, most: int) -> Matches:
     def members(verdicts: list[Verdict]) -> Members:
         listed: list[Member] = [
             {"id": register(each), "label": str(each.node), "reason": "" if each.status == "ready" else each.reason}
-            for each in verdicts[:_MOST_MEMBERS]
+            for each in verdicts[:most]
         ]
         return {"count": len(verdicts), "members": listed}
 

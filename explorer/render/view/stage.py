@@ -1,9 +1,12 @@
 """What the Before and After panes show."""
 
 import base64
+from collections import Counter
 from collections.abc import Callable, Sequence
 
 from explorer.analysis.verification import Comparison
+from explorer.ir import Node
+from explorer.ir.patch import net_change
 from explorer.render.cards.checks import TONES, checklist, comparison_card
 from explorer.render.cards.parts import findings
 from explorer.render.diagram import Diagram, graph_diagram, side_by_side, step_diagrams, verdict_diagram
@@ -17,9 +20,8 @@ from explorer.rewrite.judge import NOT_KEPT
 from explorer.rewrite.step import Step
 from explorer.rewrite.timeline import Timeline
 from explorer.rewrite.verdict import Verdict
-from explorer.wording import counted, listed
+from explorer.wording import listed
 
-MOST_TENSORS = 8
 _OPENING_BOXES = 9
 _LONGEST_LABEL = 18
 _OUTCOMES = {
@@ -57,7 +59,7 @@ def frame_data(timeline: Timeline, rings: int) -> Frame:
     return {
         "position": timeline.position,
         "nodes": len(timeline.graph.ops),
-        "step": _step_data(step, rings) if step else None,
+        "step": step_data(step, rings) if step else None,
         "picture": None if step else picture_data(opening_diagram(timeline)),
     }
 
@@ -70,27 +72,31 @@ def bare_frame_data(timeline: Timeline, absence: str) -> Frame:
     return frame
 
 
-def _step_data(step: Step, rings: int) -> StepData:
+def step_data(step: Step, rings: int, match: int = 0) -> StepData:
+    """Of a step with many matches, one."""
+    change = step.changes[match]
+    sides = [sorted((node for node in side if node.is_op), key=Node.position) for side in net_change([change.patch])]
     # An op that only widens a stored weight is drawn as that weight.
-    removed, added = ([node for node in side if not node.tensor] or side for side in (step.removed, step.added))
-    tensors = step.tensors
-    labels = [_label(each) for each in tensors[:MOST_TENSORS]]
+    removed, added = ([node for node in side if not node.tensor] or side for side in sides)
+    tensors = change.tensors
+    labels = [_label(each) for each in tensors]
+    uses = Counter(labels)
     readers = (reader for each in tensors for reader in each.value.uses if reader.is_op)
     subject = next(iter(added), None) or next(readers, None) or next(iter(removed), None)
     return {
         "pass": step.pass_name,
-        "summary": step.summary,
-        "picture": picture_data(*step_diagrams(step, rings)),
-        "remarks": [listed((node.op_type for node in nodes), most=3) for nodes in (removed, added)]
-        if step.match_count == 1
-        else [counted(len(nodes), "op") if nodes else "" for nodes in (removed, added)],
+        "summary": change.summary if match else step.summary,
+        "match": match,
+        "matches": step.match_count,
+        "ops": [[(node.name, node.op_type) for node in side] for side in sides],
+        "picture": picture_data(*step_diagrams(step, rings, match)),
+        "remarks": [listed((node.op_type for node in nodes), most=3) for nodes in (removed, added)],
         "node": subject.name if subject else None,
-        "checks": checklist(step.checks),
+        "checks": checklist(change.checks),
         "tensors": [
-            {"name": each.name, "label": label if labels.count(label) == 1 else str(place + 1)}
-            for place, (each, label) in enumerate(zip(tensors, labels, strict=False))
+            {"name": each.name, "label": label if uses[label] == 1 else str(place + 1)}
+            for place, (each, label) in enumerate(zip(tensors, labels, strict=True))
         ],
-        "moreTensors": len(tensors) - len(labels),
         "bypass": bypass_data(step),
     }
 

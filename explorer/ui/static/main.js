@@ -1,4 +1,5 @@
 // Puts the view, or one tensor's figure, on a page. A host gives the means to talk to Python, or a report's archive.
+import { addressedStep, followAddress } from "./core/address.js";
 import { openArchive } from "./core/archive.js";
 import { openChannel } from "./core/channel.js";
 import { h } from "./core/dom.js";
@@ -37,7 +38,8 @@ function mount(parent, host, sheet) {
       () => view.frame && reveal(),
     );
     shell(view);
-    view.start();
+    if (host.archive) followAddress(view);
+    view.start(host.archive ? addressedStep() : null);
   }
   const stopFollowing = followTheme(root);
   return () => {

@@ -8,11 +8,12 @@ const FITS = [1.8, 1.45, 1.2];
 const SHRUNK = [1, 0.85, 0.7];
 const USUAL_HEIGHT = 300;
 const ZOOM = { least: 0.25, most: 4, step: 1.25 };
+const OPENED_TOP = 48;
 const DRAG_PIXELS = 4;
 
 export class Camera {
   #viewports = [];
-  /** @type {Picture & {focus: any, vital?: string}} */ #picture = null;
+  /** @type {Picture & {focus: any, vital?: string, fitsWidth?: boolean}} */ #picture = null;
   #x = 0;
   #y = 0;
   #scale = 1;
@@ -51,10 +52,37 @@ export class Camera {
 
   // `picture` has a size and an SVG for each viewport. `focus` selects the boxes that should be in sight, and
   // `vital` is a selector for those that must be, at the cost of the others.
-  show(/** @type {Picture} */ picture, focus, vital = "") {
+  show(/** @type {Picture & {fitsWidth?: boolean}} */ picture, focus, vital = "") {
     this.#viewports.forEach(({ sheet }, index) => (sheet.innerHTML = picture?.svgs[index] ?? ""));
     this.#picture = picture && { ...picture, focus, vital };
     this.fit();
+  }
+
+  // Another picture of the same thing. The box called `anchor`, or else the one nearest the middle, keeps its place.
+  replace(/** @type {Picture} */ picture, anchor) {
+    const { element, sheet, width, height } = this.#viewports[0];
+    const frame = element.getBoundingClientRect();
+    const spot = (box) => {
+      const { left, right, top } = box.getBoundingClientRect();
+      return { box, x: (left + right - frame.left - frame.right) / 2, y: top - frame.top };
+    };
+    const remoteness = ({ box, x, y }) => (box.dataset.name === anchor ? -1 : Math.hypot(x, y - height / 2));
+    const before = this.#boxes().map(spot).sort((a, b) => remoteness(a) - remoteness(b));
+    sheet.innerHTML = picture.svgs[0];
+    Object.assign(this.#picture, picture);
+    const heirs = new Map(this.#boxes().map((box) => [box.classList[1] + box.dataset.name, box]));
+    const heirOf = ({ box }) => heirs.get(box.classList[1] + box.dataset.name);
+    const was = before.find(heirOf);
+    if (!was) return this.fit();
+    const now = spot(heirOf(was));
+    // A module that has just opened moves as far as it takes to show what is in it.
+    if (now.box.matches(".open") && !was.box.matches(".open")) {
+      const size = now.box.previousElementSibling.getBoundingClientRect();
+      const play = Math.max(0, (width - size.width) / 2 - MARGIN);
+      was.x = clamp(was.x, -play, play);
+      was.y = Math.min(was.y, Math.max(height - size.height - MARGIN, OPENED_TOP));
+    }
+    this.pan(was.x - now.x, was.y - now.y);
   }
 
   select(name) {
@@ -77,9 +105,11 @@ export class Camera {
         SHRUNK.find((scale) => (right - left) * scale <= room.width && (bottom - top) * scale <= room.height);
       if (!scaleFor(focus)) focus = vital;
       this.#scale = scaleFor(focus) ?? SHRUNK.at(-1);
-      room.width /= this.#scale;
-      room.height /= this.#scale;
+    } else if (overflows && picture.fitsWidth) {
+      this.#scale = SHRUNK.find((scale) => picture.width * scale <= room.width) ?? SHRUNK[1];
     }
+    room.width /= Math.min(this.#scale, 1);
+    room.height /= Math.min(this.#scale, 1);
     const centre = (middle, length, space) =>
       length <= space ? length / 2 : clamp(middle, space / 2, length - space / 2);
     this.#x = centre((focus.left + focus.right) / 2, picture.width, room.width);

@@ -47,7 +47,9 @@ export class View {
     this.isLive = kind !== "report";
   }
 
-  start() {
+  // `position` is where to open, if not at the cursor.
+  start(position = null) {
+    this.#target = position;
     this.channel.onnews = (news, isMine) => {
       if (news.warning) this.notify(news.warning, "bad");
       if (news.frame) this.#show(news.frame);
@@ -81,6 +83,12 @@ export class View {
     for (const known of [this.state, this.data]) for (const key of Object.keys(known)) delete known[key];
     for (const need of this.#needs) need.asked = null;
     this.set(AT_FIRST);
+  }
+
+  // Another match of the same step takes the place of the one in view.
+  showStep(/** @type {StepData} */ step) {
+    this.frame = { ...this.frame, step };
+    this.set({});
   }
 
   notify(text, tone = "good") {

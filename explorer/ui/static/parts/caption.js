@@ -1,15 +1,15 @@
 // Under the diagrams: what the step does, whether it is right, and what can be done with it.
-import { download, fill, fromBase64, h } from "../core/dom.js";
+import { fill, h } from "../core/dom.js";
 import { deliberate } from "../core/once.js";
-import { showDialog } from "./dialog.js";
 import { costChip } from "./cost.js";
+import { exportButton } from "./exporting.js";
 import { bypassNote, keepButton, offerKeep } from "./keeping.js";
+import { matchPager } from "./match-pager.js";
 import { remedyButton } from "./settings.js";
 import { shownVerdict } from "./stage.js";
 import { colourOf } from "./timeline.js";
 
 export const MOST_RINGS = 4;
-const FORMS = { svg: "SVG", png: "PNG", dot: "DOT", txt: "Text" };
 
 export function caption(view, camera) {
   const { state } = view;
@@ -18,6 +18,7 @@ export function caption(view, camera) {
   const proof = h("button.proof", { onclick: () => view.set({ tab: "checks" }) });
   const cost = costChip(view);
   const choices = h("div.choices");
+  const pager = matchPager(view);
 
   const proofQuestion = () =>
     view.frame?.step && { ask: "proof", position: view.frame.position, stamp: view.frame.stamp };
@@ -38,7 +39,8 @@ export function caption(view, camera) {
       });
       chip.addEventListener("click", () => view.set({ tab: "how" }));
       fill(about, subject && fill(chip, subject.pass), subject && !verdict && [proof, cost]);
-      fill(choices, verdict ? verdictChoices(view, verdict) : subject && view.isLive && skipButton(view, null));
+      const stepChoices = () => [pager, view.isLive && skipButton(view, null, view.frame.step.matches)];
+      fill(choices, verdict ? verdictChoices(view, verdict) : subject && stepChoices());
     },
   );
   view.watch(
@@ -49,11 +51,11 @@ export function caption(view, camera) {
       fill(proof, h("span", brief)).title = brief;
     },
   );
-  const tools = h("div.tools", camera.controls(), view.isLive && ringsButton(view), exportButton(view));
+  const tools = h("div.tools", camera.controls(), view.isLive && ringsButton(view), diagramExport(view));
   return h("div.caption", sentence, bypassNote(view), h("div.caption-row", about, choices, tools));
 }
 
-function skipButton(view, which) {
+function skipButton(view, which, count = 1) {
   const onclick = deliberate(async () => {
     const said = await view.command({ ask: "skip", which, position: view.frame.position });
     if (!said) return;
@@ -63,7 +65,7 @@ function skipButton(view, which) {
   return h(
     "button",
     { onclick, "data-key": "skip", title: "Work the later steps out again without it" },
-    "Skip this match",
+    count > 1 ? "Skip them all" : "Skip this match",
   );
 }
 
@@ -88,18 +90,12 @@ function ringsButton(view) {
   return button;
 }
 
-function exportButton(view) {
-  const save = async (form) => {
+function diagramExport(view) {
+  return exportButton(view, "Export the diagram", ["svg", "dot", "txt"], (form) => {
     const { verdict: which, rings } = view.state;
-    const question = () => ({ ask: "export", form, which, rings, position: view.frame.position });
-    const file = await view.settledCommand(question);
-    if (file) download(file.name, [file.text ?? fromBase64(file.base64)]);
-  };
-  const onclick = () => {
-    view.pause();
-    const choice = ([form, label]) => h("button", { onclick: () => (close(), save(form)) }, label);
-    const forms = Object.entries(FORMS).filter(([form]) => view.isLive || form !== "png");
-    const close = showDialog(view, "Export the diagram", h("div.buttons.even", forms.map(choice)));
-  };
-  return h("button.plain.worded", { onclick }, "Export");
+    return view.settledCommand(() => {
+      const { position, step } = view.frame;
+      return { ask: "export", form, which, rings, position, match: step?.match };
+    });
+  });
 }

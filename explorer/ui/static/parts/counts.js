@@ -1,7 +1,7 @@
 // How many of each op there were and are, as rows of `[op, before, after]`.
 import { h, number } from "../core/dom.js";
 
-export function opCounts(/** @type {GraphData["ops"]} */ rows, onpick = null) {
+export function opCounts(/** @type {GraphData["ops"]} */ rows, /** @type {Function | null} */ onpick = null) {
   const most = Math.max(1, ...rows.flatMap(([, ...counts]) => counts));
   const row = ([op, before, after]) =>
     h(

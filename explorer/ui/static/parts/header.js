@@ -9,6 +9,7 @@ import { showOmissions } from "./omissions.js";
 import { recipeButton } from "./recipe.js";
 import { modelDownloader, saveModel } from "./saving.js";
 import { showSettings } from "./settings.js";
+import { typedNumber } from "./typed-number.js";
 
 export function header(view) {
   return h("header", h("div.identity", title(view), pipelines(view)), transport(view), actions(view));
@@ -61,14 +62,17 @@ function transport(view) {
     button("last", "End", () => moves.toEnd, "End"),
   ];
   forward[0].className = "primary";
-  const counter = h("span.counter");
+  const current = typedNumber(view, "Step number", (typed) => view.move(moves.to(typed)));
+  const total = h("span");
+  const counter = h("span.counter", "step ", current.element, total);
   view.watch(
     () => [view.frame?.position, view.outline],
     () => {
       if (!view.outline) return;
       const { position } = view.frame;
       const { steps, isFinal } = view.outline;
-      fill(counter, "step ", h("b", number(position)), ` of ${number(steps)}${isFinal ? "" : "+"}`);
+      current.show(position);
+      fill(total, ` of ${number(steps)}${isFinal ? "" : "+"}`);
       for (const each of back) each.disabled = position === 0;
       for (const each of forward) each.disabled = isFinal && position === steps;
     },

@@ -3,12 +3,15 @@ import { h } from "../core/dom.js";
 import * as moves from "../core/moves.js";
 import { MOST_RINGS } from "./caption.js";
 import { showDialog } from "./dialog.js";
+import { turnPage } from "./match-pager.js";
 import { TABS } from "./tabs.js";
 
 const LEGEND = [
   [["←", "→"], "Previous or next match"],
   [["Shift ←", "Shift →"], "Previous or next pass"],
   [["Home", "End"], "The model as loaded, or fully rewritten"],
+  [["G"], "Type the number of a step"],
+  [[",", "."], "Page through the matches of a routine step"],
   [["Space"], "Play or pause"],
   [["1", "…", "7"], "Choose a tab"],
   [["/"], "Find a node"],
@@ -43,6 +46,9 @@ export function listenToKeys(view, stageCamera) {
     ArrowUp: () => camera().pan(0, PAN_PIXELS),
     ArrowDown: () => camera().pan(0, -PAN_PIXELS),
     " ": () => view.set({ playing: !state.playing }),
+    g: () => root.querySelector(".counter button").click(),
+    ",": () => turnPage(view, (match) => match - 1),
+    ".": () => turnPage(view, (match) => match + 1),
     "+": () => camera().zoom(1),
     "=": () => camera().zoom(1),
     "-": () => camera().zoom(-1),

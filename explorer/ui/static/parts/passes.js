@@ -2,6 +2,7 @@
 import { counted, fill, h, number } from "../core/dom.js";
 import { nextMatch, runsOf } from "../core/moves.js";
 import { deliberate } from "../core/once.js";
+import { memberList } from "./more.js";
 import { colourOf } from "./timeline.js";
 
 export function passList(view) {
@@ -148,7 +149,6 @@ function readyMatches(view, pass) {
     "div.ready",
     isAhead && h("button.link", { onclick: () => view.move(nextMatch(pass.name)) }, "Go to its next step"),
     view.isLive && h("p", ready ? `${counted(ready.count, "match", "matches")} ready here` : "No match is ready here"),
-    ready?.members.map(row),
-    ready?.count > ready?.members.length && h("p", `and ${number(ready.count - ready.members.length)} more`),
+    ready && memberList(view, ready, row),
   );
 }

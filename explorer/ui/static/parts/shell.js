@@ -5,6 +5,7 @@ import { caption } from "./caption.js";
 import { findings } from "./findings.js";
 import { header } from "./header.js";
 import { listenToKeys } from "./keys.js";
+import { FIRST_MEMBERS, shownOf } from "./more.js";
 import { opener } from "./opener.js";
 import { passList } from "./passes.js";
 import { stage } from "./stage.js";
@@ -15,7 +16,10 @@ const NOTICE_MS = 6000;
 
 export function shell(view) {
   const { root, state } = view;
-  const matches = () => view.outline && { ask: "matches", stamp: view.frame.stamp, isFinal: view.outline.isFinal };
+  const matches = () => {
+    const most = shownOf(view, "members", FIRST_MEMBERS);
+    return view.outline && { ask: "matches", most, stamp: view.frame.stamp, isFinal: view.outline.isFinal };
+  };
   const { element: panes, camera } = stage(view);
   const body = h(
     "div.shell",

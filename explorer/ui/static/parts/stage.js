@@ -2,6 +2,7 @@
 import { Camera } from "../core/camera.js";
 import { counted, emptyState, fill, h, markup, number } from "../core/dom.js";
 import { nextMatch } from "../core/moves.js";
+import { changedOps } from "./changed-ops.js";
 import { opCounts } from "./counts.js";
 
 export const newCamera = (view, onpick) =>
@@ -47,8 +48,8 @@ export function stage(view) {
       fill(card, content);
       card.hidden = !content;
       after.viewport.hidden = Boolean(content);
-      fill(before.remark, verdict ? verdict.place : step ? step.remarks?.[0] : "the model as loaded");
-      fill(after.remark, verdict ? verdict.outcome : step ? step.remarks?.[1] : "");
+      fill(before.remark, verdict ? verdict.place : step ? changedOps(view, step, 0) : "the model as loaded");
+      fill(after.remark, verdict ? verdict.outcome : step ? changedOps(view, step, 1) : "");
     },
   );
   return { element: h("div.stage", before.element, after.element), camera };

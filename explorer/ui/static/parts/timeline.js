@@ -7,7 +7,7 @@ import { findingMarks } from "./findings.js";
 const MOST_STRIPES = 500;
 const MOST_STEPS_WITH_TICKS = 70;
 
-export const colourOf = (pass) => (pass?.colour == null ? "var(--faint)" : `var(--pass-${pass.colour % 12})`);
+export const colourOf = (/** @type {PassRow | undefined} */ pass) => (pass?.colour == null ? "var(--faint)" : `var(--pass-${pass.colour % 12})`);
 
 export function timeline(view) {
   const track = h("div.track", h("div.ahead"));

@@ -1,12 +1,13 @@
 // Declined matches, by pass and cause. Choosing one draws it above, with what blocks it marked.
 import { emptyState, fill, h, number } from "../core/dom.js";
+import { memberList } from "../parts/more.js";
 import { colourOf } from "../parts/timeline.js";
 
 export function declinedTab(view, isInFront) {
   const { state, data } = view;
   const element = h("div");
   view.watch(
-    () => [isInFront(), data.matches, view.has("matches"), state.filter, state.verdict],
+    () => [isInFront(), data.matches, view.has("matches"), state.filter, state.verdict, state.shown],
     () => {
       if (!isInFront() || !view.outline) return;
       element.classList.toggle("stale", Boolean(data.matches) && !view.has("matches"));
@@ -49,12 +50,6 @@ function groupRow(view, /** @type {Declined} */ { pass, cause, count, isBroken, 
       h("span.cause", h("span.note", "Needs: "), cause),
       h("span.reason", (chosen ?? members[0]).reason),
     ),
-    chosen &&
-      count > 1 &&
-      h(
-        "div.members",
-        members.map(member),
-        count > members.length && h("span.note", `and ${number(count - members.length)} more`),
-      ),
+    chosen && count > 1 && h("div.members", memberList(view, { members, count }, member)),
   );
 }

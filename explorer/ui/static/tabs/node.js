@@ -2,7 +2,11 @@
 import { emptyState, fill, h } from "../core/dom.js";
 import { figure } from "../parts/figure.js";
 import { keepButton } from "../parts/keeping.js";
-import { colourOf } from "../parts/timeline.js";
+import { unfolding } from "../parts/more.js";
+import { passChip, stepLink } from "../parts/step-links.js";
+
+const FIRST_ROWS = 12;
+const FIRST_ENDS = 4;
 
 export function nodeTab(view, isInFront) {
   const { state } = view;
@@ -16,7 +20,7 @@ export function nodeTab(view, isInFront) {
     return { ask: "node", ...axes(), name: name(), isBefore, stamp, position, isFinal: view.outline.isFinal };
   });
   view.watch(
-    () => [name(), view.has("node") && view.data.node, state.verdict],
+    () => [name(), view.has("node") && view.data.node, state.verdict, state.shown],
     () => {
       const node = view.data.node;
       element.classList.toggle("stale", Boolean(name()) && !view.has("node"));
@@ -40,18 +44,22 @@ function facts(view, /** @type {NodeData} */ node) {
       h("dt", heading),
       h(
         "dd",
-        rows.map((row) => h("div", row)),
+        unfolding(view, `${name} ${heading}`, rows, FIRST_ROWS, (row) => h("div", row)),
       ),
     ];
+  const inLine = (key, items, first, draw) => {
+    const [shown, more] = unfolding(view, `${name} ${key}`, items, first, (each, index) => [index > 0 && ", ", draw(each)]);
+    return [shown, " ", more];
+  };
+  const deed = (/** @type {Deed} */ { step, pass, deed }) => [stepLink(view, step), " ", passChip(view, pass), ` ${deed}`];
   const port = (word) => (/** @type {Port} */ each) => [
     each.isConstant ? link(each.name, each.name) : h("span.name", each.name),
     h("span.note", ` ${each.type}`),
-    each.ends.length > 0 && [` ${word} `, each.ends.map(([node, op], index) => [index > 0 && ", ", link(node, op)])],
-    each.more > 0 && ` and ${each.more} more`,
+    each.ends.length > 0 && [` ${word} `, inLine(each.name, each.ends, FIRST_ENDS, ([node, op]) => link(node, op))],
   ];
   const enter = (/** @type {ScopeData} */ { id, name: body }) =>
     h("button.link", { onclick: () => view.set({ tab: "graph", place: { scope: id } }) }, body);
-  const locate = () => view.set({ tab: "graph", node: name, place: null });
+  const locate = () => view.set({ tab: "graph", node: name, place: { around: name } });
   return h(
     "div",
     h(
@@ -72,7 +80,8 @@ function facts(view, /** @type {NodeData} */ node) {
       section("Inputs", inputs.map(port("from"))),
       section("Outputs", outputs.map(port("to"))),
       section("Subgraphs", bodies.map(enter)),
-      section("Made from", origins.length ? [origins.join(", ")] : []),
+      section("Made from", origins.length ? [inLine("origins", origins, FIRST_ROWS, String)] : []),
+      section("History", node.history.map(deed)),
     ),
   );
 }
@@ -85,7 +94,7 @@ function verdicts(view, /** @type {NodeData} */ node) {
         "button.row",
         { onclick: () => view.set({ verdict: id }), "data-key": `verdict ${id}` },
         h(`span.status.${status.replace(" ", "-")}`, status),
-        h("span.chip", { style: `--colour: ${colourOf(view.outline.passes.find(({ name }) => name === pass))}` }, pass),
+        passChip(view, pass),
         h("span.reason", reason),
       ),
     );
