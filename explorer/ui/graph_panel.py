@@ -5,6 +5,7 @@ from functools import cached_property
 
 from explorer.ir import Node
 from explorer.render.diagram import graph_diagram
+from explorer.render.diagram.neighbours import is_stored
 from explorer.render.messages import Exported, Found, GraphData, GraphPlace
 from explorer.render.modules.hierarchy import Hierarchy
 from explorer.render.modules.parts import Part
@@ -65,7 +66,11 @@ class GraphPanel:
         return Hierarchy(self._timeline)
 
     def _around(self, place: GraphPlace) -> Node | None:
-        return self._timeline.graph.find(place.get("around") or "")
+        """A weight has no box of its own: it is written on the ops that read it."""
+        node = self._timeline.graph.find(place.get("around") or "")
+        if node and is_stored(node):
+            return next(iter(node.output.readers), node)
+        return node
 
     def _grouping(self, place: GraphPlace) -> ModuleGraph | None:
         """A body of an If or a Loop is drawn flat."""

@@ -56,7 +56,11 @@ export function graphTab(view, isInFront) {
   );
   view.watch(
     () => [data.graph, state.node],
-    () => camera.select(state.node ?? data.graph?.around ?? data.graph?.modules?.chosen?.id),
+    () => {
+      // A weight that was looked for is drawn on the op that reads it.
+      const sought = state.place?.around === state.node && data.graph?.around;
+      camera.select(sought || (state.node ?? data.graph?.around ?? data.graph?.modules?.chosen?.id));
+    },
   );
 
   const viewport = camera.viewport();
