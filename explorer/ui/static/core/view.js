@@ -182,7 +182,12 @@ export class View {
     const shadow = this.root.getRootNode();
     const focused = shadow.activeElement;
     redraw();
-    if (!focused || (focused.isConnected && !focused.disabled && !focused.closest("[hidden]"))) return;
+    if (!focused) return;
+    if (focused.isConnected && !focused.disabled && !focused.closest("[hidden]")) {
+      // A control that was only moved has lost the focus too.
+      if (this.root.contains(focused) && !this.root.contains(shadow.activeElement)) focused.focus({ preventScroll: true });
+      return;
+    }
     const { key } = focused.dataset;
     const heir = key && [...this.root.querySelectorAll("[data-key]")].find((each) => each.dataset.key === key);
     heir?.focus?.({ preventScroll: true });
