@@ -10,6 +10,7 @@ from tests.random_graphs import random_case
 from tests.random_graphs.trial import Mismatch, checked_run, passes_for_onnx
 
 FAILURES = ("mismatch", "crash", "false alarm")
+OUTCOMES = ("same", "same on given inputs", *FAILURES, "not checked", "opset refused")
 
 
 def outcome(seed, fired, verifies):
@@ -21,12 +22,15 @@ def outcome(seed, fired, verifies):
             return "opset refused", ""
         fired.update(step.pass_name for step in ex.steps)
         result = ex.verify() if verifies else None
+        needs_inputs = result is not None and result.status == "not checked"
+        if needs_inputs:
+            result = ex.verify(case.feeds[0])
     except Mismatch as error:
         return "mismatch", str(error)
     except Exception as error:
         return "crash", f"{type(error).__name__}: {error}"
     if result is None or result.ok:
-        return "same", ""
+        return "same on given inputs" if needs_inputs else "same", ""
     return "false alarm" if result.status == "differs" else "not checked", result.summary
 
 
@@ -44,7 +48,7 @@ def main():
         if details:
             print(f"seed {seed}: {word}: {' '.join(details.split())[:300]}", flush=True)
     print(f"{arguments.count:,} graphs, {fired.total():,} steps")
-    print(", ".join(f"{word} {outcomes[word]:,}" for word in ("same", *FAILURES, "not checked", "opset refused")))
+    print(", ".join(f"{word} {outcomes[word]:,}" for word in OUTCOMES))
     print(", ".join(f"{name} {count:,}" for name, count in fired.most_common()))
     print("Passes not reached:", ", ".join(sorted(passes_for_onnx() - set(fired))) or "none")
     return any(outcomes[word] for word in FAILURES)
