@@ -9,7 +9,6 @@ import gc
 import multiprocessing
 import random
 import resource
-import signal
 import sys
 import warnings
 from collections import Counter
@@ -26,7 +25,7 @@ from tests.support import saved, seeded_inputs
 LEAST_NAMED = 0.95
 MODELS_PER_FAULT = 8
 MOST_STEPS = 100
-MOST_SECONDS = 30
+MOST_CPU_SECONDS = 10
 MOST_BYTES = 2**33
 
 
@@ -70,7 +69,7 @@ def faulty_run(case):
 
 def judge(mutant, subjects, send):
     """The last message counts, so that a crash or a hang inside `verify` is a miss."""
-    signal.alarm(MOST_SECONDS)
+    resource.setrlimit(resource.RLIMIT_CPU, (MOST_CPU_SECONDS, MOST_CPU_SECONDS))
     resource.setrlimit(resource.RLIMIT_AS, (MOST_BYTES, MOST_BYTES))
     warnings.simplefilter("ignore")
     mutant.plant()
