@@ -23,6 +23,7 @@ from explorer.ir import CONSTANT, Graph, Node, Tensor, Value, in_order
 from explorer.ir.types import ANY_LENGTH, Dim
 from explorer.limits import MAX_MESSAGE_BYTES
 from explorer.ops import families
+from explorer.ops.onnx.abort_guards import guarded
 from explorer.ops.onnx.operands import adjoint_flags
 from explorer.ops.onnx.runtime import OnnxSession
 from explorer.ops.runtime import RuntimeRefusal, Stopwatch
@@ -78,7 +79,7 @@ class OnnxRuntime:
             arrays = {name: _cast(array, self._casts) for name, array in arrays.items()}
         if self._session is None:
             writer = _Writer(self._part, _LARGEST_STORED_BYTES, self._noise, self._casts)
-            self._session = OnnxSession(writer.runnable(arrays, self._outputs))
+            self._session = OnnxSession(guarded(writer.runnable(arrays, self._outputs)))
             self._weights = writer.weights
         fed = {_carrier(name, each): _carried(each) for name, each in arrays.items()}
         results = self._session.run({**fed, **self._weights})
@@ -89,12 +90,12 @@ class OnnxRuntime:
 
     @staticmethod
     def load_as_saved(graph: Graph) -> Callable[[Mapping[str, Any]], list[Any]]:
-        """It differs from the file only in that external weights are fed, and BatchMatMul has a definition."""
+        """It is the file, except that external weights are fed, BatchMatMul is defined and Resize is guarded."""
         writer = _Writer(graph, _LARGEST_STORED_IN_A_WHOLE_MODEL, 0, {})
         if writer.needs_external_data or any(graph.by_kind[kind] for kind in families.CUSTOM_BATCH_MATMULS):
-            session = OnnxSession(writer.whole())
+            session = OnnxSession(guarded(writer.whole()))
             return lambda feeds: session.run({**writer.weights, **feeds})
-        return OnnxSession(ModelWriter(graph).model()).run
+        return OnnxSession(guarded(ModelWriter(graph).model())).run
 
     @staticmethod
     def stopwatch(graph: Graph, feeds: Mapping[str, Any], *, is_optimized: bool) -> Stopwatch:
