@@ -183,6 +183,8 @@ def read_mask(g):
         (19, one("Pad", [0] * 8, mode="wrap"), 18, "no mode=wrap"),
         (13, one("Pad", [0] * 8, at_run_time(1.0)), 10, "constant float32"),
         (12, one("MaxPool", kernel_shape=[2, 2], ceil_mode=1), 9, "no attribute ceil_mode"),
+        (18, one("AveragePool", kernel_shape=[6, 2], strides=[3, 1], count_include_pad=1), 19, "shorter than its"),
+        (19, one("AveragePool", kernel_shape=[6, 2], strides=[3, 1], count_include_pad=1), 18, "shorter than its"),
         (13, one("Dropout", 0.5, True), 11, "no training mode"),
         (9, read_mask, 13, "further output"),
         (13, one("Max", 0.0), 7, "does not broadcast"),

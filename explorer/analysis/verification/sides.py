@@ -23,6 +23,7 @@ from explorer.analysis.verification.tolerance import (
 )
 from explorer.analysis.verification.traits import SUMS
 from explorer.ir import Graph, in_order, is_float
+from explorer.ops.onnx.operands import lacks_a_window
 from explorer.ops.runtime import Arrays
 
 
@@ -70,7 +71,7 @@ class Sides:
             return
         for old, new in self._claim.pairs:
             found = self._difference(arrays, (old, new), expected[old], actual[new], is_real=is_real, is_probe=is_probe)
-            if found.mismatch and self._is_undefined(arrays, old):
+            if found.mismatch and (self._is_undefined(arrays, old) or (not is_real and self._starves_a_pool(arrays))):
                 continue
             if found.mismatch or not self._claim.inputs or _holds_numbers(expected[old]):
                 yield Finding(old, found, is_real, arrays)
@@ -81,6 +82,13 @@ class Sides:
         """Whether the old side ran only because the runtime checks little about an empty tensor."""
         has_empty = any(getattr(each, "size", 1) == 0 for each in arrays.values())
         return has_empty and Activations(self._claim.before, arrays).computed(name) is None
+
+    def _starves_a_pool(self, arrays: Arrays) -> bool:
+        """Whether a length that the model leaves open is shorter than the window of an average."""
+        activations = Activations(self._claim.before, arrays)
+        pools = (pool for pool in self._claim.before.by_kind["AveragePool"] if not pool.inputs[0].type.static_shape)
+        given = ((pool, activations.computed(pool.inputs[0].name)) for pool in pools)
+        return any(data is not None and lacks_a_window(pool.attributes, data.shape[2:]) for pool, data in given)
 
     def _difference(
         self, arrays: Arrays, pair: tuple[str, str], expected: Any, actual: Any, *, is_real: bool, is_probe: bool

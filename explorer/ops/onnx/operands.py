@@ -1,13 +1,12 @@
 """The padding and the windows of ONNX's ops, read the same way at every opset."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from explorer.errors import Decline
-from explorer.ir import Node
+from explorer.ir import Dim, Node
 from explorer.ops.operands import integers, number
 from explorer.ops.shapes import FIX_INPUT_SHAPES
 from explorer.ops.windows import Padding, Slide
@@ -31,7 +30,11 @@ def padding(pad: Node) -> Padding:
 
 def slides(node: Node, sizes: Sequence[int]) -> list[Slide]:
     """How the window of a pool moves along each spatial axis of an input of these sizes."""
-    attributes, count = node.attributes, len(sizes)
+    return _slides(node.attributes, sizes)
+
+
+def _slides(attributes: Mapping[str, Any], sizes: Sequence[int]) -> list[Slide]:
+    count = len(sizes)
     strides, dilations = (attributes.get(name, (1,) * count) for name in ("strides", "dilations"))
     auto_pad = attributes.get("auto_pad", "NOTSET")
     pads = attributes.get("pads", (0,) * 2 * count) if auto_pad in ("NOTSET", "") else (0,) * 2 * count
@@ -43,6 +46,12 @@ def slides(node: Node, sizes: Sequence[int]) -> list[Slide]:
             slide = slide.same()
         result.append(slide._replace(before=slide.after, after=slide.before) if auto_pad == "SAME_LOWER" else slide)
     return result
+
+
+def lacks_a_window(attributes: Mapping[str, Any], sizes: Sequence[Dim]) -> bool:
+    """Whether a known size is too short for one window. onnxruntime may give one even so, averaged as it pleases."""
+    axes = _slides(attributes, [size if isinstance(size, int) else 0 for size in sizes])
+    return any(isinstance(size, int) and axis.length < 1 for size, axis in zip(sizes, axes, strict=True))
 
 
 def same_amounts(node: Node) -> tuple[int, ...]:
@@ -59,7 +68,7 @@ def same_amounts(node: Node) -> tuple[int, ...]:
             reason = f"With auto_pad and a stride of {stride}, what {node} pads depends on a length of {data}."
             raise Decline(reason, blame=node, remedy=FIX_INPUT_SHAPES)
         sizes.append(size if isinstance(size, int) else 1)  # With a stride of 1, any length gives the same.
-    found = slides(replace(node, attributes={**attributes, "kernel_shape": window}), sizes)
+    found = _slides({**attributes, "kernel_shape": window}, sizes)
     if any(slide.overhang < -1 for slide in found):
         raise Decline(f"{node} has auto_pad and a stride longer than its window, where runtimes differ.", blame=node)
     return (*(slide.before for slide in found), *(slide.after for slide in found))

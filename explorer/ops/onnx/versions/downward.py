@@ -12,7 +12,7 @@ from explorer.ops.onnx.versions import expansions, resizing
 from explorer.ops.onnx.versions.call import Call, Rule, is_last_in_effect, reshaped_exactly, rules
 from explorer.ops.onnx.versions.moves import LATE_REDUCTIONS, PLAIN_REDUCTIONS, SOFTMAXES, to_attributes
 from explorer.ops.onnx.versions.negative_axes import NEGATIVE_AXES
-from explorer.ops.onnx.versions.upward import refuse_scan
+from explorer.ops.onnx.versions.upward import refuse_scan, require_a_window
 from explorer.ops.operands import contents
 from explorer.ops.windows import Slide
 
@@ -43,6 +43,11 @@ def _compare_as_floats(call: Call) -> None:
 def _no_dilations(call: Call) -> None:
     if set(call.attributes.get("dilations", ())) == {1}:
         del call.attributes["dilations"]
+
+
+def _average_pool(call: Call) -> None:
+    require_a_window(call)
+    _no_dilations(call)
 
 
 def _no_indices(call: Call) -> None:
@@ -276,7 +281,7 @@ _EDITS = rules(
     ("Resize", 18, resizing.spread_over_all_axes),
     ("ScatterElements ScatterND", 18, _without("reduction", "max", "min")),
     ("Split", 18, _split),
-    ("AveragePool", 19, _no_dilations),
+    ("AveragePool", 19, _average_pool),
     ("Pad", 19, _without("mode", "wrap")),
     ("Resize", 19, _without("coordinate_transformation_mode", "half_pixel_symmetric")),
     ("DFT", 20, _dft),

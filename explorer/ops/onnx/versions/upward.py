@@ -4,6 +4,7 @@ import numpy as np
 import onnx
 
 from explorer.ir import Value
+from explorer.ops.onnx.operands import lacks_a_window
 from explorer.ops.onnx.versions import resizing
 from explorer.ops.onnx.versions.call import Call, is_last_in_effect, reshaped_like, rules
 from explorer.ops.onnx.versions.moves import LATE_REDUCTIONS, SOFTMAXES, to_inputs
@@ -121,6 +122,14 @@ def refuse_scan(call: Call) -> None:
     raise call.refusal("cannot be respelled, as it has a batch axis at opset 8 and none after")
 
 
+def require_a_window(call: Call) -> None:
+    """Where a window overhangs the whole input, onnxruntime divides by all of it up to opset 18, and not after."""
+    attributes, sizes = call.attributes, (call.data.shape or ())[2:]
+    is_affected = attributes.get("count_include_pad") and not attributes.get("ceil_mode")
+    if is_affected and len(sizes) == len(attributes["kernel_shape"]) and lacks_a_window(attributes, sizes):
+        raise call.refusal(f"averages differently over {call.data}, which is shorter than its window")
+
+
 UPWARD = rules(
     ("Concat", 4, _concat),
     ("Reshape", 5, to_inputs),
@@ -146,6 +155,7 @@ UPWARD = rules(
     ("BatchNormalization", 14, _batch_norm),
     (LATE_REDUCTIONS, 18, to_inputs),
     ("Split", 18, _split),
+    ("AveragePool", 19, require_a_window),
     ("DFT", 20, _dft),
     ("GridSample", 20, _grid_sample),
     ("GroupNormalization", 21, _group_norm),
