@@ -1,6 +1,7 @@
 """No false alarm: rounding is told from error, and what a pass may rely on holds in every trial."""
 
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import ml_dtypes
 import numpy as np
@@ -14,7 +15,7 @@ from explorer.analysis.verification.activation_cache import Activations
 from explorer.analysis.verification.nudging import NUDGES
 from explorer.ops.onnx import subgraph_runtime
 from tests import real_models
-from tests.random_graphs import random_case, random_graph
+from tests.random_graphs import random_graph
 
 
 def verified(model, passes="simplify", inputs=None, **options):
@@ -191,17 +192,18 @@ def test_types_that_the_runtime_cannot_give_to_numpy(dtype):
 
 
 AMPLIFIERS = {
-    "a float16 norm of equal numbers": 609,
-    "a float16 Cast in an inlined branch": 1938,
-    "a reordered sum of cast integers that cancel": 79,
-    "a reordered sum of huge and small terms": 672,
+    "half_norm_of_equal_numbers": {},
+    "half_cast_in_an_inlined_branch": {},
+    "reordered_sum_of_integers_that_cancel": {"opset": 25},
+    "reordered_sum_of_huge_and_small_terms": {},
 }
+"""Random graphs that raised a false alarm, kept as text because a seed means another graph once the generator grows."""
 
 
 @pytest.mark.parametrize("amplifier", AMPLIFIERS)
 def test_rounding_that_is_amplified(amplifier):
-    case = random_case(AMPLIFIERS[amplifier])
-    assert explorer.load(case.model, **case.options).run().verify().status != "differs"
+    model = onnx.parser.parse_model((Path(__file__).parent / "amplifiers" / f"{amplifier}.onnxtxt").read_text())
+    assert explorer.load(model, **AMPLIFIERS[amplifier]).run().verify().status != "differs"
 
 
 def test_a_mean_of_huge_integers_in_another_order():
@@ -233,3 +235,39 @@ def test_a_length_that_an_earlier_reshape_needs_is_never_made_zero():
     first, last = g.Shape(rows, end=1), g.Shape(rows, start=2)
     result = verified(g.model(g.Reshape(rows, g.Concat(first, last, axis=0))))
     assert any("fold_reshape_target" in step.subject for step in result.steps)
+
+
+def test_a_made_up_length_that_is_shorter_than_a_window_proves_nothing():
+    g = Sketch(opset=15)
+    pool = g.AveragePool(g.input(1, 2, "n"), kernel_shape=[5], strides=[6], count_include_pad=1)
+    model = g.model(pool)
+    ex = explorer.load(model, [], opset=21).run()
+    assert ex.verify().ok
+    assert ex.verify({model.graph.input[0].name: np.ones((1, 2, 3), np.float32)}).step is ex.steps[0]
+
+
+@pytest.mark.parametrize(
+    ("opset", "resize"),
+    [
+        (7, "y = Upsample<scales = [1.0, 2.0]>(t)"),
+        (9, "y = Upsample(t, s)"),
+        (10, "y = Resize(t, s)"),
+        (13, 'y = Resize(t, "", s)'),
+        (10, "y = If(c) <then_branch = a () => (u) { u = Resize(t, s) }, else_branch = b () => (v) { v = Neg(t) }>"),
+        (13, "y = local.F(t, s)"),
+        (13, "y = Resize(t, none, none, sizes)"),
+    ],
+)
+def test_a_guessed_rank_that_a_resize_does_not_take_leaves_the_process_alive(opset, resize):
+    model = onnx.parser.parse_model(f"""
+        <ir_version: 8, opset_import: ["" : {opset}, "local" : 1]>
+        resized (float[] x) => (float[] y)
+        <float[2] s = {{1, 2}}, bool c = {{1}}, float[0] none = {{}}, int64[2] sizes = {{1, 6}}>
+        {{ t = Identity(x) {resize} }}
+    """)
+    if "local" in resize:
+        function = '<domain: "local", opset_import: ["" : 13]> F (a, b) => (c) { c = Resize(a, "", b) }'
+        model.functions.append(onnx.parser.parse_function(function))
+    ex = explorer.load(model, "remove_identity").run()
+    assert ex.verify().status != "differs"
+    assert ex.verify({"x": np.float32([[1, 2, 3]])}).ok
