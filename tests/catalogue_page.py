@@ -12,6 +12,7 @@ FAMILIES = {
     "fusion": "Into linear layers",
     "affine": "Affine chains",
     "recognition": "Recognising spelled-out ops",
+    "attention": "Attention",
     "folding": "Constants and shapes",
     "layout": "Layout",
     "cleanup": "Clean-up",

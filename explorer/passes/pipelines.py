@@ -6,6 +6,12 @@ from explorer.passes.affine.fuse_norm_mul import FuseNormMul
 from explorer.passes.affine.merge_affine import MergeAffine
 from explorer.passes.affine.merge_scales import MergeScales
 from explorer.passes.affine.merge_shifts import MergeShifts
+from explorer.passes.attention.fuse_attention import FuseAttention
+from explorer.passes.attention.fuse_grouped_heads import FuseGroupedHeads
+from explorer.passes.attention.fuse_head_split import FuseHeadSplit
+from explorer.passes.attention.fuse_kv_cache import FuseKvCache
+from explorer.passes.attention.fuse_rotary_embedding import FuseRotaryEmbedding
+from explorer.passes.attention.join_projections import JoinProjections
 from explorer.passes.cleanup.cancel_quantizers import CancelQuantizers
 from explorer.passes.cleanup.merge_casts import MergeCasts
 from explorer.passes.cleanup.merge_clips import MergeClips
@@ -60,6 +66,8 @@ from explorer.passes.recognition.fuse_hard_sigmoid import FuseHardSigmoid
 from explorer.passes.recognition.fuse_hard_swish import FuseHardSwish
 from explorer.passes.recognition.fuse_layer_norm import FuseLayerNorm
 from explorer.passes.recognition.fuse_min_max import FuseMinMax
+from explorer.passes.recognition.fuse_rms_norm import FuseRmsNorm
+from explorer.passes.recognition.fuse_swish import FuseSwish
 from explorer.rewrite import Pass
 
 SIMPLIFY: tuple[type[Pass], ...] = (
@@ -89,7 +97,14 @@ SIMPLIFY: tuple[type[Pass], ...] = (
     FuseHardSwish,
     FuseHardSigmoid,
     FuseGelu,
+    FuseSwish,
     FuseLayerNorm,
+    FuseRmsNorm,
+    FuseRotaryEmbedding,
+    FuseAttention,
+    FuseGroupedHeads,
+    FuseKvCache,
+    FuseHeadSplit,
     # Prefer the layer before an op to the one after it: that works whatever the padding.
     FuseConvBatchNorm,
     FuseConvMul,
@@ -121,6 +136,7 @@ SIMPLIFY: tuple[type[Pass], ...] = (
     MergeConcats,
     MergeSlices,
     FuseActivation,
+    JoinProjections,
     # Last, since a fusion has to copy a weight that is shared.
     MergeDuplicateConstants,
     RemoveUnusedConstants,

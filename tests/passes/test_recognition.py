@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 from tests.support import op_counts, reason_declined, rewritten, sketched
@@ -16,9 +17,28 @@ def tanh_gelu(g, x):
     return g.Mul(g.Mul(0.5, x), g.Add(1.0, g.Tanh(inner)))
 
 
-def normalised(g, x, mean=(-1,), variance=(-1,), power=2.0):
-    centred = g.Sub(x, g.ReduceMean(x, list(mean)))
-    return g.Div(centred, g.Sqrt(g.Add(g.ReduceMean(g.Pow(centred, power), list(variance)), 1e-5)))
+def quotient(g, x, variance):
+    return g.Div(x, g.Sqrt(variance))
+
+
+def reciprocal(g, x, variance):
+    return g.Mul(x, g.Reciprocal(g.Sqrt(variance)))
+
+
+DIVISIONS = [
+    quotient,
+    reciprocal,
+    lambda g, x, variance: g.Mul(g.Div(1.0, g.Sqrt(variance)), x),
+    lambda g, x, variance: g.Mul(x, g.Pow(variance, -0.5)),
+]
+
+
+def rms_normalised(g, x, axes=(-1,), power=2.0, divide=quotient, epsilon=1e-5):
+    return divide(g, x, g.Add(g.ReduceMean(g.Pow(x, power), list(axes)), epsilon))
+
+
+def normalised(g, x, mean=(-1,), variance=(-1,), **options):
+    return rms_normalised(g, g.Sub(x, g.ReduceMean(x, list(mean))), variance, **options)
 
 
 def on_input(build, *shape, **options):
@@ -83,3 +103,55 @@ def test_float64_keeps_its_precision():
 
 def test_layer_norm_needs_to_know_its_length():
     assert "input_shapes" in reason_declined(on_input(normalised, 2, "n"), "fuse_layer_norm")
+
+
+@pytest.mark.parametrize("divide", DIVISIONS)
+@pytest.mark.parametrize(
+    ("op_type", "norm"), [("LayerNormalization", normalised), ("RMSNormalization", rms_normalised)]
+)
+def test_a_norm_may_divide_in_any_way(op_type, norm, divide):
+    for build in (lambda g, x: norm(g, x, divide=divide), lambda g, x: g.Mul(g.weight(4), norm(g, x, divide=divide))):
+        ex = rewritten(on_input(build, opset=23))
+        assert (op_counts(ex), len(ex.steps)) == ({op_type: 1}, 1)
+
+
+def in_float32(g, x):
+    return rms_normalised(g, g.Cast(x, to=1), power=np.float32(2), divide=reciprocal, epsilon=np.float32(1e-6))
+
+
+@pytest.mark.parametrize(
+    ("casts", "build"),
+    [
+        (0, lambda g, x: g.Mul(g.weight(4), g.Cast(in_float32(g, x), to=10))),
+        (0, lambda g, x: g.Cast(in_float32(g, x), to=10)),
+        (2, lambda g, x: g.Cast(g.Mul(in_float32(g, x), np.arange(4, dtype=np.float32)), to=10)),
+    ],
+)
+def test_rms_norm_takes_its_casts_and_keeps_its_range(casts, build):
+    inputs = {"x": np.linspace(-6e4, 6e4, 32, dtype=np.float16).reshape(2, 4, 4)}
+    counts = op_counts(rewritten(on_input(build, opset=23, dtype="float16"), inputs=inputs))
+    assert (counts.pop("Cast", 0), counts) == (casts, {"RMSNormalization": 1})
+
+
+def test_rms_norm_may_cover_several_axes():
+    model = on_input(lambda g, x: g.Mul(rms_normalised(g, x, (1, 2)), g.weight(4)), opset=23)
+    assert op_counts(rewritten(model)) == {"RMSNormalization": 1}
+
+
+@pytest.mark.parametrize(
+    ("words", "options"),
+    [("last axes", {"axes": (1,)}), ("is 4, where", {"power": 4.0}), ("different", {"epsilon": [[0.1], [0.2]] * 2})],
+)
+def test_rms_norm_declines(words, options):
+    assert words in reason_declined(on_input(lambda g, x: rms_normalised(g, x, **options), opset=23), "fuse_rms_norm")
+
+
+def swish(alpha=None, opset=24):
+    return on_input(lambda g, x: g.Mul(g.Sigmoid(g.Mul(x, alpha) if alpha else x), x), opset=opset)
+
+
+def test_swish_is_fused_at_the_one_opset_where_it_runs():
+    assert op_counts(rewritten(swish())) == op_counts(rewritten(swish(1.702))) == {"Swish": 1}
+    assert "needs opset 24" in reason_declined(swish(opset=23), "fuse_swish")
+    assert "cannot load a Swish at opset 25" in reason_declined(swish(opset=25), "fuse_swish")
+    assert "raise the rank" in reason_declined(swish([[[[2.0]]]]), "fuse_swish")

@@ -8,7 +8,7 @@ import onnx
 from onnx import helper
 
 from explorer.passes.pipelines import SIMPLIFY
-from tests.random_graphs import arithmetic, control, layers, layout, plumbing
+from tests.random_graphs import arithmetic, control, layers, layout, plumbing, transformers
 from tests.random_graphs.grower import Grower, Unfit, require
 from tests.random_graphs.runtime import Refused, runner
 
@@ -33,6 +33,11 @@ _WILD_MOVES = [
     *(arithmetic.huge_integers, arithmetic.stored_narrow, layers.smallest_integer, control.scan),
     *(layers.masked_layer, layers.half_precision_attention),
     *(plumbing.requantised, plumbing.dropout_of_nothing),
+]
+_TRANSFORMER_MOVES = [
+    *[transformers.attention] * 24,
+    *[transformers.rotary, transformers.rms_norm] * 8,
+    *[transformers.swish, transformers.projections] * 4,
 ]
 _LOWERED_MOVES = [layers.pool, layers.custom_product, lambda g, x: g.HardSwish(x)] * 10
 
@@ -63,7 +68,9 @@ def random_graph(seed):
 def _case(random, name, is_tame):
     is_lowering = not is_tame and random.random() < 0.15
     moves = _TAME_MOVES + _WILD_MOVES * (not is_tame) + _LOWERED_MOVES * is_lowering
-    g = Grower(random, int(random.choice(_OPSETS)), 4, moves, is_tame=is_tame, is_lowering=is_lowering)
+    opset = int(random.choice(_OPSETS))
+    moves += _TRANSFORMER_MOVES * (opset >= 23)
+    g = Grower(random, opset, 4, moves, is_tame=is_tame, is_lowering=is_lowering)
     x = _first_input(g)
     last = g.grown(x, random.integers(2, 8))
     require(last is not x)

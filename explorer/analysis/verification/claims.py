@@ -11,13 +11,16 @@ from explorer.ir import ABSENT, INPUT, Graph, Node, Patch, Value
 from explorer.ir.patch import filling_bodies
 from explorer.ops import Dialect, families
 from explorer.ops.emptiness import maybe_zero
+from explorer.ops.lengths import Lengths
 from explorer.ops.onnx.schemas import find_schema
+from explorer.ops.repetition import doubling_ops
 from explorer.ops.symbols import symbols_in
 from explorer.rewrite.change import Change, Foreign
 
 _PASSING_ON = families.RESHAPES | {"Transpose", "Slice", "Split", "Gather", "Identity"}
 _LIMITING = (families.UNARY | families.POOLS | families.MOVEMENT | {"Softmax", "Max", "Min", "Pow"}) - _PASSING_ON
 """A pass may rely on what these do to their input, such as Relu leaving nothing negative."""
+_RELYING_ON_LENGTHS = frozenset({"Attention", "RotaryEmbedding"})
 _MOST_CONTEXT = 24
 _MOST_LIMITING_OPS = 3
 
@@ -126,9 +129,12 @@ def _claim(
     if not patch.opsets:
         region |= _links(dialect, *edges())
         region |= _context(dialect, [value for side in edges() for value in side])
+        region |= _doubling_context(made, edges()[0])
     before = subgraph(graph, olds, old_producer)
     after = subgraph(graph, news, new_producer, patch.opsets and patch.opsets[1])
     inputs = {value.name: value for value in (*before.main.inputs, *after.main.inputs)}
+    if any(node.kind in _RELYING_ON_LENGTHS for node in made.values()):
+        _tie_lengths(inputs.values(), Lengths(max((old.producer for old in olds), key=Node.position)))
     sources = [graph.values[name] for name in inputs]
     lead_ins = foreign.lead_ins if foreign else {}
 
@@ -144,6 +150,20 @@ def _claim(
         value for node in old_side for value in (*node.inputs, *node.outputs) if value not in lead_ins
     )
     return Claim(before, after, names, list(inputs.values()), lead_in, traits, precision, never_zero)
+
+
+def _tie_lengths(inputs: Iterable[Value], lengths: Lengths) -> None:
+    """Made-up inputs must have equal lengths wherever the ops around the claim would fail on others."""
+    for value in inputs:
+        shape, elements = value.shape, value.type.contents
+        elements = elements and tuple(each and lengths.simplest((each,))[0] for each in elements)
+        value.type = value.type._replace(shape=shape and lengths.simplest(shape), contents=elements)
+
+
+def _doubling_context(made: dict[Value, Node], inputs: list[Value]) -> set[Node]:
+    """The ops that give the tables of a rotary embedding each angle twice."""
+    pairings = {bool(node.attributes.get("interleaved")) for node in made.values() if node.kind == "RotaryEmbedding"}
+    return {node for each in pairings for value in inputs for node in doubling_ops(value, interleaved=each) or ()}
 
 
 def _never_zero(inputs: Iterable[Value], last: Node) -> set[str]:

@@ -38,7 +38,7 @@ class Traits(NamedTuple):
     jumps: bool
     """A result can change by a whole step when an input changes by the least amount."""
     guards: bool
-    """NaN or infinity is looked for."""
+    """NaN or infinity is looked for. The guard in attention is for the NaN that its own mask causes."""
     clamps: bool
     is_linear: bool
     """A layer, with nothing beside it that treats one number unlike another."""
@@ -62,11 +62,12 @@ class Traits(NamedTuple):
         is_linear = not kinds.isdisjoint(_LAYERS) and kinds <= _LINEAR
         shifts = is_linear and not kinds.isdisjoint(_SHIFTS)
         must_avoid_zero = any(_computes(node) and cancellation.must_avoid_zero(node.output) for node in going)
+        guards = not kinds.isdisjoint(_GUARDS) or any(map(_compares_with_itself, nodes))
         return cls(
             is_unrounded=kinds <= _UNROUNDED,
             is_arithmetic=kinds <= _SUMS_AND_PRODUCTS,
             jumps=any(map(jumps, nodes)),
-            guards=not kinds.isdisjoint(_GUARDS) or any(map(_compares_with_itself, nodes)),
+            guards=guards and "Attention" not in kinds,
             clamps=not kinds.isdisjoint(_CLAMPS - {"Relu"} | families.COMPARISONS | {"Cast"}),
             is_linear=is_linear,
             has_new_kernel=any(

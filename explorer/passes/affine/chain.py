@@ -9,6 +9,7 @@ from explorer.ops import cancellation, rounding
 from explorer.ops.affine import Affine, constant_operand, elementwise_affine
 from explorer.passes.base import SharedChecks
 from explorer.passes.growth import require_small_growth
+from explorer.passes.runtime_fusions import KEEPS_KERNELS, require_kernels_kept
 from explorer.rewrite import Builder, Decline, Match, Value, check
 from explorer.wording import listed
 
@@ -71,6 +72,10 @@ class Chain(SharedChecks):
                 so_far = so_far if affine.scale is None else so_far * affine.scale
                 _require_both_shifts(m, so_far, affine.shift, first, constant)
                 so_far = so_far + affine.shift
+
+    @check(KEEPS_KERNELS)
+    def keeps_kernels(self, m: Match) -> None:
+        require_kernels_kept(m, leaves_constant=True)
 
     def constant(self, m: Match, out: Builder, array: np.ndarray | None, formula: str, kinds: str) -> Value:
         """The merged constant, shown as a change to that of the first op of these kinds."""

@@ -3,6 +3,7 @@ import numpy as np
 from explorer.ops import cancellation, rounding
 from explorer.ops.affine import Affine, channel_affine
 from explorer.passes.arithmetic import batch_norm, example_batch_norm, scaled, shifted
+from explorer.passes.runtime_fusions import KEEPS_KERNELS, require_kernels_kept
 from explorer.rewrite import Builder, Match, Pass, Sketch, Value, check
 
 
@@ -37,6 +38,10 @@ class FuseAffineNorm(Pass):
             dtype, own = beta.tensor.dtype, beta.array.astype(np.float64)
             rest, most_lost = np.asarray(first.then(second).shift) - own, cancellation.last_digits(dtype)
             cancellation.require_kept(rest, own, dtype, str(beta), beta, most_lost=most_lost)
+
+    @check(KEEPS_KERNELS)
+    def keeps_kernels(self, m: Match) -> None:
+        require_kernels_kept(m)
 
     def rewrite(self, m: Match, out: Builder) -> Value:
         (first, second), (gamma, beta, mean, variance) = m.once(maps), m.root.inputs[1:]

@@ -1,5 +1,6 @@
 from explorer.ops import families
 from explorer.ops.shapes import require_no_widening
+from explorer.passes.runtime_fusions import KEEPS_KERNELS, require_kernels_kept
 from explorer.rewrite import Builder, Const, Match, Node, Pass, Sketch, Value, check, op
 
 _NEUTRAL = {"Mul": 1, "Div": 1, "Pow": 1, "And": 1, "Add": 0, "Sub": 0, "Or": 0}
@@ -25,6 +26,10 @@ class RemoveNeutral(Pass):
     @check("The constant does not broadcast the other operand")
     def keeps_shape(self, m: Match) -> None:
         require_no_widening(*_sides(m))
+
+    @check(KEEPS_KERNELS)
+    def keeps_kernels(self, m: Match) -> None:
+        require_kernels_kept(m)
 
     def rewrite(self, m: Match, out: Builder) -> Value:
         return _sides(m)[1]

@@ -5,6 +5,7 @@ from explorer.ops.rounding import require_range
 from explorer.passes.arithmetic import scaled
 from explorer.passes.fusion.into_layer import IntoLayer
 from explorer.passes.fusion.scalar_factor import factor, has_scalar, moved_or_averaged, only_move, reattached
+from explorer.passes.runtime_fusions import KEEPS_KERNELS, require_kernels_kept
 from explorer.rewrite import Builder, Linear, Match, Sketch, Value, check
 from explorer.wording import listed
 
@@ -34,6 +35,10 @@ class FuseScaleDownstream(IntoLayer):
         size = abs(np.asarray(m.once(scale).scale).item())
         if size > 1 and not only_move(m.nodes[1:-1]):
             require_range(1 / size, m.x.dtype, f"The input of {m.layer}", m.map)
+
+    @check(KEEPS_KERNELS)
+    def keeps_kernels(self, m: Match) -> None:
+        require_kernels_kept(m)
 
     def rewrite(self, m: Match, out: Builder) -> Value:
         return m.layer.preceded_by(m.once(scale), reattached(list(m.nodes[-2:0:-1]), m.map.output, m.x, out), out)

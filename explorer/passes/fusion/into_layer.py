@@ -7,6 +7,7 @@ import numpy as np
 from explorer.ops.affine import Affine, channel_affine
 from explorer.passes.base import SharedChecks
 from explorer.passes.growth import require_small_growth
+from explorer.passes.runtime_fusions import KEEPS_KERNELS, require_kernels_kept
 from explorer.rewrite import Builder, Decline, Match, Value, check
 from explorer.rewrite.constness import require_constant
 
@@ -81,6 +82,10 @@ class BeforeLayer(IntoLayer):
         if affine.size not in (1, count):
             raise Decline(f"{m.map} has {affine.size} channels, and {m.layer} reads {count}.", blame=m.map)
         return affine.extent
+
+    @check(KEEPS_KERNELS)
+    def keeps_kernels(self, m: Match) -> None:
+        require_kernels_kept(m)
 
     def rewrite(self, m: Match, out: Builder) -> Value:
         return m.layer.preceded_by(m.once(input_map), m.x, out)

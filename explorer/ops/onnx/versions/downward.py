@@ -235,8 +235,9 @@ def _wide_indices(call: Call) -> None:
 
 
 def _attention(call: Call) -> None:
+    """An op that a pass adds is taken not to count on padding."""
     mask, keys = call.input(3), call.inputs[1].shape
-    if mask and (call.input(4) or not (mask.shape and keys and mask.shape[-1] == keys[-2])):
+    if call.outputs and mask and (call.input(4) or not (mask.shape and keys and mask.shape[-1] == keys[-2])):
         raise call.refusal(f"does not pad its mask, and {mask} is not known to cover every key")
 
 
