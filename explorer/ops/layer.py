@@ -47,6 +47,10 @@ class Layer(ABC):
         """The input or output channel of each weight, as an array that broadcasts against the weights."""
         return self._along(letter)
 
+    def _subscript(self, letter: str) -> str:
+        """`_index` as a formula writes it, in the letters of the weight's axes."""
+        return letter
+
     def require_full_windows(self) -> None:
         """Decline unless every output reads real input through every weight, as a shift of the input needs."""
         if self.node.kind in ("ConvTranspose", "TRANSPOSE_CONV"):
@@ -67,10 +71,11 @@ class Layer(ABC):
         """Add the layer that gives `self(data) * scale + shift`."""
         weight, bias = self.weight, self.bias
         if affine.scale is not None:
-            weight = self._scaled_weight(affine, self._index("o"), "o", out)
+            weight = self._scaled_weight(affine, "o", out)
         if bias or affine.shift is not None:
-            terms = ["b[o]" + (" × s[o]" if affine.scale is not None else "")] if bias else []
-            terms += [] if affine.shift is None else ["t[o]"]
+            factor = "" if affine.scale is None else f" × {_element('s', affine.scale, 'o')}"
+            terms = [f"b[o]{factor}"] if bias else []
+            terms += [] if affine.shift is None else [_element("t", affine.shift, "o")]
             bias = self._new_bias(affine.scale, affine.shift, " + ".join(terms), affine, out)
         return self.rebuild(out, self.data, weight, bias)
 
@@ -78,18 +83,21 @@ class Layer(ABC):
         """Add the layer that gives `self(data * scale + shift)`."""
         weight, bias = self.weight, self.bias
         if affine.scale is not None:
-            weight = self._scaled_weight(affine, self._index("i"), "i", out)
+            weight = self._scaled_weight(affine, "i", out)
         if affine.shift is not None:
-            formula = f"{'b[o] + ' if bias else ''}Σ W[{','.join(self.axes)}] × t[i]"
+            gain = "" if self.gain == 1 else f"{self.gain:g} × "
+            shift = _element("t", affine.shift, self._subscript("i"))
+            formula = f"{'b[o] + ' if bias else ''}{gain}Σ W[{','.join(self.axes)}] × {shift}"
             bias = self._new_bias(None, self._response_to(affine.shift), formula, affine, out)
         return self.rebuild(out, data, weight, bias)
 
-    def _scaled_weight(self, affine: Affine, index: np.ndarray, letter: str, out: Builder) -> Value:
+    def _scaled_weight(self, affine: Affine, letter: str, out: Builder) -> Value:
         assert affine.scale is not None
         is_scalar = affine.scale.size == 1
-        scale = affine.scale.reshape(()) if is_scalar else affine.scale[index]
+        scale = affine.scale.reshape(()) if is_scalar else affine.scale[self._index(letter)]
+        factor = "s" if is_scalar else f"s[{self._subscript(letter)}]"
         element = ",".join(self.axes)
-        formula = f"W′[{element}] = W[{element}] × {'s' if is_scalar else f's[{letter}]'}"
+        formula = f"W′[{element}] = W[{element}] × {factor}"
         channel_axis = self.axes.index("o") if "o" in self.axes else None
         derivation = Derivation(
             _with_legend(formula, affine),
@@ -153,7 +161,7 @@ class Layer(ABC):
         if not self._has_fitting_bias():
             raise Decline(f"The bias {like} has shape {shape_text(before.shape)}, for {count} channels.", blame=like)
         axes = "o" if len(before.shape) <= 1 else ""
-        operands = {label: tensor for label, tensor in affine.operands().items() if f"{label}[" in terms}
+        operands = {label: tensor for label, tensor in affine.operands().items() if f" {label}" in f" {terms}"}
         formula = _with_legend(f"b′[o] = {terms}", affine)
         derivation = Derivation(formula, before, operands, scale, shift, axes, 0 if axes else None)
         return out.rescaled(like, derivation, "" if self.bias else "bias")
@@ -190,6 +198,16 @@ def _require_kept(earlier: np.ndarray, later: np.ndarray, dtype: np.dtype, what:
     """Trained biases have tiny elements by chance, and a layer's own sum rounds as much. Only a guard must survive."""
     most_lost = cancellation.last_digits(dtype) if cancellation.must_avoid_zero(result) else np.inf
     cancellation.require_kept(earlier, later, dtype, what, result.producer, most_lost=most_lost)
+
+
+def grouped_subscript(across: str, group_length: int, within: str, group_width: int) -> str:
+    """The channel of a weight in groups. Each has `group_length` places on one axis, and `group_width` channels."""
+    group = across if group_length == 1 else f"⌊{across}/{group_length}⌋"
+    return group if group_width == 1 else f"{group_width} × {group} + {within}"
+
+
+def _element(symbol: str, numbers: np.ndarray, subscript: str) -> str:
+    return symbol if numbers.size == 1 else f"{symbol}[{subscript}]"
 
 
 def _with_legend(formula: str, affine: Affine) -> str:

@@ -6,7 +6,7 @@ from explorer.errors import Decline
 from explorer.ir import ABSENT, Node, Value, shape_text
 from explorer.ops.affine import Channels, require_inference_mode
 from explorer.ops.builder import Builder
-from explorer.ops.layer import Layer
+from explorer.ops.layer import Layer, grouped_subscript
 
 _LAYOUTS = {3: "NCW", 4: "NCHW", 5: "NCDHW"}
 
@@ -46,6 +46,12 @@ class Conv(OnnxLayer):
         across, within = self.weight.tensor.shape[:2]
         group = self._along(self._leading[0]) // (across // self.groups)
         return group * within + self._along(letter)
+
+    def _subscript(self, letter: str) -> str:
+        if letter == self._leading[0] or self.groups == 1:
+            return letter
+        across, within = self.weight.tensor.shape[:2]
+        return grouped_subscript(self._leading[0], across // self.groups, letter, within)
 
     def require_full_windows(self) -> None:
         super().require_full_windows()

@@ -7,7 +7,7 @@ from explorer.ir import ABSENT, Node, Value, shape_text
 from explorer.ops import families
 from explorer.ops.affine import Channels
 from explorer.ops.builder import Builder
-from explorer.ops.layer import Layer
+from explorer.ops.layer import Layer, grouped_subscript
 from explorer.ops.tflite import operands
 
 
@@ -62,6 +62,11 @@ class Conv(LiteLayer):
             return self._along(letter)
         return self._along("o") // (self._length("o") // self._groups) * self._group_depth + self._along("i")
 
+    def _subscript(self, letter: str) -> str:
+        if letter == "o" or self._groups == 1:
+            return letter
+        return grouped_subscript("o", self._length("o") // self._groups, "i", self._group_depth)
+
     def require_full_windows(self) -> None:
         super().require_full_windows()
         sizes = self.data.shape[1:3] if self.data.rank == 4 and self.data.shape else ("?", "?")
@@ -114,6 +119,10 @@ class FullyConnected(LiteLayer):
 
     def _index(self, letter: str) -> np.ndarray:
         return self._along(letter) % self._channels(letter).count
+
+    def _subscript(self, letter: str) -> str:
+        count = self._channels(letter).count
+        return letter if count == self._length(letter) else f"{letter} mod {count}"
 
 
 LAYERS: dict[str, type[LiteLayer]] = {

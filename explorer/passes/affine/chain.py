@@ -44,6 +44,24 @@ def merged(m: Match) -> Affine:
     return total
 
 
+def formulas(m: Match) -> tuple[str, str]:
+    """The merged scale and shift, in terms of the constants a, b and c."""
+    scale, shift, data = "1", "", m.x
+    for node, label in zip(reversed(m.nodes), "abc", strict=False):
+        whole_shift = f"({shift})" if " " in shift or shift.startswith("−") else shift
+        if node.kind in ("Mul", "Div"):
+            factor = f"{'×' if node.kind == 'Mul' else '/'} {label}"
+            scale, shift = f"{scale} {factor}".replace("1 × ", ""), shift and f"{whole_shift} {factor}"
+        elif node.kind == "Add":
+            shift = f"{shift} + {label}" if shift else label
+        elif node.inputs[0] is data:
+            shift = f"{shift} − {label}" if shift else f"−{label}"
+        else:
+            scale, shift = f"−{scale}".removeprefix("−−"), f"{label} − {whole_shift}" if shift else label
+        data = node.output
+    return f"s = {scale}", f"t = {shift}"
+
+
 class Chain(SharedChecks):
     needs = ("x",)  # The input of the first op.
 

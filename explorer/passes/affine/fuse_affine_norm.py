@@ -49,7 +49,8 @@ class FuseAffineNorm(Pass):
             gamma = out.constant(
                 gamma.array * first.scale, like=gamma, formula="γ′ = γ × s", operands={"s": first.scale}
             )
-        formula, operands = "β′ = β + γ × (t − μ) / √(σ² + ε)", {"t": first.shift, "μ": mean.array}
+        formula = f"β′ = β {'− γ × μ' if first.shift is None else '+ γ × (t − μ)'} / √(σ² + ε)"
+        operands = {"t": first.shift, "μ": mean.array}
         beta = out.constant(np.asarray(first.then(second).shift), like=beta, formula=formula, operands=operands)
         mean = out.constant(np.zeros(mean.tensor.shape), like=mean, formula="μ′ = 0")
         return out.update(m.root, m.x, gamma, beta, mean, variance)

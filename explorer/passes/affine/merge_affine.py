@@ -1,4 +1,4 @@
-from explorer.passes.affine.chain import Chain, merged
+from explorer.passes.affine.chain import Chain, formulas, merged
 from explorer.passes.arithmetic import scaled, shifted
 from explorer.rewrite import Builder, Match, Sketch, Value
 from explorer.wording import listed
@@ -15,9 +15,9 @@ class MergeAffine(Chain):
 
     def rewrite(self, m: Match, out: Builder) -> Value:
         scale, shift, _ = m.once(merged)
-        formulas = ("s = a × c", "t = b × c") if m.root.kind in ("Mul", "Div") else ("s = b", "t = a × b + c")
-        product = out.op("Mul", m.x, self.constant(m, out, scale, formulas[0], "Mul Div"))
-        return out.op("Add", product, self.constant(m, out, shift, formulas[1], "Add Sub"))
+        scale_formula, shift_formula = formulas(m)
+        product = out.op("Mul", m.x, self.constant(m, out, scale, scale_formula, "Mul Div"))
+        return out.op("Add", product, self.constant(m, out, shift, shift_formula, "Add Sub"))
 
     def describe(self, m: Match) -> str:
         return f"{listed(reversed(m.nodes))} come to one Mul and one Add."

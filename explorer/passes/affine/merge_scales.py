@@ -1,4 +1,4 @@
-from explorer.passes.affine.chain import Chain, merged
+from explorer.passes.affine.chain import Chain, formulas, merged
 from explorer.passes.arithmetic import scaled
 from explorer.rewrite import Builder, Match, Sketch, Value
 
@@ -12,8 +12,7 @@ class MergeScales(Chain):
     pattern = scaled(scaled("x"))
 
     def rewrite(self, m: Match, out: Builder) -> Value:
-        last, first = (node.kind == "Div" for node in m.nodes)
-        formula = f"s = {'1 / a' if first else 'a'} {'/' if last else '×'} b"
+        formula, _ = formulas(m)
         return out.op("Mul", m.x, self.constant(m, out, m.once(merged).scale, formula, "Mul Div"))
 
     def describe(self, m: Match) -> str:

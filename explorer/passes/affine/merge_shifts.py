@@ -1,4 +1,4 @@
-from explorer.passes.affine.chain import Chain, merged
+from explorer.passes.affine.chain import Chain, formulas, merged
 from explorer.passes.arithmetic import shifted
 from explorer.rewrite import Builder, Match, Sketch, Value
 
@@ -13,7 +13,8 @@ class MergeShifts(Chain):
 
     def rewrite(self, m: Match, out: Builder) -> Value:
         sign, total, _ = m.once(merged)
-        shift = self.constant(m, out, total, "t = a + b,  each with the sign that its op gives it", "Add Sub")
+        _, formula = formulas(m)
+        shift = self.constant(m, out, total, formula, "Add Sub")
         return out.op("Sub", shift, m.x) if sign is not None and sign < 0 else out.op("Add", m.x, shift)
 
     def describe(self, m: Match) -> str:

@@ -15,8 +15,11 @@ def early_shift(m: Match) -> np.ndarray:
     assert scale is not None and shift is not None
     if not scale.all():
         raise Decline(f"The scale of {m.map} holds a zero, which no earlier shift can make up for.", blame=m.map)
-    ratio = shift / scale
-    return ratio.reshape(-1, *[1] * (-1 - channels.axis)) if ratio.size > 1 else ratio.reshape(())
+    return _along_channels(m, shift / scale)
+
+
+def _along_channels(m: Match, numbers: np.ndarray) -> np.ndarray:
+    return numbers.reshape(-1, *[1] * (-1 - m.layer.input_channels.axis)) if numbers.size > 1 else numbers.reshape(())
 
 
 class FuseMulAddConv(BeforeLayer):
@@ -41,9 +44,8 @@ class FuseMulAddConv(BeforeLayer):
             raise Decline(reason, blame=m.shift)
 
     def rewrite(self, m: Match, out: Builder) -> Value:
-        shift = out.constant(
-            m.once(early_shift), like=m.shift, formula="t′ = t / s", operands={"s": m.once(input_map).scale}
-        )
+        scale = _along_channels(m, np.asarray(m.once(input_map).scale))
+        shift = out.constant(m.once(early_shift), like=m.shift, formula="t′ = t / s", operands={"s": scale})
         return m.layer.preceded_by(m.once(input_map), out.update(m.add, m.x, shift), out)
 
     def describe(self, m: Match) -> str:

@@ -7,7 +7,8 @@ class FuseMulConv(BeforeLayer):
 
         W ⊛ (x[i] × s[i]) + b = (W[o, i] × s[i]) ⊛ x + b
 
-    The bias stays as it is. Padding does no harm, since a scaled zero is still zero.
+    The bias stays as it is. Padding does no harm, since a scaled zero is still zero. In a layer with groups, `i`
+    counts within a group, and a step's formula gives the channel, such as `s[2 × ⌊o/2⌋ + i]`.
     """
 
     pattern = Linear("layer", op.Mul("x", Const("scale"), name="map"))

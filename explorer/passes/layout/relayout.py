@@ -96,7 +96,9 @@ class Relayout:
         moved = {value: _transposed(out, *turn) for value, turn in self._entries.items()}
         for value in self.constants:
             array = value.array.reshape((1,) * (len(order) - value.array.ndim) + value.array.shape)
-            moved[value] = out.constant(array.transpose(order), like=value, formula=f"c′ = transpose(c, {list(order)})")
+            full = "c" if array.shape == value.array.shape else f"reshape(c, {list(array.shape)})"
+            formula = f"c′ = transpose({full}, {list(order)})"
+            moved[value] = out.constant(array.transpose(order), like=value, formula=formula)
         for node in _in_running_order(self.ops):
             moved.update(zip(node.outputs, self.ops[node].build(out, node, moved).outputs, strict=True))
         turns = self._restored | {node.output: turn for node, turn in self._exits.items()}

@@ -40,7 +40,7 @@ class DecomposeBatchNorm(OfFloats):
             return out.draft.literal(tensor, out.draft.name(f"{m.root.name}_{name}"))
 
         scaled = out.op("Mul", m.x, per_channel(scale, "scale", "s = γ / √(σ² + ε)"))
-        return out.op("Add", scaled, per_channel(beta - mean * scale, "shift", "t = β − μ × s"))
+        return out.op("Add", scaled, per_channel(beta - mean * scale, "shift", "t = β − μ × γ / √(σ² + ε)"))
 
     def describe(self, m: Match) -> str:
         return f"{m.root} is a Mul and an Add, with one number for each channel."
