@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import traceback
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -25,12 +26,14 @@ class Draft:
         self.inlined: dict[Node, None] = {}
         self.new_bodies: set[Scope] = set()
         self.expands_call = False
+        self.stacks: dict[Node, traceback.StackSummary] | None = None
+        """Where each node was built. Set it to a dict to have that recorded, which is slow."""
 
     def literal(self, tensor: Tensor, name: str) -> Value:
         """Add exactly this tensor, under a name that is already free."""
         value = Value(name, ValueType(tensor.dtype, tensor.shape))
         value.producer = Node("Constant", CONSTANT, name, (), (value,), self.root.scope, self.root.order, tensor=tensor)
-        self.nodes.append(value.producer)
+        self._append(value.producer)
         return value
 
     def node(
@@ -56,8 +59,13 @@ class Draft:
         for value, inferred in zip(node.outputs, types or self.dialect.infer(node), strict=True):
             if value is not ABSENT:
                 value.producer, value.type = node, inferred.with_symbols(value.serial)
-        self.nodes.append(node)
+        self._append(node)
         return node
+
+    def _append(self, node: Node) -> None:
+        self.nodes.append(node)
+        if self.stacks is not None:
+            self.stacks[node] = traceback.extract_stack()
 
     def expand(self, nodes: Sequence[Node]) -> None:
         """Add the typed nodes that the root, a call, stands for. Those of a body come before its owner."""

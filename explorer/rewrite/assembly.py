@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from graphlib import CycleError
+from traceback import FrameSummary
 
 from explorer.errors import Decline
 from explorer.ir import ABSENT, CONSTANT, INPUT, OUTPUT, Node, Patch, Scope, Value
@@ -17,6 +18,12 @@ from explorer.wording import listed
 
 class BrokenPatch(Exception):
     """A rewrite that no graph could hold. It is the pass's mistake, not the model's."""
+
+    def __init__(self, message: str, built: Node | None = None) -> None:
+        """`built` is the node at fault, if the rewrite made it."""
+        super().__init__(message)
+        self.built = built
+        self.stack: Sequence[FrameSummary] = ()
 
 
 class Assembly:
@@ -126,7 +133,7 @@ class Assembly:
         if not isinstance(new, Value):
             raise BrokenPatch(f"A rewrite returns a value, such as `node.output`, and not {type(new).__name__}")
         if old.type.contradicts(new.type):
-            raise BrokenPatch(f"The rewrite gives {new.type} where {old} is {old.type}")
+            raise BrokenPatch(f"The rewrite gives {new.type} where {old} is {old.type}", new.producer)
         if not self._is_new(new) or new in self._renamed:
             if new not in self._renamed:
                 self._require_readable(new, old.producer)
@@ -177,20 +184,20 @@ class Assembly:
         if value is ABSENT:
             return
         if producer not in self._graph:
-            raise BrokenPatch(f"The rewrite uses {value}, which is not in this graph")
+            raise BrokenPatch(f"The rewrite uses {value}, which is not in this graph", reader)
         if producer in self._removed:
-            raise BrokenPatch(f"The rewrite uses {value}, the very value that it replaces")
+            raise BrokenPatch(f"The rewrite uses {value}, the very value that it replaces", reader)
         self._require_visible(value, reader)
         if producer.is_op and producer.order >= reader.order:
             last = max(node.order for node in self._match.nodes if node.is_op or node is self._match.root)
             if producer.order > max(reader.order, last) and producer not in self._draft.inlined:
-                raise BrokenPatch(f"The rewrite uses {value}, which is computed after the match")
+                raise BrokenPatch(f"The rewrite uses {value}, which is computed after the match", reader)
             self._keeps_order = False
 
     def _require_visible(self, value: Value, reader: Node) -> None:
         scope = self._scope_of(value.producer)
         if scope is not reader.scope and scope not in reader.scope.enclosing():
-            raise BrokenPatch(f"The rewrite uses {value}, which belongs to another subgraph")
+            raise BrokenPatch(f"The rewrite uses {value}, which belongs to another subgraph", reader)
 
     def _needed(self) -> list[Node]:
         needed = self._draft.needed_for(new for new, _ in self._results)

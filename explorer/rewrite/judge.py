@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from explorer.display import Listing
 from explorer.errors import BrokenPassWarning, Decline, ExplorerError, ModelError, raise_if_error
-from explorer.ir import Node, Value
+from explorer.ir import Node, Patch, Value
 from explorer.ops import Builder, Dialect
 from explorer.ops.layer import Layer
 from explorer.rewrite.assembly import Assembly, BrokenPatch
@@ -140,8 +140,10 @@ class Judge:
         out, results = self._built(m)
         return out.draft.needed_for(filter(None, results))
 
-    def _built(self, m: Match) -> tuple[Builder, list[Any]]:
+    def _built(self, m: Match, *, records_stacks: bool = False) -> tuple[Builder, list[Any]]:
         definition, out = self.definition, Builder(m.dialect, m.root)
+        if records_stacks:
+            out.draft.stacks = {}
         result = raise_if_error(definition.rewrite(m, out))
         if result is None:
             raise BrokenPatch("The rewrite returned nothing, and has to return the value that replaces the match")
@@ -150,9 +152,20 @@ class Judge:
             results[0] = self._dialect.activate(out, results[0], activation)
         return out, results
 
+    def _patch(self, m: Match, *, records_stacks: bool = False) -> Patch:
+        out, results = self._built(m, records_stacks=records_stacks)
+        try:
+            return Assembly(m, out).patch(results, self.name)
+        except BrokenPatch as broken:
+            if broken.built is None or broken.built not in out.draft.nodes:
+                raise
+            if out.draft.stacks is None:  # Build it once more, to learn which line made the node.
+                return self._patch(m, records_stacks=True)
+            broken.stack = out.draft.stacks.get(broken.built, ())
+            raise
+
     def _change(self, m: Match, seen: list[object]) -> Change:
-        definition, (out, results) = self.definition, self._built(m)
-        patch = Assembly(m, out).patch(results, self.name)
+        definition, patch = self.definition, self._patch(m)
         self._dialect.require_runnable(patch)
         if self._legality:
             self._legality.require_legal(definition, patch)
@@ -233,9 +246,10 @@ class Judge:
         return f"The pass {self.name} failed at {node}. {what.rstrip('.')}"
 
     def _frames(self, error: Exception) -> list[traceback.FrameSummary]:
-        """The pass's own lines, or where its rewrite starts if the fault was found after it returned."""
+        """The pass's own lines that raised the error or built the wrong node, or else where its rewrite starts."""
         code = type(self.definition).rewrite.__code__
-        frames = list(traceback.extract_tb(error.__traceback__))
+        stack = error.stack if isinstance(error, BrokenPatch) else ()
+        frames = list(stack or traceback.extract_tb(error.__traceback__))
         if code.co_filename.startswith(_PACKAGE) and type(self.definition).__module__.startswith("explorer."):
             return frames
         files = {code.co_filename, *(holds.__code__.co_filename for _, holds in own_conditions(self.definition))}

@@ -81,6 +81,32 @@ def test_a_mistake_is_a_verdict_at_the_users_line_and_harms_nothing(words, mista
     assert saved(ex) == model
 
 
+@pytest.mark.parametrize(
+    "build",
+    [
+        lambda m, out: out.op("Transpose", m.x),
+        lambda m, out: out.op("Cast", m.x, to=7),
+        lambda m, out: out.constant(np.zeros(5, np.float32)),
+        lambda m, out: out.update(m.root, out.op("Transpose", m.x)),
+        lambda m, out: out.op("Abs", m.root.output),
+    ],
+)
+def test_a_wrong_value_is_reported_at_the_line_that_built_it(build):
+    class Misshapen(Pass):
+        pattern = op.Neg(op.Neg("x"))
+
+        def rewrite(self, m, out):
+            wrong = build(m, out)
+            out.op("Relu", m.x)
+            return wrong
+
+    with pytest.warns(BrokenPassWarning) as caught:
+        (verdict,) = explorer.load(negated_twice(), Misshapen).run().declined()
+    line = build.__code__.co_firstlineno
+    assert caught[0].lineno == line and f"(line {line} of" in verdict.reason
+    assert "wrong = build(m, out)" in verdict.traceback
+
+
 def test_python_numbers_take_the_type_of_the_data():
     class Doubled(Pass):
         pattern = op.Add("x", "x")
