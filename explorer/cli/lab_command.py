@@ -1,6 +1,8 @@
 """`rewrite-explorer lab`."""
 
 import os
+import shlex
+import shutil
 import sys
 import tempfile
 from pathlib import Path
@@ -9,7 +11,7 @@ from urllib.parse import quote
 import typer
 
 from explorer.cli import loading, terminal
-from explorer.cli.notebooks import LESSONS_FOLDER, copy_lessons, trust_lessons, write_comparison, write_starter
+from explorer.cli.notebooks import TOUR, copy_lessons, enclosing_lessons, trust_lessons, write_comparison, write_starter
 from explorer.errors import ExplorerError
 from explorer.wording import printable
 
@@ -49,7 +51,10 @@ def lab(
     if options and model is None:
         raise ExplorerError("These flags say how to load a model, so name one first: rewrite-explorer lab MODEL ...")
     try:
-        if model is None:
+        if model is None and (lessons := enclosing_lessons()):
+            os.chdir(lessons)
+            notebook = copy_lessons(Path())
+        elif model is None:
             notebook = copy_lessons()
         else:
             notebook = (
@@ -58,7 +63,17 @@ def lab(
     except OSError as error:
         raise ExplorerError(f"No notebook can be written in {Path.cwd()}: {error.strerror}.") from None
     terminal.show(printable(f"Opening {notebook} in JupyterLab. Ctrl-C twice stops it."))
+    if not shutil.which("rewrite-explorer") and (activation := _activation()):
+        terminal.show(printable(f"To use rewrite-explorer in a terminal outside JupyterLab, first run: {activation}"))
     _launch(notebook, extras)
+
+
+def _activation() -> str:
+    """The command that puts this virtual environment on the PATH, which `make lab` cannot do for its caller."""
+    script = Path(sys.executable).with_name("activate")
+    if not script.exists():
+        return ""
+    return str(script) if os.name == "nt" else f"source {shlex.quote(str(script))}"
 
 
 def _launch(notebook: Path, extras: list[str]) -> None:
@@ -66,7 +81,7 @@ def _launch(notebook: Path, extras: list[str]) -> None:
     from ipykernel.kernelspec import write_kernel_spec
     from jupyterlab.labapp import LabApp
 
-    if notebook.parent == LESSONS_FOLDER:
+    if notebook.name == TOUR:
         trust_lessons()
     settings = [f"--LabApp.default_url=/lab/tree/{quote(notebook.as_posix())}", f"--ServerApp.root_dir={Path.cwd()}"]
     if hasattr(os, "geteuid") and os.geteuid() == 0:

@@ -12,7 +12,7 @@ from explorer.cli.pass_files import file_of
 from explorer.errors import ExplorerError
 
 LESSONS_FOLDER = Path("rewrite-explorer-lessons")
-_TOUR = "01_tour.ipynb"
+TOUR = "01_tour.ipynb"
 _PACKAGE = Path(__file__).parents[1]
 _MARK = "rewrite_explorer"
 
@@ -20,20 +20,28 @@ _MARK = "rewrite_explorer"
 def _shipped_lessons() -> list[Path]:
     """A wheel has the lessons inside the package, and a checkout beside it."""
     folders = (_PACKAGE / "lessons", _PACKAGE.parent / "notebooks")
-    source = next((each for each in folders if (each / _TOUR).exists()), None)
+    source = next((each for each in folders if (each / TOUR).exists()), None)
     if source is None:
         raise ExplorerError("This installation has no lessons. Name a model instead: rewrite-explorer lab MODEL")
     return sorted(source.glob("*.ipynb"))
 
 
-def copy_lessons() -> Path:
+def enclosing_lessons() -> Path | None:
+    """The copy of the lessons that the working directory is, or is inside. It may have been renamed."""
+    here = Path.cwd()
+    if (here / TOUR).exists():
+        return here
+    return next((each for each in (here, *here.parents) if each.name == LESSONS_FOLDER.name), None)
+
+
+def copy_lessons(folder: Path = LESSONS_FOLDER) -> Path:
     """Gives the tour."""
     lessons = _shipped_lessons()
-    LESSONS_FOLDER.mkdir(exist_ok=True)
+    folder.mkdir(exist_ok=True)
     for lesson in lessons:
-        if not (copy := LESSONS_FOLDER / lesson.name).exists():
+        if not (copy := folder / lesson.name).exists():
             shutil.copyfile(lesson, copy)
-    return LESSONS_FOLDER / _TOUR
+    return folder / TOUR
 
 
 def trust_lessons() -> None:

@@ -37,6 +37,31 @@ def test_lessons_are_copied_and_edits_survive(cli, launched, tmp_path, monkeypat
     assert launched == [(tour, []), (tour, ["--no-browser", "--port", "9999"])]
 
 
+@pytest.mark.parametrize("inside", ["rewrite-explorer-lessons", "rewrite-explorer-lessons/notes", "renamed"])
+def test_lab_inside_the_lessons_opens_them_and_nests_no_copy(cli, launched, tmp_path, monkeypatch, inside):
+    cli("lab")
+    folder = notebooks.LESSONS_FOLDER.rename(Path(inside).parts[0]).resolve()
+    (folder / "02_constant_folding.ipynb").unlink()
+    Path(inside).mkdir(exist_ok=True)
+    monkeypatch.chdir(inside)
+    cli("lab")
+    assert launched[1][0].resolve() == folder / "01_tour.ipynb" and Path.cwd() == folder
+    assert list(tmp_path.rglob("02_*.ipynb")) == [folder / "02_constant_folding.ipynb"]
+
+
+@pytest.mark.skipif(os.name == "nt", reason="The command is a POSIX shell's.")
+def test_lab_says_how_to_get_its_command_on_the_path(cli, launched, tmp_path, monkeypatch):
+    scripts = tmp_path / "my venv"
+    scripts.mkdir()
+    for name in ("activate", "rewrite-explorer"):
+        (scripts / name).touch(0o755)
+    monkeypatch.setattr(sys, "executable", str(scripts / "python"))
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert f"source '{scripts}/activate'" in " ".join(cli("lab").out.split())
+    monkeypatch.setenv("PATH", str(scripts))
+    assert "activate" not in cli("lab").out
+
+
 def test_the_starter_runs_whatever_the_model_is_called(cli, launched, pass_file):
     name = "it's \"); raise SystemExit #\\ 卷.onnx"
     os.rename("model.onnx", name)
