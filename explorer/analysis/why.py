@@ -1,6 +1,6 @@
 """Every pass's verdict on one node: at the cursor, earlier, and later."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from explorer.analysis.broken_patterns import broken_patterns
@@ -19,6 +19,7 @@ from explorer.wording import listed
 
 _MOST_NODES_TO_RUN_AHEAD = 1000
 _MOST_NEAR_MISSES = 3
+_LONGEST_REACH = 8
 _FEWEST_OPS_OF_A_LONG_FIT = 3
 _ORDER = {"invalid": 0, "ready": 1, "declined": 2, "skipped": 3}
 
@@ -52,6 +53,8 @@ def _at_cursor(timeline: Timeline, node: Node) -> list[Verdict]:
                 found.append(verdict)
             elif verdict := judge.verdict(root, now, near=True, around=node):
                 misses.append((verdict, judge))
+        if node.kind in judge.definition.also_rewrites:
+            found += _reaching(timeline, judge, node)
     used = {judge.name for judge in timeline.advisers}
     for judge in (timeline.judge(each) for each in catalogue() if each.name not in used):
         for root in roots_around(timeline.graph, node, judge.depth, judge.kinds):
@@ -71,6 +74,15 @@ def _at_cursor(timeline: Timeline, node: Node) -> list[Verdict]:
     # With two computed operands, an op is no more a failed scale or shift than any other.
     is_plain = sum(value is not ABSENT and not value.is_constant for value in node.inputs) == 1
     return [unmatched(timeline, node), *(ranked[: _MOST_NEAR_MISSES - 1] if is_plain else ())]
+
+
+def _reaching(timeline: Timeline, judge: Judge, node: Node) -> Iterator[Verdict]:
+    """The matches further down that would rewrite the node along with their pattern, or that it holds up."""
+    for root in roots_around(timeline.graph, node, _LONGEST_REACH, judge.kinds):
+        if root is not node and (verdict := judge.verdict(root, timeline.now)):
+            change = judge.change(root) if verdict.status == "ready" else None
+            if (change and node in change.patch.removed) or any(each.blocker is node for each in verdict.failed):
+                yield verdict
 
 
 def _ranked(misses: list[tuple[Verdict, Judge]], node: Node) -> list[Verdict]:

@@ -72,6 +72,8 @@ class Pass(Displayable):
     """Whether the pass is right for calls of the model's own functions, whatever those do."""
     keeps_activation: ClassVar[bool] = False
     """Whether the result already includes an activation fused into the root. If not, the engine applies it."""
+    also_rewrites: ClassVar[frozenset[str]] = frozenset()
+    """Kinds of op before the pattern that the rewrite may replace too, so that `why` asks this pass about them."""
     example_opset: ClassVar[int] = 20
     phase: ClassVar[Phase] = Phase.SIMPLIFY
 

@@ -101,7 +101,7 @@ class Judge:
     def _concerns(self, node: Node) -> bool:
         return self._legality is None or self._legality.concerns(self.definition, node)
 
-    def _first(self, node: Node, build: Callable[[Match, list[object]], T]) -> T | None:
+    def _first(self, node: Node, build: Callable[[Fit, list[object]], T]) -> T | None:
         try:
             for fit in self._matcher(Slack.EXACT).fits(node):
                 try:
@@ -111,7 +111,7 @@ class Judge:
                         if _is_refusal(seen[-1]):
                             break
                     else:
-                        return build(fit.match, seen)
+                        return build(fit, seen)
                 except Decline:
                     continue
         except (ModelError, MemoryError):
@@ -136,36 +136,37 @@ class Judge:
             self._matchers[slack] = Matcher(self.definition.pattern, slack, self._dialect, self._options)
         return self._matchers[slack]
 
-    def _drafted(self, m: Match, _: list[object]) -> list[Node]:
-        out, results = self._built(m)
+    def _drafted(self, fit: Fit, _: list[object]) -> list[Node]:
+        out, results = self._built(fit)
         return out.draft.needed_for(filter(None, results))
 
-    def _built(self, m: Match, *, records_stacks: bool = False) -> tuple[Builder, list[Any]]:
+    def _built(self, fit: Fit, *, records_stacks: bool = False) -> tuple[Builder, list[Any]]:
+        m = fit.match
         definition, out = self.definition, Builder(m.dialect, m.root)
         if records_stacks:
             out.draft.stacks = {}
         result = raise_if_error(definition.rewrite(m, out))
         if result is None:
             raise BrokenPatch("The rewrite returned nothing, and has to return the value that replaces the match")
-        results: list[Any] = list(result) if isinstance(result, list | tuple) else [result]
+        results: list[Any] = list(result) if isinstance(result, list | tuple) else _alone(result, fit)
         if not definition.keeps_activation and (activation := self._dialect.activation(m.root)):
             results[0] = self._dialect.activate(out, results[0], activation)
         return out, results
 
-    def _patch(self, m: Match, *, records_stacks: bool = False) -> Patch:
-        out, results = self._built(m, records_stacks=records_stacks)
+    def _patch(self, fit: Fit, *, records_stacks: bool = False) -> Patch:
+        out, results = self._built(fit, records_stacks=records_stacks)
         try:
-            return Assembly(m, out).patch(results, self.name)
+            return Assembly(fit.match, out).patch(results, self.name)
         except BrokenPatch as broken:
             if broken.built is None or broken.built not in out.draft.nodes:
                 raise
             if out.draft.stacks is None:  # Build it once more, to learn which line made the node.
-                return self._patch(m, records_stacks=True)
+                return self._patch(fit, records_stacks=True)
             broken.stack = out.draft.stacks.get(broken.built, ())
             raise
 
-    def _change(self, m: Match, seen: list[object]) -> Change:
-        definition, patch = self.definition, self._patch(m)
+    def _change(self, fit: Fit, seen: list[object]) -> Change:
+        m, definition, patch = fit.match, self.definition, self._patch(fit)
         self._dialect.require_runnable(patch)
         if self._legality:
             self._legality.require_legal(definition, patch)
@@ -199,7 +200,7 @@ class Judge:
         if reasons:
             return self._unfinished("declined", m.nodes, checks, [BUILDS], moment)
         try:
-            change = self._change(m, seen)
+            change = self._change(fit, seen)
         except Illegal as illegal:
             checks += [_passed(BUILDS, ""), _failed(_IS_LEGAL, illegal)]
             return self._unfinished("declined", m.nodes, checks, [], moment)
@@ -274,6 +275,15 @@ def _is_refusal(result: object) -> bool:
 def _failed(name: str, decline: Decline) -> Check:
     blame = decline.blame.node if isinstance(decline.blame, Layer) else decline.blame
     return Check(name, "failed", decline.reason, decline.remedy, blame if isinstance(blame, Node | Value) else None)
+
+
+def _alone(result: Any, fit: Fit) -> list[Any]:
+    """Where the pattern names a further result of its root, that one is replaced, and nothing may need the others."""
+    root = fit.match.root
+    for slot, other in enumerate(root.outputs if fit.slot else ()):
+        if slot != fit.slot and other.uses:
+            raise Decline(f"{other}, another result of {root}, is still used.", blame=other)
+    return [result if slot == fit.slot else None for slot in range(fit.slot + 1)]
 
 
 def _involves(m: Match, node: Node) -> bool:

@@ -59,6 +59,8 @@ class Fit(NamedTuple):
     miss: Miss | None
     needs_reasons: bool
     roots: tuple[Node, ...]
+    slot: int
+    """Which of the root's results the pattern stands for."""
 
 
 RESERVED_NAMES = frozenset({"root", "nodes", "dialect", "options", "once"})

@@ -55,26 +55,29 @@ class Matcher:
             if may_fit is None or may_fit(node):
                 self._bound, self._nodes, self._constants, self._miss, self._roots = {}, [], [], None, []
                 parts = pattern.operands if isinstance(pattern, Together) else (pattern,)
-                found += [self._snapshot() for _ in self._roots_from(parts, node)]
+                found += [self._snapshot(slot) for slot in self._roots_from(parts, node)]
         return found
 
-    def _snapshot(self) -> Fit:
+    def _snapshot(self, slot: int) -> Fit:
         nodes = tuple({node: None for node, _ in self._nodes})
         private = tuple({node: None for node, is_shared in self._nodes if not is_shared and node not in self._roots})
         match = Match(self._unbound | self._bound, nodes, self._dialect.at(nodes[0]), self._options)
-        return Fit(match, private, tuple(self._constants), self._miss, self._slack != Slack.EXACT, tuple(self._roots))
+        needs_reasons = self._slack != Slack.EXACT
+        return Fit(match, private, tuple(self._constants), self._miss, needs_reasons, tuple(self._roots), slot)
 
-    def _roots_from(self, parts: Sequence[Pattern], node: Node) -> Iterator[None]:
-        """The first of `parts` ends at `node`, and the others wherever they can."""
+    def _roots_from(self, parts: Sequence[Pattern], node: Node) -> Iterator[int]:
+        """The first of `parts` ends at `node`, and the others wherever they can. Yields the result that it names."""
         self._roots.append(node)
         for choice in parts[0].alternatives:
             assert isinstance(choice, Op)
+            if choice.slot and not any(value is not ABSENT for value in node.outputs[choice.slot :][:1]):
+                continue
             for _ in self._op(choice, node):
                 if len(parts) == 1:
-                    yield
+                    yield choice.slot
                     continue
                 for further in self._further_roots(parts[1]):
-                    yield from self._roots_from(parts[1:], further)
+                    yield from (choice.slot for _ in self._roots_from(parts[1:], further))
         self._roots.pop()
 
     def _further_roots(self, pattern: Pattern) -> list[Node]:
@@ -190,7 +193,7 @@ class Matcher:
     def _op_nearby(self, pattern: Op, value: Value, reader: Node) -> Iterator[None]:
         stranger = value.producer
         flowing = [each for each in stranger.inputs if each is not ABSENT and not each.is_constant]
-        if len(flowing) == 1 and flowing[0].producer.kind in (pattern.kinds or ()):
+        if len(flowing) == 1 and flowing[0].producer.kind in (pattern.kinds or ()) and _intrudes(stranger, reader):
             wanted = flowing[0].producer
             reason = f"{stranger} stands between {wanted} and {reader}, which have to be next to each other."
             for _ in self._missing(IN_BETWEEN, Decline(reason, blame=stranger)):
@@ -220,11 +223,22 @@ class Matcher:
             del self._bound[name]
 
 
+def _intrudes(stranger: Node, reader: Node) -> bool:
+    """A layer between two Relus is what a network is made of. Only a change of layout around one is a detour."""
+    return stranger.kind not in families.LINEAR or reader.kind == "Transpose"
+
+
 def _is_data(operand: Value, reader: Node) -> bool:
     """An activation as large as the result, such as the gate of a SiLU, was never meant for a scale or a shift."""
     is_computed = operand.producer.is_op and not is_nearly_constant(operand)
-    is_as_large = operand.shape != () and operand.shape == reader.output.shape
-    return is_computed and is_as_large and reader.kind in families.ARITHMETIC
+    return is_computed and _is_as_large(operand, reader.output) and reader.kind in families.ARITHMETIC
+
+
+def _is_as_large(operand: Value, result: Value) -> bool:
+    """Two branches of a network may have different names for one open length."""
+    if operand.rank == 0 or operand.rank != result.rank:
+        return False
+    return all(own != 1 or other == 1 for own, other in zip(operand.shape or (), result.shape or (), strict=True))
 
 
 def _wrong_neighbour(pattern: Op, value: Value, reader: Node) -> tuple[Decline, str]:

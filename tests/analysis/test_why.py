@@ -80,6 +80,45 @@ def test_an_op_that_no_pass_is_about_is_not_explained_as_something_else(build, w
         ex.apply(first)
 
 
+def test_a_layer_between_two_activations_is_no_near_miss():
+    def build(g):
+        return g.Relu(g.Conv(g.Relu(conv(g)), g.weight(2, 2, 1, 1), name="layer"), name="last")
+
+    assert [why(build, name)[0].pass_name for name in ("layer", "last")] == ["no pass", "no pass"]
+
+
+def test_a_layer_between_two_transposes_is_one():
+    def build(g):
+        return g.Transpose(g.MatMul(g.Transpose(g.input(2, 3, 4)), g.weight(2, 2), name="layer"))
+
+    assert why(build, "layer")[0].reason.startswith("MatMul layer stands between Transpose")
+
+
+def test_a_residual_is_no_failed_shift_whatever_its_lengths_are_called():
+    def build(g):
+        first, second = (g.Conv(g.input(1, 2, name, 4), g.weight(2, 2, 1, 1)) for name in ("h", "other"))
+        return g.Add(first, second, name="residual")
+
+    assert why(build, "residual")[0].pass_name == "no pass"
+
+
+def softmax_between_transposes(g):
+    scores = g.Softmax(g.Transpose(g.input(2, 3, 4), perm=[0, 2, 1]), axis=2, name="scores")
+    return g.Transpose(g.Exp(scores, name="exp"), perm=[0, 2, 1])
+
+
+@pytest.mark.parametrize("asked", ["scores", "exp"])
+def test_an_op_that_a_transpose_would_move_through_hears_of_that(asked):
+    first = why(softmax_between_transposes, asked)[0]
+    assert (first.pass_name, first.status) == ("move_transposes", "ready")
+
+
+def test_an_op_that_holds_a_transpose_up_hears_why():
+    first = why(softmax_between_transposes, "scores", opset=11)[0]
+    assert (first.pass_name, first.status) == ("move_transposes", "declined")
+    assert first.reason.startswith("Before opset 13, Softmax scores")
+
+
 def test_a_long_list_of_kinds_is_a_sentence_and_the_checklist_has_all():
     miss = why(lambda g: g.Flatten(conv(g), name="flat"), "flat", "merge_reshapes")[1]
     assert "where an op such as Flatten, Reshape or Squeeze is needed. The checklist names all 12" in miss.reason

@@ -35,6 +35,22 @@ def test_a_further_output_is_told_from_the_first():
     assert not rewritten(model([1, 0]), rejoined).steps
 
 
+def test_a_further_output_of_the_root_is_the_one_that_is_replaced():
+    to_argmax = a_pass(op.TopK("x", [1], axis=-1).output(1), lambda m, out: out.op("ArgMax", m.x, axis=-1))
+
+    def model(results):
+        return sketched(lambda g: tuple(g.op("TopK", g.input(2, 5), [1], outputs=2)[results]))
+
+    assert op_counts(rewritten(model(slice(1, 2)), to_argmax)) == {"ArgMax": 1}
+    (verdict,) = explorer.load(model(slice(0, 2)), to_argmax).declined()
+    assert "another result of TopK topk, is still used" in verdict.reason
+
+
+def test_a_root_without_the_output_that_is_named_is_no_match():
+    ex = explorer.load(sketched(lambda g: g.Dropout(g.input(2))), a_pass(op.Dropout("x").output(1)))
+    assert not ex.matches() and not ex.declined()
+
+
 def joined_products(m, out):
     product = out.op("MatMul", m.x, out.op("Concat", m.a, m.b, axis=1))
     first, second = out.op_with_outputs(2, "Split", product, [m.a.shape[1], m.b.shape[1]], axis=1)

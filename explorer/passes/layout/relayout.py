@@ -11,7 +11,7 @@ from explorer.ops.axes import Permuted
 from explorer.ops.permutations import Permutation, composed, inverse, is_identity
 from explorer.passes.base import SharedChecks
 from explorer.passes.growth import require_small_growth
-from explorer.passes.layout.region import Region, data_of, results_of, transposes_near
+from explorer.passes.layout.region import MOVABLE, Region, data_of, results_of, transposes_near
 from explorer.rewrite import Builder, Decline, Match, Node, Value, check
 from explorer.wording import counted, listed
 
@@ -154,6 +154,7 @@ class ChangesLayout(SharedChecks):
 
     accepts_quantized = True
     keeps_activation = True
+    also_rewrites = MOVABLE
 
     @staticmethod
     def plan(m: Match) -> Relayout:
