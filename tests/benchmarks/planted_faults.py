@@ -105,6 +105,7 @@ def main():
     parser.add_argument("count", type=int, nargs="?", default=600, help="how many random graphs to choose from")
     parser.add_argument("first", type=int, nargs="?", default=0, help="the first seed")
     parser.add_argument("--only", default="", help="the start of a fault's label, such as fuse_pad:41")
+    parser.add_argument("--sample", type=int, help="plant only so many faults, drawn with a fixed seed")
     arguments = parser.parse_args()
     subjects = [subject(*each) for each in cases(range(arguments.first, arguments.first + arguments.count))]
     for each in [each for each in subjects if mismatch(each.case, each.result)]:
@@ -113,7 +114,9 @@ def main():
     explorer.load(subjects[0].case.model).run().verify()  # Imports what each fork would have to.
     gc.freeze()  # Or each fork's collector would copy all of it.
     planted, changing, named = Counter(), Counter(), Counter()
-    for mutant in (each for each in mutants() if each.label.startswith(arguments.only)):
+    faults = [each for each in mutants() if each.label.startswith(arguments.only)]
+    random.Random(0).shuffle(faults)
+    for mutant in faults[: arguments.sample]:
         reaching = [each for each in subjects if not each.events.isdisjoint(mutant.events)]
         random.Random(mutant.label).shuffle(reaching)
         planted[mutant.kind] += 1
