@@ -22,6 +22,10 @@ class RuntimeRefusal(Exception):
         self.is_unsupported = is_unsupported
 
 
+class MissingKernel(RuntimeRefusal):
+    """The runtime knows an op, but not at this opset or for these types."""
+
+
 class Runtime(Protocol):
     """The class stands for a runtime, and an instance for a subgraph that is loaded in it.
 

@@ -196,6 +196,7 @@ AMPLIFIERS = {
     "half_cast_in_an_inlined_branch": {},
     "reordered_sum_of_integers_that_cancel": {"opset": 25},
     "reordered_sum_of_huge_and_small_terms": {},
+    "norm_after_a_huge_shift": {},
 }
 """Random graphs that raised a false alarm, kept as text because a seed means another graph once the generator grows."""
 

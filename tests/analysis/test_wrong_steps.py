@@ -168,3 +168,44 @@ def test_a_step_that_cannot_be_checked_alone_is_found_through_the_whole_model():
     result = ex.verify({"x": np.linspace(-4, 4, 100, dtype=np.float32), "gain": [0]})
     assert result.steps[step.number - 1].status == "not checked"
     assert (result.status, result.step, result.tensor) == ("differs", step, "noisy_out")
+
+
+class SpellsWithGemm(Pass):
+    """Right on paper, but onnxruntime has no Gemm for integers."""
+
+    pattern = op.MatMul("a", "b")
+
+    def rewrite(self, m, out):
+        return out.op("Gemm", m.a, m.b)
+
+
+class SpellsWithHardSigmoid(Pass):
+    """Right on paper, but onnxruntime has no HardSigmoid for float64, where float32 stands in for the step alone."""
+
+    pattern = op.Clip("x", Const("low"), Const("high"))
+
+    def rewrite(self, m, out):
+        return out.op("HardSigmoid", m.x, alpha=1.0, beta=0.0)
+
+
+@pytest.mark.parametrize(
+    ("wrong", "dtype", "build"),
+    [
+        (SpellsWithGemm, "int64", lambda g, x: g.MatMul(x, x)),
+        (SpellsWithHardSigmoid, "float64", lambda g, x: g.Clip(x, 0.0, 1.0)),
+    ],
+)
+def test_a_step_after_which_the_runtime_lacks_a_kernel_is_named(wrong, dtype, build):
+    g = Sketch(dtype=dtype, opset=22)
+    y = build(g, g.Identity(g.input(3, 3)))
+    ex, step = among_correct_steps(wrong, g.model(g.Abs(g.Transpose(g.Transpose(y, perm=[1, 0]), perm=[1, 0]))))
+    result = ex.verify()
+    assert (result.status, result.step) == ("differs", step)
+    assert "can no longer be computed" in result.summary
+
+
+def test_a_conversion_to_an_opset_without_a_kernel_is_not_blamed():
+    g = Sketch(opset=21)
+    model = g.model(g.Mul(g.RandomUniformLike(g.input(3)), 0.0))
+    result = explorer.load(model, [], opset=22).run().verify()
+    assert (result.status, result.step) == ("not checked", None)

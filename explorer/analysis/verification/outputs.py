@@ -10,7 +10,7 @@ import numpy as np
 from explorer.analysis.verification.activation_cache import Activations, float_types
 from explorer.analysis.verification.nudging import NUDGES
 from explorer.analysis.verification.obstacles import custom_cause, first_custom, first_random
-from explorer.analysis.verification.program import CannotRun, run_as_saved
+from explorer.analysis.verification.program import CannotRun, NoKernel, run_as_saved
 from explorer.analysis.verification.subgraph import is_stored
 from explorer.analysis.verification.tolerance import FLOAT32, Difference, Precision, Reruns, difference
 from explorer.ir import INPUT, Graph, Node, Value, in_order, is_float
@@ -52,6 +52,17 @@ class WholeModel:
     def refusal(self) -> CannotRun | None:
         """Why the runtime does not take the original in one piece. It is then run a few ops at a time."""
         return self._old_run if isinstance(self._old_run, CannotRun) else None
+
+    @property
+    def breakage(self) -> CannotRun | None:
+        """Why the runtime no longer takes a model that it ran, unless that is for an op or opset unknown to it."""
+        if self.refusal or not isinstance(failure := self._new_run, CannotRun):
+            return None
+        return failure if isinstance(failure, NoKernel) or not failure.is_unsupported else None
+
+    def runs(self, graph: Graph) -> bool:
+        """Whether `graph`, which may stand at any step, runs in one piece."""
+        return not isinstance(_attempt(graph, self._original.feeds), CannotRun)
 
     def compare_output(self, slot: int) -> Difference:
         """Raises `CannotRun` where there is nothing to compare."""

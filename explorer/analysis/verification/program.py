@@ -8,7 +8,7 @@ import numpy as np
 from explorer.errors import Decline
 from explorer.ir import CONSTANT, Graph
 from explorer.ops import dialect_of
-from explorer.ops.runtime import Arrays, Runtime, RuntimeRefusal
+from explorer.ops.runtime import Arrays, MissingKernel, Runtime, RuntimeRefusal
 
 
 class CannotRun(Exception):
@@ -21,6 +21,14 @@ class CannotRun(Exception):
 
 class Undefined(CannotRun):
     """The runtime takes these inputs, but what it gives for them is arbitrary."""
+
+
+class NoKernel(CannotRun):
+    """The runtime lacks a kernel for one of ONNX's own ops."""
+
+
+class Swamped(CannotRun):
+    """It runs, but rounding moves the result so far that an error would not show."""
 
 
 class Program:
@@ -82,4 +90,5 @@ def input_screen(graph: Graph) -> Callable[[Arrays], CannotRun | None]:
 
 
 def _refused(graph: Graph, refusal: RuntimeRefusal) -> CannotRun:
-    return CannotRun(f"{dialect_of(graph).runtime.title} says: {refusal}", is_unsupported=refusal.is_unsupported)
+    kind = NoKernel if isinstance(refusal, MissingKernel) else CannotRun
+    return kind(f"{dialect_of(graph).runtime.title} says: {refusal}", is_unsupported=refusal.is_unsupported)

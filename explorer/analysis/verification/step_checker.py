@@ -7,7 +7,7 @@ from functools import partial
 
 from explorer.analysis.verification.claims import Claim, claims_of
 from explorer.analysis.verification.original import Original
-from explorer.analysis.verification.program import CannotRun
+from explorer.analysis.verification.program import CannotRun, Swamped
 from explorer.analysis.verification.results import Comparison, Sample, unchecked
 from explorer.analysis.verification.sides import Finding
 from explorer.analysis.verification.tolerance import agreement
@@ -28,6 +28,8 @@ class StepChecker:
         self.original = Original(timeline, feeds)
         self._timeline = timeline
         self._results: dict[Step, Comparison] = {}
+        self.swamped: set[Step] = set()
+        """The steps that were not checked because their result is mostly rounding."""
         self._lock = threading.Lock()
 
     def known(self, step: Step) -> Comparison | None:
@@ -86,7 +88,7 @@ class StepChecker:
         with self._lock:
             if step not in self._results:
                 try:
-                    self._results[step] = self._compared(subject, claims)
+                    self._results[step] = self._compared(step, subject, claims)
                 except ModelError as error:  # The weights' file has changed or is corrupt.
                     return unchecked(subject, str(error))
             return self._results[step]
@@ -101,7 +103,7 @@ class StepChecker:
                     return wider
         return findings
 
-    def _compared(self, subject: str, claims: Sequence[Claim]) -> Comparison:
+    def _compared(self, step: Step, subject: str, claims: Sequence[Claim]) -> Comparison:
         if not claims:
             return Comparison(subject, "same", "same result: nothing that is read is computed in another way")
         findings: list[Finding] = []
@@ -116,6 +118,8 @@ class StepChecker:
             if found.mismatch:
                 summary = f"differs{'' if is_real else ' on seeded values'}: {tensor} {found.mismatch}"
                 return Comparison(subject, "differs", summary, found.error, found.tolerance, tensor)
+        if isinstance(gap, Swamped):
+            self.swamped.add(step)
         if gap:
             return unchecked(subject, str(gap))
         real = [finding for finding in findings if finding.is_real]

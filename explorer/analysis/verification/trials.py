@@ -12,7 +12,7 @@ from explorer.analysis.verification.claims import Claim
 from explorer.analysis.verification.obstacles import custom_cause, first_custom, first_random
 from explorer.analysis.verification.original import Original
 from explorer.analysis.verification.probes import Probes, every_row, table_rows
-from explorer.analysis.verification.program import CannotRun, Program
+from explorer.analysis.verification.program import CannotRun, Program, Swamped
 from explorer.analysis.verification.results import Sample
 from explorer.analysis.verification.seeding import Layout, Seeder, long_lengths, refilled
 from explorer.analysis.verification.sides import Finding, Sides
@@ -55,7 +55,7 @@ class Trials:
             telling = [finding for finding in found if not finding.difference.is_swamped]
             if found and (not telling or any(each.is_real and each.difference.is_swamped for each in found)):
                 cause = f"rounding alone moves {found[0].tensor} so far that an error would not show"
-                raise CannotRun(cause, is_unsupported=False)
+                raise Swamped(cause, is_unsupported=False)
             if not found:
                 raise self._sides.failure
         except CannotRun:

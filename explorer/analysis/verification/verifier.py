@@ -140,6 +140,10 @@ class _Verifier:
                 instead = f"The {counted(inside.agreeing, 'inner tensor')} compared instead showed no difference."
                 self._caveat = f"On these inputs {listed(mute)}, which proves little. "
                 self._caveat += instead if inside.agreeing else "No inner tensor says more."
+        if not self._step and (breakage := whole.breakage) and (step := self._first_step_breaking(whole)):
+            self._step, self._tensor = step, self._tensor or names[0]
+            found = Difference(None, None, f"can no longer be computed. {breakage}")
+            return Listing(_of_output(name, found, "", None) for name in names)
         return outputs
 
     def _in_light_of(self, inside: Inside, whole: WholeModel, outputs: Listing[Comparison]) -> Listing[Comparison]:
@@ -150,13 +154,27 @@ class _Verifier:
             cause = f"rounding tips {value.producer} to another result; every tensor before it agrees. Try other inputs"
             self._notes.append(f"The comparison stops at {value}: {cause}.")
             return Listing(unchecked(each.subject, cause) if each.status == "differs" else each for each in outputs)
-        if value and found and value.name not in differing:
-            summary = f"differs: this inner tensor {found.mismatch}"
-            outputs.append(Comparison(value.name, "differs", summary, found.error, found.tolerance, value.name))
         if value or differing:
             self._tensor = value.name if value else differing[0]
             self._step = self._first_step_changing(self._tensor, whole)
+        if self._step and self._step in self._checker.swamped:
+            cause = f"the result of step {self._step.number} is mostly rounding, which reaches it. Try other inputs"
+            self._step = self._tensor = None
+            return Listing(unchecked(each.subject, cause) if each.status == "differs" else each for each in outputs)
+        if value and found and value.name not in differing:
+            summary = f"differs: this inner tensor {found.mismatch}"
+            outputs.append(Comparison(value.name, "differs", summary, found.error, found.tolerance, value.name))
         return outputs
+
+    def _first_step_breaking(self, whole: WholeModel) -> Step | None:
+        """None for a conversion, since the runtime may well lack kernels at the opset that the user asked for."""
+
+        def is_broken(step: Step) -> bool:
+            with self._timeline.visiting(step) as graph:
+                return not whole.runs(graph)
+
+        step = next(iter(self._steps[bisect.bisect_left(self._steps, True, key=is_broken) :]), None)
+        return None if step is None or any(change.patch.opsets for change in step.changes) else step
 
     def _first_step_changing(self, name: str, whole: WholeModel) -> Step | None:
         def has_changed(step: Step) -> bool:

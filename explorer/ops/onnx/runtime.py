@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import onnx
 
-from explorer.ops.runtime import RuntimeRefusal
+from explorer.ops.runtime import MissingKernel, RuntimeRefusal
 
 _UNSUPPORTED = re.compile(
     r"NOT_IMPLEMENTED|not a registered|No Op registered|opset|Unsupported|not supported|numpy|Invalid tensor data type",
@@ -60,4 +60,5 @@ def run_model(model: onnx.ModelProto | Path, inputs: Mapping[str, np.ndarray]) -
 
 def refusal(error: Exception) -> RuntimeRefusal:
     said = " ".join(str(error).split())
-    return RuntimeRefusal(_PREAMBLE.sub("", _NOISE.sub("", said)), is_unsupported=bool(_UNSUPPORTED.search(said)))
+    kind = MissingKernel if "Could not find an implementation" in said else RuntimeRefusal
+    return kind(_PREAMBLE.sub("", _NOISE.sub("", said)), is_unsupported=bool(_UNSUPPORTED.search(said)))
