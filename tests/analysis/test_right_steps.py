@@ -201,10 +201,21 @@ AMPLIFIERS = {
 """Random graphs that raised a false alarm, kept as text because a seed means another graph once the generator grows."""
 
 
+def stored(name):
+    return onnx.parser.parse_model((Path(__file__).parent / "amplifiers" / f"{name}.onnxtxt").read_text())
+
+
+def test_a_cast_that_tips_only_when_the_model_runs_in_one_piece():
+    random = np.random.default_rng(26)
+    shapes = {"x0": (6, 3, 3, 3), "x3": (6, 1, 3, 2)}
+    inputs = {name: random.normal(size=shape).astype(np.float16) for name, shape in shapes.items()}
+    result = explorer.load(stored("half_rotation_cast_to_integers"), "fuse_rotary_embedding").run().verify(inputs)
+    assert result.status != "differs" and [step.status for step in result.steps] == ["same"]
+
+
 @pytest.mark.parametrize("amplifier", AMPLIFIERS)
 def test_rounding_that_is_amplified(amplifier):
-    model = onnx.parser.parse_model((Path(__file__).parent / "amplifiers" / f"{amplifier}.onnxtxt").read_text())
-    assert explorer.load(model, **AMPLIFIERS[amplifier]).run().verify().status != "differs"
+    assert explorer.load(stored(amplifier), **AMPLIFIERS[amplifier]).run().verify().status != "differs"
 
 
 def test_a_mean_of_huge_integers_in_another_order():

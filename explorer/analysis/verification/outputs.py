@@ -13,6 +13,7 @@ from explorer.analysis.verification.obstacles import custom_cause, first_custom,
 from explorer.analysis.verification.program import CannotRun, NoKernel, run_as_saved
 from explorer.analysis.verification.subgraph import is_stored
 from explorer.analysis.verification.tolerance import FLOAT32, Difference, Precision, Reruns, difference
+from explorer.analysis.verification.traits import jumps
 from explorer.ir import INPUT, Graph, Node, Value, in_order, is_float
 from explorer.ir.order import reads
 from explorer.ops import dialect_of
@@ -85,6 +86,14 @@ class WholeModel:
     def amplifies(self, first_diverging: Value) -> bool:
         """In 16 bits, rounding that each step is allowed can overflow, or be all that a cancellation leaves."""
         return self._steps_agree and self._precision.is_half and is_float(first_diverging.dtype)
+
+    def hidden_tip(self, name: str) -> Node | None:
+        """An op before this output that jumps on float16, which onnxruntime rounds only where a tensor is looked at."""
+
+        def tips(node: Node) -> Node | None:
+            return node if jumps(node) and any(value.dtype == np.float16 for value in node.inputs) else None
+
+        return _downstream(self._graph, tips).get(self._graph.values[name]) if self._steps_agree else None
 
     def random_op(self, slot: int) -> Node | None:
         return self._from_random_ops.get(self._old_outputs[slot])

@@ -153,14 +153,17 @@ class _Verifier:
         if value and ((value.producer.lineage is None and jumps(value.producer)) or whole.amplifies(value)):
             cause = f"rounding tips {value.producer} to another result; every tensor before it agrees. Try other inputs"
             self._notes.append(f"The comparison stops at {value}: {cause}.")
-            return Listing(unchecked(each.subject, cause) if each.status == "differs" else each for each in outputs)
+            return _excused(outputs, cause)
+        if not value and differing and all(tips := [whole.hidden_tip(name) for name in differing]):
+            cause = f"rounding tips {tips[0]} to another result; run a few ops at a time, all agree. Try other inputs"
+            return _excused(outputs, cause)
         if value or differing:
             self._tensor = value.name if value else differing[0]
             self._step = self._first_step_changing(self._tensor, whole)
         if self._step and self._step in self._checker.swamped:
             cause = f"the result of step {self._step.number} is mostly rounding, which reaches it. Try other inputs"
             self._step = self._tensor = None
-            return Listing(unchecked(each.subject, cause) if each.status == "differs" else each for each in outputs)
+            return _excused(outputs, cause)
         if value and found and value.name not in differing:
             summary = f"differs: this inner tensor {found.mismatch}"
             outputs.append(Comparison(value.name, "differs", summary, found.error, found.tolerance, value.name))
@@ -183,6 +186,10 @@ class _Verifier:
 
         place = bisect.bisect_left(self._steps, True, key=has_changed)
         return self._steps[place] if place < len(self._steps) else None
+
+
+def _excused(outputs: Listing[Comparison], cause: str) -> Listing[Comparison]:
+    return Listing(unchecked(each.subject, cause) if each.status == "differs" else each for each in outputs)
 
 
 def _of_output(name: str, found: Difference, flaw: str, refusal: CannotRun | None) -> Comparison:
