@@ -79,6 +79,7 @@ course.bars(values, unit='', full=0)
 course.run(model, *inputs)
 course.timings(models, *inputs, optimize=False)
 course.grade(lesson, *answer)
+course.download(requirement, member, target)
 """
 
 MEMBERS = {

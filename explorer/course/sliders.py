@@ -28,7 +28,7 @@ def play(**controls: tuple[float, ...] | list[Any] | bool) -> Callable[[Scene], 
         panel = Panel(scene, controls)
         display(panel)
         settings = ", ".join(f"{name} = {value}" for name, value in panel.settings.items())
-        note = tag("p.note", f"A still picture, with {settings}. Run the cell to get the controls.")
+        note = tag("p.note", f"A still picture, with {settings}. Run the cells from the top to get the controls.")
         show_stand_in(standalone(tag("div.stack", note, panel.content)))
         return scene
 

@@ -12,13 +12,12 @@ from tests.course.lessons import LESSONS, code_of, read
 class Lesson(dict):
     """The names that a lesson defines, its panels, and what it printed."""
 
-    def __init__(self, number):
-        self.notebook = read(LESSONS[number - 1])
+    def __init__(self, cells):
         self.panels = []
         with pytest.MonkeyPatch.context() as patch, redirect_stdout(io.StringIO()) as printed:
             patch.setenv("PIP_NO_INDEX", "1")
             patch.setattr(sliders, "display", lambda shown, raw=False: raw or self.panels.append(shown))
-            for source in code_of(self.notebook):
+            for source in cells:
                 exec(source, self)
         self.printed = printed.getvalue()
 
@@ -30,9 +29,16 @@ class Lesson(dict):
         return eval(last, names)
 
 
+def _shipped(number):
+    notebook = read(LESSONS[number - 1])
+    taken = Lesson(code_of(notebook))
+    taken.notebook = notebook
+    return taken
+
+
 @pytest.fixture(scope="session")
 def _loaded(tmp_path_factory):
-    return tmp_path_factory.mktemp("lessons"), cache(Lesson)
+    return tmp_path_factory.mktemp("lessons"), cache(_shipped)
 
 
 @pytest.fixture

@@ -11,9 +11,10 @@ from nbclient import NotebookClient
 
 ROOT = Path(__file__).parents[2]
 LESSONS = sorted((ROOT / "notebooks").glob("*.ipynb"))
+NUMBERS = range(1, len(LESSONS) + 1)
 WIDGET = "application/vnd.jupyter.widget-view+json"
 _HIDDEN = '<div class="rx-stand-in" style="display:none">'
-_STILL = "<p>A still picture. Run the cell to get the explorer.</p>"
+_STILL = "<p>A still picture. Run the cells from the top to get the explorer.</p>"
 
 
 def read(path):

@@ -8,8 +8,8 @@ import pytest
 
 import explorer
 from explorer import course
-from explorer.course import running
 from explorer.testing import assert_pass_is_right
+from tests.course.lessons import NUMBERS
 
 
 def positions(control):
@@ -18,16 +18,15 @@ def positions(control):
     return (False, True) if isinstance(control, ipywidgets.Checkbox) else (control.min, control.max)
 
 
-@pytest.mark.parametrize("number", range(1, 9))
-def test_every_control_works_at_its_ends(lesson, number, monkeypatch):
-    monkeypatch.setattr(running, "_TIMING_SECONDS", 0)
+@pytest.mark.parametrize("number", NUMBERS)
+def test_every_control_works_at_its_ends(lesson, number):
     assert lesson(number).panels
     for panel in lesson(number).panels:
         shown = set()
         for values in itertools.product(*map(positions, panel.controls.values())):
             for control, value in zip(panel.controls.values(), values, strict=True):
                 control.value = value
-            assert 'class="finding bad"' not in panel.output.value, (panel.settings, panel.content)
+            assert not panel.content.startswith('<p class="finding bad"'), (panel.settings, panel.content)
             shown.add(panel.output.value)
         assert len(shown) > 1
 
@@ -57,6 +56,10 @@ def test_fusion(lesson):
     assert repr(fusion["axes"]("2 groups", "after")[1]).endswith("[4.0, 4.0]]")
     for layer in ("transposed", "fully connected"):
         assert repr(fusion["axes"](layer, "after")[1]).endswith("[1.0, 2.0, 3.0, 4.0]]")
+    assert fusion["axes"]("2 groups", "before")[0].endswith("s[2 × ⌊o/2⌋ + i]")
+    for layer, share in {"full 3×3": 145, "1×1": 17, "depthwise 3×3": 10}.items():
+        products, _, traffic, _ = fusion["count"](layer)
+        assert products.endswith(f"1 multiplication in {share}.") and "50%" in traffic
     assert "channel 1: 100 %, error in channel 2: 100 %" in repr(fusion["quantise"](1000, "tensor")[1])
     assert repr(fusion["quantise"](1000, "channel")[1]) == repr(fusion["quantise"](1, "channel")[1])
 
@@ -97,11 +100,52 @@ def test_your_own_pass(lesson):
     assert_pass_is_right(first_attempt, own["network"]([2.0, 0.5, 3.0]))
 
 
-def test_the_real_model_says_when_it_is_offline_and_goes_on(lesson):
+def test_the_real_model_says_why_it_has_no_download_and_goes_on(lesson):
     offline = lesson(8)
-    assert "you are offline" in offline.printed and "Going on with the built-in" in offline.printed
+    assert "No matching distribution" in offline.printed and "Going on with the built-in" in offline.printed
     assert len(explorer.load(offline["saved"]).nodes) < len(offline["original"].nodes)
     assert offline["ex"].verify({"image": offline["image"]}).ok
+
+
+def test_whose_bug(lesson):
+    bugs = lesson(9)
+    assert ["≠" in repr(bugs["hide"](*scale)[0]) for scale in ((1.0, 10.0), (2.0, 2.0), (0.0, 1.0))] == [
+        True,
+        False,
+        True,
+    ]
+    assert [bugs["inspect"](step)[0].status for step in (1, 2, 3, 4)] == ["same", "same", "same", "differs"]
+    assert bugs["repaired"].verify().ok and "repro.py" in bugs.printed
+    worst, *others = explorer.compare(bugs["network"](30), bugs["network"](30, quantised=True)).losses()
+    assert worst.subject == "MatMul middle" and len(others) == 2 and worst.error > 10 * others[0].error
+    assert bugs["mixed"] < bugs["all_int8"] / 5
+
+
+def test_transformer(lesson):
+    inside = lesson(10)
+    assert "result [[1.2, 1.6, 0.0, 0.0]" in repr(inside["lookalike"]()[0])
+    verdicts = [inside["lookalike"](*choice)[1].status for choice in ((-1, 2.0), (0, 2.0), (-1, 4.0))]
+    assert verdicts == ["ready", "declined", "declined"]
+    np.testing.assert_allclose(inside["rotated"]([1, 0], 3), [0, 1], atol=1e-9)
+    assert {repr(inside["turn"](*places)).partition("product")[2] for places in ((1, 3), (3, 5))} == {" [[0.5]]"}
+    assert repr(inside["attend"](0.0)).endswith("[[3.0], [3.0], [3.0]]")
+    assert "weights [[1.0, 0.0, 0.0]" in repr(inside["attend"](causal=True))
+    sentence, declined = inside["fuse"](18)
+    assert sentence == "29 ops become 29." and {each.pass_name for each in declined} == set(inside["PASSES"][1:])
+    assert (
+        inside["fuse"](23)[1] == "RMSNormalization, MatMul, MatMul, MatMul, RotaryEmbedding, RotaryEmbedding, Attention"
+    )
+    assert inside["ex"].run().verify().ok
+
+
+def test_to_a_phone(lesson):
+    phone = lesson(11)
+    assert [repr(each)[:10] for each in phone["place"](1, 0, 0)] == ["NCHW: at 4", "NHWC: at 1"]
+    assert [phone["convert"](step)[0].count("TRANSPOSE") for step in range(5)] == [0, 2, 4, 4, 2]
+    assert "TRANSPOSE" not in [node.op_type for node in phone["ex"].nodes]
+    assert "CONV_2D → ADD → MUL → MUL → CONV_2D" in phone["chip"](False, True)[0]
+    assert [each.node.name for each in phone["chip"](False, False)[1]] == ["act"]
+    np.testing.assert_allclose(phone["on_phone"], phone["in_onnx"], atol=1e-5)
 
 
 @pytest.mark.parametrize("pads", [(0, 0), (1, 1), (0, 2), (2, 1)])

@@ -61,6 +61,7 @@ def test_it_has_every_part_of_a_lesson(path):
     cells = read(path).cells
     prose = "\n\n".join(cell.source for cell in cells if cell.cell_type == "markdown")
     assert re.match(r"# .*\n\n\*\*[^*]*\?\*\*", prose) and "$$" in prose
+    assert "also after you reopen the lesson" in cells[0].source
     predictions = re.findall(r"> \*\*Predict\.\*\*.*(?:\n>.*)*", prose)
     assert predictions and all(each.count("✓") == 1 and "✗" in each for each in predictions)
     assert all(path.with_name(target).exists() for target in re.findall(r"\]\((.*?)\)", prose))
@@ -77,6 +78,26 @@ def test_it_uses_only_public_names(path):
         if isinstance(node, ast.Attribute):
             assert not node.attr.startswith("_")
             assert node.attr in public.get(getattr(node.value, "id", ""), [node.attr])
+
+
+@pytest.mark.parametrize(
+    ("word", "meaning"),
+    [
+        ("ONNX", "**ONNX**, a file format"),
+        ("Sketch", "A `Sketch` writes"),
+        ("Gemm", "is ONNX's fully connected layer"),
+        ("opset", "**opset**: the version"),
+        ("shift", "**shift** $t$, a number to add"),
+        ("γ|gamma", "(gamma)"),
+        ("β|beta", "(beta)"),
+        ("ε|epsilon", "(epsilon)"),
+        ("ulp", "*unit in the last place*"),
+    ],
+)
+def test_a_word_is_explained_where_it_first_appears(word, meaning):
+    cells = (cell for path in LESSONS for cell in read(path).cells if not cell.source.startswith("import"))
+    first = next(cell for cell in cells if re.search(rf"\b({word})\b", re.sub(r"base64,[^\"]*", "", str(cell))))
+    assert meaning in first.source
 
 
 def test_only_an_unedited_copy_is_trusted(tmp_path, monkeypatch):

@@ -3,7 +3,19 @@
 from collections.abc import Callable
 from typing import Any
 
-from explorer.course.exercises import average_pool, back_ends, clinic, folding, fusion, real_model, tour, your_own_pass
+from explorer.course.exercises import (
+    average_pool,
+    back_ends,
+    clinic,
+    folding,
+    fusion,
+    real_model,
+    to_a_phone,
+    tour,
+    transformer,
+    whose_bug,
+    your_own_pass,
+)
 from explorer.course.exercises.feedback import Feedback, wrong
 from explorer.errors import ExplorerError
 
@@ -16,6 +28,9 @@ _CHECKS: dict[str, Callable[..., Feedback]] = {
     "clinic": clinic.check,
     "your_own_pass": your_own_pass.check,
     "real_model": real_model.check,
+    "whose_bug": whose_bug.check,
+    "transformer": transformer.check,
+    "to_a_phone": to_a_phone.check,
 }
 
 

@@ -3,6 +3,8 @@
 import itertools
 from collections.abc import Callable
 
+import numpy as np
+
 from explorer.course.exercises.feedback import Feedback, is_blank, right, unsolved, wrong
 from explorer.course.matrices import windows
 from explorer.ops.windows import Slide
@@ -20,6 +22,8 @@ def check(same_is_right: Callable[..., object]) -> Feedback:
         answer = same_is_right(*pool)
         if is_blank(answer):
             return unsolved("Return True or False. What has to agree, for two rows of windows to be the same?")
+        if not isinstance(answer, int | np.bool_):
+            return wrong(f"Return True or False, not {answer!r}. To compare pairs, put each in brackets.")
         slide = Slide(pool[0], pool[1], pool[2], before=pool[3], after=pool[4])
         fits = slide.has_windows_of(slide.same())
         if bool(answer) != fits:

@@ -23,8 +23,12 @@ def check(patient: onnx.ModelProto, cured: object) -> Feedback:
         worst = np.abs(true - given).argmax()
         yours, theirs = short(given.flat[worst]), short(true.flat[worst])
         seen = f"On a loud input, yours gives {yours} where the patient gives {theirs}."
-        is_ceiling = np.allclose(true, given.clip(max=true.max()), atol=1e-4)
-        return wrong(f"{seen} Small results agree, so look at the ceiling." if is_ceiling else seen)
+        lower = min(true.max(), given.max())
+        if lower > 0 and np.allclose(true.clip(max=lower), given.clip(max=lower), atol=1e-4):
+            return wrong(f"{seen} Small results agree, so look at the ceiling.")
+        if given.min() < 0:
+            return wrong(f"{seen} The patient gives nothing negative, so the Clip has to stay, with its floor at 0.")
+        return wrong(f"{seen} Small results differ too, so keep the weights, and multiply by 0.5 exactly once.")
     ex = load(cured, "fuse_conv_mul").run()
     if len(ex.nodes) > 2:
         reasons = [verdict.reason for node in ex.nodes if node.kind == "Mul" for verdict in ex.why(node)]

@@ -17,6 +17,8 @@ def check(model: onnx.ModelProto, survivors: object) -> Feedback:
     if strangers := sorted(set(survivors) - original.keys()):
         return wrong(f"No op is named {strangers[0]!r}. The names are {', '.join(original)}.")
     left = {node.name: node for node in ex.run().nodes}
+    if set(survivors) == original.keys() - left.keys():
+        return wrong("Those are the ops that fold. Name the ones that are left.")
     declined = {verdict.node.name: verdict.reason for verdict in ex.declined()}
     for name, node in original.items():
         if name in survivors and name not in left:

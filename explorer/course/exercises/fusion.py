@@ -33,11 +33,16 @@ def check(fuse: Callable[..., Any]) -> Feedback:
         "W is scaled along axis 1, the input channels. BatchNorm scales the outputs, on axis 0.": scaled(scale, 1),
         "Epsilon is missing. It goes under the square root.": scaled(gamma / np.sqrt(variance)),
         "Epsilon goes under the square root, not after it.": scaled(gamma / (np.sqrt(variance) + _EPSILON)),
+        "Gamma is missing from s.": scaled(scale / gamma),
+        "W is divided by s, and should be multiplied.": scaled(1 / scale),
         "BatchNorm divides by the deviation, so take a square root.": scaled(gamma / (variance + _EPSILON)),
     }
     slips_in_bias = {
         "The old bias passes through BatchNorm too, so it has to be scaled.": bias + beta - mean * scale,
         "The layer's old bias is missing from the new one.": beta - mean * scale,
+        "Beta is missing from the bias.": (bias - mean) * scale,
+        "Beta is added after the scale, so it is not scaled.": (bias - mean + beta) * scale,
+        "The mean is subtracted, not added.": (bias + mean) * scale + beta,
         "The mean is missing from the bias.": bias * scale + beta,
         "The mean is subtracted before the scale, so it has to be scaled too.": bias * scale + beta - mean,
     }

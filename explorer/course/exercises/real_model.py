@@ -9,6 +9,8 @@ from explorer.course.exercises.feedback import Feedback, is_blank, right, unsolv
 from explorer.rewrite import Builder, Match, Pass, Sketch, Value, op
 from explorer.rewrite.definition import DEFINED
 
+_LOAD = "Load what ship is given, with explorer.load(model, passes)"
+
 
 class DropRelu(Pass):
     """Wrong on purpose: a Relu does nothing."""
@@ -32,11 +34,19 @@ def check(ship: Callable[..., object]) -> Feedback:
             return unsolved("Load, run, verify and save, as this lesson did, and return True or False.")
         if not good.exists():
             return wrong("With passes that are right, nothing was saved at target.")
-        if (left := len(load(good.read_bytes()).nodes)) != 2:
-            return wrong(f"The saved model has {left} ops and should have 2. Both verify and save work at the cursor.")
+        if (kinds := _kinds(good)) == [node.op_type for node in model.graph.node]:
+            return wrong("The saved model is the original. Both verify and save work at the cursor, so run first.")
+        if kinds != ["Conv", "Relu"]:
+            return wrong(f"The saved model has {len(kinds)} ops and should have 2. {_LOAD}, and run to the end.")
         has_shipped_bad = ship(model, ["simplify", DropRelu], bad)
+        if bad.exists() and "Relu" in _kinds(bad):
+            return wrong(f"ship ignores passes: one of them was never run. {_LOAD}.")
         if bad.exists():
-            return wrong("A model that a broken pass had changed was saved. Run first, then verify, and save last.")
+            return wrong("A model that a broken pass had changed was saved. Run first, and save only if verify().ok.")
     if not has_shipped or has_shipped_bad or has_shipped_bad is None:
         return wrong("The files are right. Now return True if you saved, and False if you did not.")
     return right("The good model was shipped, and the broken one never reached the disk.")
+
+
+def _kinds(path: Path) -> list[str]:
+    return [node.kind for node in load(path.read_bytes()).nodes]

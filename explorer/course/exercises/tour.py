@@ -14,7 +14,7 @@ def check(ex: object) -> Feedback:
         return unsolved("Find the step that spells out stem_act in mine.steps, skip it, and run to the end again.")
     if "stem_act" not in names:
         return wrong(
-            "HardSwish stem_act is gone. mine.steps counts from 0 and steps from 1, so step n is steps[n - 1]."
+            "HardSwish stem_act is gone. mine.steps counts from 0 and steps from 1, so step n is mine.steps[n - 1]."
         )
     if ex.matches() and {match.node.name for match in ex.matches()} != {"stem_act"}:
         return wrong(f"The cursor is at step {ex.position}, with work left to do. After a skip, run to the end again.")
