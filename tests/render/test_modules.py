@@ -131,3 +131,23 @@ def test_open_lengths_go_by_their_names():
     values = explorer.load(model).timeline.graph.values
     shown = [captions.link_caption(values[name]) for name in ("sum", "joined", "mixed")]
     assert shown == ["batch_size×seq", "batch_size×(2·seq+past)", "?×seq"]
+
+
+@pytest.mark.parametrize(
+    ("op", "shown"),
+    [
+        ("Conv<pads = [1, 1, 1, 1], strides = [2, 1]>(half, w)", "1×1×h/4×w/2"),
+        ('Conv<auto_pad = "SAME_UPPER">(half, w)', "1×1×h/2×w/2"),
+        ("Conv<pads = [1, 0, 1, 0]>(half, w)", "1×1×h/2×~w/2"),
+        ("ConvTranspose<strides = [2, 2], pads = [1, 1, 1, 1], output_padding = [1, 1]>(half, w)", "1×1×h×w"),
+        ("Resize(half, , scales)", "1×1×2·h×w/4"),
+    ],
+)
+def test_lengths_keep_their_names_through_strides_and_resizes(op, shown):
+    model = onnx.parser.parse_model(f"""<ir_version: 8, opset_import: ["": 17]>
+    strided (float[1, 1, h, w] x) => (y)
+    <float[1, 1, 3, 3] w = {{1, 1, 1, 1, 1, 1, 1, 1, 1}}, float[4] scales = {{1, 1, 4, 0.5}}> {{
+        half = MaxPool<kernel_shape = [2, 2], strides = [2, 2]>(x)
+        y = {op}
+    }}""")
+    assert captions.link_caption(explorer.load(model).timeline.graph.values["y"]) == shown

@@ -1,15 +1,20 @@
 """Open lengths by the names that the file gives them. A name is for reading, and proves nothing."""
 
 import re
+from functools import lru_cache
 
 import onnx
 
-from explorer.ir import Dim, Value, ValueType
+from explorer.ir import Dim, Shape, Value, ValueType
 from explorer.ir.types import dim_text
 from explorer.ops import families
 from explorer.ops.symbols import terms
+from explorer.render.diagram.strides import Scale, scale_of
 
-_MOST_OPS_BACK = 120
+_Place = tuple[int, int, Dim | None]
+"""A value's serial number, an axis, and its length."""
+_Trace = tuple[str, Scale]
+
 _NUMBERED = re.compile(r"(?:p2o\.DynamicDimension\.|unk__)(\d+)")
 """What Paddle and ONNX's own inference call a length that has no name."""
 
@@ -26,7 +31,9 @@ def length_name(dim: Dim | None, longest: int | None = None) -> str:
 
 
 def length_names(value: Value, longest: int | None = None) -> list[str]:
-    return [_traced(value, axis, longest) for axis in range(value.rank or 0)]
+    names = [length_name(dim, longest) for dim in value.shape or ()]
+    traces = (_traced(value, axis, longest) if "?" in name else None for axis, name in enumerate(names))
+    return [_scaled(*trace) if trace else name for name, trace in zip(names, traces, strict=True)]
 
 
 def type_name(value: Value) -> str:
@@ -34,19 +41,39 @@ def type_name(value: Value) -> str:
     return f"{ValueType(value.dtype)}{lengths}"
 
 
-def _traced(value: Value, axis: int, longest: int | None) -> str:
+def _traced(value: Value, axis: int, longest: int | None) -> _Trace | None:
     """Inference makes a new symbol wherever it cannot prove two lengths equal, so the name is sought upstream."""
-    own = length_name((value.shape or ())[axis], longest)
-    for _ in range(_MOST_OPS_BACK):
-        name = length_name((value.shape or ())[axis], longest)
-        if "?" not in name:
-            return name
-        if declared := _declared(value, axis):
-            return _short(declared, longest)
-        if not (source := _source(value, axis)):
-            break
-        value, axis = source
-    return own
+    *_, main = value.producer.scope.enclosing()
+    known = _known_traces(tuple(each.shape for each in main.inputs), longest)
+    way: list[tuple[_Place, Scale]] = []
+    place: _Place
+    while (place := (value.serial, axis, (value.shape or ())[axis])) not in known:
+        name = length_name(place[2], longest)
+        name = _short(_declared(value, axis), longest) if "?" in name else name
+        if name or not (source := _source(value, axis)):
+            known[place] = (name, Scale()) if name else None
+        else:
+            value, axis, scale = source
+            way.append((place, scale))
+    trace = known[place]
+    for place, scale in reversed(way):
+        trace = known[place] = trace and (trace[0], trace[1].then(scale))
+    return trace
+
+
+@lru_cache(maxsize=8)
+def _known_traces(input_shapes: tuple[Shape | None, ...], longest: int | None) -> dict[_Place, _Trace | None]:
+    """The way to a name may be as long as the model, so it is walked once for as long as the inputs keep theirs."""
+    return {}
+
+
+def _scaled(name: str, scale: Scale) -> str:
+    """`height/4`, or `~height/4` if a border was lost on the way."""
+    times, over = scale.factor.as_integer_ratio()
+    name = f"({name})" if scale != Scale() and "+" in name else name
+    return (
+        ("~" if scale.is_rough else "") + (f"{times}·" if times > 1 else "") + name + (f"/{over}" if over > 1 else "")
+    )
 
 
 def _declared(value: Value, axis: int) -> str:
@@ -57,12 +84,14 @@ def _declared(value: Value, axis: int) -> str:
     return f"({dims[axis].dim_value})" if dims[axis].dim_value > 0 else str(dims[axis].dim_param).replace(" ", "")
 
 
-def _source(value: Value, axis: int) -> tuple[Value, int] | None:
-    """The input and axis that a length is taken from, or broadcast from unless their names disagree."""
+def _source(value: Value, axis: int) -> tuple[Value, int, Scale] | None:
+    """The input and axis that a length is taken, scaled or broadcast from, unless their names disagree."""
     node, shape = value.producer, value.shape or ()
     for each in node.inputs:
         if each.shape and shape[axis] in each.shape:
-            return each, each.shape.index(shape[axis])
+            return each, each.shape.index(shape[axis]), Scale()
+    if (scale := scale_of(node, axis)) and node.inputs[0].rank == len(shape):
+        return node.inputs[0], axis, scale
     if node.kind not in families.ELEMENTWISE and not (node.kind == "MatMul" and axis < len(shape) - 2):
         return None
     back = len(shape) - axis
@@ -71,7 +100,7 @@ def _source(value: Value, axis: int) -> tuple[Value, int] | None:
     if not names or len({name for name in names.values() if "?" not in name}) > 1:
         return None
     chosen = min(names, key=lambda each: ("?" in names[each], each.producer.order))
-    return chosen, (chosen.rank or 0) - back
+    return chosen, (chosen.rank or 0) - back, Scale()
 
 
 def _short(name: str, longest: int | None) -> str:
