@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from explorer.analysis.verification import Comparison, Verification
+from explorer.render.cards.folding import folded
 from explorer.render.markup import Html, table, tag
 from explorer.render.numbers.values import spell
 from explorer.rewrite.verdict import Check
@@ -10,7 +11,7 @@ from explorer.wording import counted
 
 TONES = {"same": "good", "differs": "bad", "not checked": "unsure"}
 _SIGNS = {"passed": "✓", "failed": "✕", "not reached": "–"}
-_MOST_COMPARISONS = 12
+_FIRST_COMPARISONS = 12
 
 
 def status_label(status: str) -> Html:
@@ -49,8 +50,8 @@ def comparison_card(comparison: Comparison) -> Html:
 def comparison_table(comparisons: list[Comparison]) -> Html:
     """Those that need attention come first."""
     ordered = sorted(comparisons, key=lambda each: ["differs", "not checked", "same"].index(each.status))
-    rows = [(status_label(each.status), each.subject, each.summary) for each in ordered[:_MOST_COMPARISONS]]
-    return tag("div", table("table.listing", [], rows), left_out(len(ordered) - len(rows)))
+    rows = [(status_label(each.status), each.subject, each.summary) for each in ordered]
+    return tag("div", folded(rows, _FIRST_COMPARISONS, lambda some: table("table.listing", [], some)))
 
 
 def verification_card(verification: Verification) -> Html:
@@ -62,11 +63,6 @@ def verification_card(verification: Verification) -> Html:
         tag(f"p.finding.{TONES[verification.status]}", status_label(verification.status), " ", verification.summary),
         [tag("h3", "Outputs"), comparison_table(verification.outputs)] if verification.outputs else None,
         [heading, comparison_table(doubtful)] if doubtful else None,
-        (tag("p.finding.unsure", warning) for warning in verification.warnings[:_MOST_COMPARISONS]),
-        left_out(len(verification.warnings) - _MOST_COMPARISONS),
+        folded(verification.warnings, _FIRST_COMPARISONS, lambda some: [tag("p.finding.unsure", x) for x in some]),
         (tag("p.note", note) for note in verification.notes),
     )
-
-
-def left_out(count: int) -> Html | None:
-    return tag("p.note", f"and {count:,} more") if count > 0 else None

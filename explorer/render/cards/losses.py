@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from explorer.analysis.losses import Loss
-from explorer.render.cards.checks import left_out
+from explorer.render.cards.folding import folded
 from explorer.render.markup import Html, tag
 from explorer.wording import share
 
@@ -20,10 +20,10 @@ def loss_chart(losses: Sequence[Loss], most: int = 20) -> Html:
             tag("b", share(each.error)),
             data_step=each.step.number,
         )
-        for each, length in zip(losses[:most], bar_lengths(losses), strict=False)
+        for each, length in zip(losses, bar_lengths(losses), strict=True)
     ]
     heading = tag("h3", "The error that each step adds to its own result")
-    return tag("div.losses", heading, rows, left_out(len(losses) - most))
+    return tag("div.losses", heading, folded(rows, most, list))
 
 
 def bar_lengths(losses: Sequence[Loss]) -> list[float]:

@@ -1,6 +1,6 @@
 """The card of each kind of object that a user gets back."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from explorer.analysis.cost import Cost, meter_of
@@ -10,6 +10,7 @@ from explorer.analysis.verification import Comparison, Verification
 from explorer.ir import Node
 from explorer.render.cards import checks
 from explorer.render.cards.costs import cost_card, profile_card
+from explorer.render.cards.folding import folded
 from explorer.render.cards.losses import loss_chart
 from explorer.render.cards.pass_cards import pass_card
 from explorer.render.cards.pictures import before_and_after, picture
@@ -23,8 +24,9 @@ from explorer.rewrite.step import Step
 from explorer.rewrite.verdict import Check, Verdict, grouped
 from explorer.wording import listed
 
-_MOST_ROWS = 50
-_MOST_FIGURES = 4
+_FIRST_ROWS = 50
+_FIRST_FIGURES = 4
+_MOST_FIGURES = 12
 
 
 def card(part: object) -> Html | None:
@@ -70,8 +72,6 @@ def _heading(label: object, pass_name: str, sentence: str) -> Html:
 
 
 def _listing(items: Sequence[Any]) -> Html | None:
-    shown = items[:_MOST_ROWS]
-    rows: list[Sequence[object]]
     match items[0]:
         case Check():
             return checks.checklist(items)
@@ -80,36 +80,41 @@ def _listing(items: Sequence[Any]) -> Html | None:
         case Comparison():
             return checks.comparison_table(list(items))
         case TensorDiff():
-            figures = (tensor_figure(each)["html"] for each in items[:_MOST_FIGURES])
-            return tag("div.stack.figures", figures, checks.left_out(len(items) - _MOST_FIGURES))
+            return tag("div.stack", folded(items, _FIRST_FIGURES, _figures, _MOST_FIGURES))
         case Verdict():
             return _verdicts(items)
         case Step():
-            heads, rows = ["Step", "Pass", "What it does"], [(s.number, _name(s.pass_name), s.summary) for s in shown]
+            return _table(["Step", "Pass", "What it does"], items, lambda s: (s.number, _name(s.pass_name), s.summary))
         case Pass():
-            heads, rows = ["Pass", "Identity"], [(_name(each.name), each.summary) for each in shown]
+            return _table(["Pass", "Identity"], items, lambda each: (_name(each.name), each.summary))
         case Node():
-            heads = ["Op", "Name", "Reads", "Makes"]
-            rows = [(tag("b", n.op_type), n.name, listed(n.inputs), listed(map(repr, n.outputs))) for n in shown]
-        case _:
-            return None
-    return tag("div", table("table.listing", heads, rows), checks.left_out(len(items) - len(rows)))
+            return _table(["Op", "Name", "Reads", "Makes"], items, _node_row)
+    return None
+
+
+def _table(heads: list[str], items: Sequence[Any], row: Callable[[Any], Sequence[object]]) -> Html:
+    return tag("div", folded(items, _FIRST_ROWS, lambda some: table("table.listing", heads, map(row, some))))
+
+
+def _figures(diffs: Sequence[TensorDiff]) -> Html:
+    return tag("div.stack.figures", (tensor_figure(each)["html"] for each in diffs))
+
+
+def _node_row(node: Node) -> Sequence[object]:
+    return tag("b", node.op_type), node.name, listed(node.inputs), listed(map(repr, node.outputs))
 
 
 def _verdicts(verdicts: Sequence[Verdict]) -> Html:
     """Declined matches that are alike share a row. Others keep their own, since the user may want one by its index."""
     is_grouped = all(each.status in ("declined", "invalid") for each in verdicts)
     groups = [group.verdicts for group in grouped(verdicts)] if is_grouped else [[each] for each in verdicts]
-    rows = [
-        (
-            checks.status_label(first.outcome),
-            _name(first.pass_name),
-            [first.node, tag("span.note", f" and {len(others):,} alike") if others else None],
-            first.reason,
-        )
-        for first, *others in groups[:_MOST_ROWS]
-    ]
-    return tag("div", table("table.listing", ["", "Pass", "At", "Why"], rows), checks.left_out(len(groups) - len(rows)))
+    return _table(["", "Pass", "At", "Why"], groups, _verdict_row)
+
+
+def _verdict_row(alike: Sequence[Verdict]) -> Sequence[object]:
+    first, *others = alike
+    place = [first.node, tag("span.note", f" and {len(others):,} alike") if others else None]
+    return checks.status_label(first.outcome), _name(first.pass_name), place, first.reason
 
 
 def _name(text: str) -> Html:
