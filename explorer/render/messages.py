@@ -40,7 +40,8 @@ Frame = TypedDict("Frame", {  # What the view has already is left out.
     "outline": OutlineData | None, "proof": Proof, "change": str}, total=False)
 
 Field = TypedDict("Field", {  # An empty `text` stands for the default. A switch that is on has "True".
-    "key": str, "label": str, "text": str, "default": str, "note": str, "section": str, "isSwitch": NotRequired[bool]})
+    "key": str, "label": str, "text": str, "default": str, "note": str, "section": str, "isSwitch": NotRequired[bool],
+    "lengths": NotRequired[list[str]]})
 Settings = TypedDict("Settings", {"fields": list[Field]})
 Configured = TypedDict("Configured", {"done": str, "lost": bool, "problem": str}, total=False)
 Remedy = TypedDict("Remedy", {"label": str, "key": str, "text": str})  # With no text, the user fills the field in.

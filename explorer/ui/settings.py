@@ -13,6 +13,7 @@ from explorer.ops.onnx.schemas import NEWEST_OPSET, OLDEST_OPSET
 from explorer.passes import pipeline
 from explorer.recipes.recording import recipe_of
 from explorer.recipes.replay import replay
+from explorer.render.diagram.lengths import length_name
 from explorer.render.messages import Configured, Field, Settings
 from explorer.rewrite.options import Options
 from explorer.ui.place import keeping_place
@@ -22,6 +23,7 @@ from explorer.wording import byte_size, counted, listed
 _SHAPE = "input_shapes "
 """Starts the key of a field, and the input's name follows."""
 _CONVERSIONS = {"opset": "convert_opset", "freeze_inputs": "freeze_inputs", "input_shapes": "fix_input_shapes"}
+_LONGEST_NAME = 24
 _UNITS = {"": 1, "b": 1, "byte": 1, "bytes": 1, "kb": 10**3, "mb": 10**6, "gb": 10**9}
 _UNITS |= {"kib": 2**10, "mib": 2**20, "gib": 2**30}
 
@@ -109,8 +111,9 @@ def _field(key: str, label: str, text: str, default: str, note: str, section: st
 
 def _shape_field(value: Value, options: Options) -> Field:
     text = ", ".join(map(str, options.input_shapes.get(value.name, ())))
-    declared = ", ".join(map(dim_text, value.shape)) if value.shape else "any shape"
-    return _field(_SHAPE + value.name, value.name, text, declared, "", "Input shapes")
+    declared = ", ".join(length_name(dim, _LONGEST_NAME) for dim in value.shape or ()) or "any shape"
+    field = _field(_SHAPE + value.name, value.name, text, declared, "", "Input shapes")
+    return field | {"lengths": [dim_text(dim) for dim in value.shape or ()]}
 
 
 def _exact_size(count: int) -> str:

@@ -2,6 +2,7 @@
 import { fill, h } from "../core/dom.js";
 import { deliberate, oneAtATime } from "../core/once.js";
 import { showDialog } from "./dialog.js";
+import { sharedLengths } from "./shared-lengths.js";
 
 /** Resolves to what was wrong, if anything. */
 async function configure(/** @type {View} */ view, /** @type {Record<string, string>} */ texts) {
@@ -27,8 +28,10 @@ export async function showSettings(/** @type {View} */ view, wanted = "") {
     event.preventDefault();
     apply();
   };
+  const firstShape = fields.findIndex(({ lengths }) => lengths);
   const rows = fields.map(({ label, note, section }, index) => [
     section && section !== fields[index - 1]?.section && h("h3", section),
+    index === firstShape && sharedLengths(fields, inputs),
     h("label", h(section ? "span.name" : "span", label), inputs[index]),
     note && h("p.note", note),
   ]);
