@@ -5,6 +5,7 @@ import pytest
 
 import explorer
 from tests.browser import hosts
+from tests.browser.walkthrough import ready, simplify, upload
 from tests.view_models import hostile
 
 
@@ -50,3 +51,27 @@ def report_url(tmp_path_factory):
 def lab(browser, tmp_path_factory):
     with hosts.lab(tmp_path_factory.mktemp("lab")) as started:
         yield started
+
+
+@pytest.fixture
+def show(request, tab, tmp_path):
+    """Opens a model under the pipeline `simplify` in "notebook", "app" or "report"."""
+
+    def shown(host, model):
+        path = tmp_path / "model.onnx"
+        onnx.save(model, path)
+        if host == "notebook":
+            tab.page.set_viewport_size({"width": 1100, "height": 1500})  # The cell grows with the Graph.
+            cell = f"import explorer\nexplorer.load({str(path)!r})"
+            view = request.getfixturevalue("lab").open(tab, tmp_path.name, cell)
+            view.wait_for()
+        elif host == "app":
+            view = tab.view(request.getfixturevalue("app_url"))
+            upload(view, path)
+            simplify(view)
+        else:
+            view = tab.view(explorer.load(path).report(tmp_path / "report.html").as_uri())
+        ready(view)
+        return view
+
+    return shown

@@ -2,40 +2,26 @@
 
 from xml.etree import ElementTree
 
-import onnx
 import pygraphviz
 import pytest
 from playwright.sync_api import expect
 
-import explorer
-from tests.browser.walkthrough import at, button, exported, open_tab, ready, simplify, upload
+from tests.browser.walkthrough import at, button, exported, open_tab, ready
 from tests.view_models import layered
 
 pytestmark = pytest.mark.xdist_group("browser")
-
-
-@pytest.fixture(params=["app", "report"])
-def view(request, tab, tmp_path):
-    """At the end of the run."""
-    onnx.save(layered(), tmp_path / "layered.onnx")
-    if request.param == "report":
-        opened = tab.view(explorer.load(tmp_path / "layered.onnx").report(tmp_path / "r.html").as_uri())
-    else:
-        opened = tab.view(request.getfixturevalue("app_url"))
-        upload(opened, tmp_path / "layered.onnx")
-        simplify(opened)
-    steps = ready(opened)
-    button(opened, "End").click()
-    at(opened, steps)
-    return opened
 
 
 def module(graph, name):
     return graph.locator(f'.node.module[data-name$="/{name}"]')
 
 
-def test_modules_open_and_tell_their_steps_and_search_finds_what_is_gone(view):
-    graph, is_live = open_tab(view, "Graph"), button(view, "Settings").is_visible()
+@pytest.mark.parametrize("host", ["notebook", "app", "report"])
+def test_modules_open_and_tell_their_steps_and_search_finds_what_is_gone(show, host):
+    view, is_live = show(host, layered()), host != "report"
+    button(view, "End").click()
+    at(view, ready(view))
+    graph = open_tab(view, "Graph")
     expect(module(graph, "block.0–2")).to_contain_text("×3")
     expect(graph.locator(".node.op")).to_have_count(2)
     expect(graph.locator(".drawing")).to_contain_text("batch_size×4×6×8")

@@ -2,13 +2,13 @@
 
 import re
 
-import onnx
 import pytest
 from playwright.sync_api import expect
 
 import explorer
-from tests.browser.walkthrough import at, button, open_tab, panes, ready, simplify, upload
-from tests.view_models import crowded
+from explorer.ui.notebook import as_mimebundle
+from tests.browser.walkthrough import at, button, open_tab, panes, ready
+from tests.view_models import crowded, scaled_layers
 
 pytestmark = pytest.mark.xdist_group("browser")
 
@@ -27,17 +27,9 @@ def test_a_step_is_typed_and_a_report_opens_at_its_address(tab, report_url):
     at(view, ready(view))
 
 
-@pytest.mark.parametrize("host", ["app", "report"])
-def test_matches_are_paged_with_their_activations_and_long_lists_open(tab, host, request, tmp_path):
-    onnx.save(crowded(45), tmp_path / "crowded.onnx")
-    if host == "report":
-        passes = ["remove_identity", "fuse_conv_mul"]
-        view = tab.view(explorer.load(tmp_path / "crowded.onnx", passes).report(tmp_path / "r.html").as_uri())
-    else:
-        view = tab.view(request.getfixturevalue("app_url"))
-        upload(view, tmp_path / "crowded.onnx")
-        simplify(view)
-    ready(view)
+@pytest.mark.parametrize("host", ["notebook", "app", "report"])
+def test_matches_are_paged_with_their_activations_and_long_lists_open(show, host, tab):
+    view = show(host, crowded(45))
     button(view, "Next match").click()
     numbers = view.get_by_role("tabpanel", name="Numbers")
     expect(numbers.locator(".term-title")).to_have_text(
@@ -48,7 +40,7 @@ def test_matches_are_paged_with_their_activations_and_long_lists_open(tab, host,
     view.get_by_role("navigation").get_by_role("button", name="remove_identity").click()
     tab.page.keyboard.press("Shift+ArrowRight")
     pager, removed = view.locator(".pager"), panes(view)[0].locator(".node.removed")
-    expect(pager).to_contain_text("match 1 of")
+    expect(pager).to_contain_text("match 1 of 42")
     position, first = view.get_attribute("data-position"), removed.get_attribute("data-name")
     button(view, "Later in this step").click()
     expect(pager).to_contain_text("match 2 of")
@@ -57,6 +49,8 @@ def test_matches_are_paged_with_their_activations_and_long_lists_open(tab, host,
     tab.page.keyboard.press(",")
     expect(removed).to_have_attribute("data-name", first)
     at(view, position)
+    tab.page.keyboard.type("g0\n")
+    at(view, 0)
 
     button(view, "Show all").click()
     declined = open_tab(view, "Declined")
@@ -67,3 +61,12 @@ def test_matches_are_paged_with_their_activations_and_long_lists_open(tab, host,
     node = view.get_by_role("tabpanel", name="Node")
     button(node, "and 41 more").click()
     expect(button(node, "Mul")).to_have_count(45)
+
+
+def test_a_long_list_in_a_notebook_opens_without_a_script(tab):
+    steps = explorer.load(scaled_layers(53), "fuse_conv_mul").run().steps
+    tab.page.set_content(as_mimebundle(steps)["text/html"])
+    rows = tab.page.locator("tbody tr:visible")
+    expect(rows).to_have_count(50)
+    tab.page.get_by_text("and 3 more").click()
+    expect(rows).to_have_count(53)

@@ -4,18 +4,16 @@ import onnx
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.walkthrough import button, open_tab, ready, upload
+from tests.browser.walkthrough import button, open_tab, ready
 from tests.view_models import needs_settings
 
 pytestmark = pytest.mark.xdist_group("browser")
 
 
-def test_a_remedy_and_the_panel_load_again_and_keep_the_decisions(tab, app_url, tmp_path):
-    onnx.save(needs_settings(), tmp_path / "old.onnx")
-    view = tab.view(app_url)
-    upload(view, tmp_path / "old.onnx")
+@pytest.mark.parametrize("host", ["notebook", "app"])
+def test_a_remedy_and_the_panel_load_again_and_keep_the_decisions(show, host, tab):
+    view = show(host, needs_settings())
     chip, passes = view.locator(".caption .chip"), view.get_by_role("navigation", name="Passes")
-    view.get_by_label("Pipeline").select_option("simplify")
     passes.get_by_role("button", name="fuse_conv_mul").click()
     button(view, "Next match").click()
     expect(view.locator(".sentence")).to_contain_text("first")
@@ -51,3 +49,19 @@ def test_a_remedy_and_the_panel_load_again_and_keep_the_decisions(tab, app_url, 
     expect(panel).to_be_hidden()
     expect(passes).to_contain_text("fix_input_shapes")
     expect(view.locator(".counter")).to_contain_text(f"of {steps + 1}")
+
+
+def test_a_length_is_typed_once_for_all_the_inputs_that_name_it(show):
+    model = onnx.parser.parse_model("""<ir_version: 8, opset_import: ["": 17]>
+    cache (float[batch, past, 2] keys, float[batch, seq, 2] news) => (y) {
+        joined = Concat<axis = 1>(keys, news)
+        y = Identity(joined)
+    }""")
+    view = show("app", model)
+    button(view, "Settings").click()
+    panel = view.get_by_role("dialog", name="Settings")
+    panel.get_by_label("news").fill("?, 5, 2")
+    panel.get_by_label("batch").fill("3")
+    expect(panel.get_by_label("keys")).to_have_value("3, ?, 2")
+    button(panel, "Apply").click()
+    expect(open_tab(view, "Graph").locator(".drawing")).to_contain_text("3×(past+5)×2")

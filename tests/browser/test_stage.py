@@ -77,6 +77,15 @@ def test_a_declined_match_has_its_blocker_in_sight_and_its_own_checks(tab, tmp_p
     expect(open_tab(view, "Checks").locator("li.failed")).to_contain_text("Nothing else reads")
 
 
+def test_a_click_on_declined_counts_while_the_list_is_worked_out_again(tab, app_url):
+    view, _ = open_example(tab, app_url)
+    to_the_first_fusion(view)
+    row = open_tab(view, "Declined").get_by_role("button", name="Nothing else reads")
+    row.evaluate("(row, back) => { back.click(); row.click(); }", button(view, "Previous match").element_handle())
+    expect(panes(view)[0].locator(".node.blocker")).to_be_visible()
+    at(view, 1)
+
+
 def test_a_pass_that_is_switched_off_offers_to_drop_its_steps(tab, app_url):
     view, steps = open_example(tab, app_url)
     button(view, "End").click()

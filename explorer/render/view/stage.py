@@ -90,7 +90,7 @@ def step_data(step: Step, rings: int, match: int = 0) -> StepData:
         "matches": step.match_count,
         "ops": [[(node.name, node.op_type) for node in side] for side in sides],
         "picture": picture_data(*step_diagrams(step, rings, match)),
-        "remarks": [listed((node.op_type for node in nodes), most=3) for nodes in (removed, added)],
+        "remarks": [_remark(removed), _remark(added)],
         "node": subject.name if subject else None,
         "checks": checklist(change.checks),
         "tensors": [
@@ -99,6 +99,11 @@ def step_data(step: Step, rings: int, match: int = 0) -> StepData:
         ],
         "bypass": bypass_data(step),
     }
+
+
+def _remark(nodes: Sequence[Node]) -> str:
+    counts = Counter(node.op_type for node in nodes)
+    return listed((f"{count:,} {op}" if count > 1 else op for op, count in counts.items()), most=3)
 
 
 def bypass_data(step: Step) -> Bypass | None:

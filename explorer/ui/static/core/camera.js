@@ -51,7 +51,7 @@ export class Camera {
   }
 
   // `picture` has a size and an SVG for each viewport. `focus` selects the boxes that should be in sight, and
-  // `vital` is a selector for those that must be, at the cost of the others.
+  // `vital` is a selector for those of which one must be, at the cost of the others.
   show(/** @type {Picture & {fitsWidth?: boolean}} */ picture, focus, vital = "") {
     this.#viewports.forEach(({ sheet }, index) => (sheet.innerHTML = picture?.svgs[index] ?? ""));
     this.#picture = picture && { ...picture, focus, vital };
@@ -82,7 +82,9 @@ export class Camera {
       was.x = clamp(was.x, -play, play);
       was.y = Math.min(was.y, Math.max(height - size.height - MARGIN, OPENED_TOP));
     }
+    const staysFitted = this.#isFitted && !anchor;
     this.pan(was.x - now.x, was.y - now.y);
+    this.#isFitted = staysFitted;
   }
 
   select(name) {
@@ -98,15 +100,12 @@ export class Camera {
     const most = Math.min(room.width / picture.width, room.height / picture.height, height / USUAL_HEIGHT);
     this.#scale = FITS.find((scale) => scale <= most) ?? 1;
     const overflows = picture.width > room.width || picture.height > room.height;
-    let focus = (overflows && this.#focusBox(picture.focus)) || { left: 0, top: 0, right: picture.width, bottom: 0 };
-    const vital = overflows && picture.vital && this.#focusBox((box) => box.matches(picture.vital));
-    if (vital) {
-      const scaleFor = ({ left, top, right, bottom }) =>
-        SHRUNK.find((scale) => (right - left) * scale <= room.width && (bottom - top) * scale <= room.height);
-      if (!scaleFor(focus)) focus = vital;
-      this.#scale = scaleFor(focus) ?? SHRUNK.at(-1);
-    } else if (overflows && picture.fitsWidth) {
-      this.#scale = SHRUNK.find((scale) => picture.width * scale <= room.width) ?? SHRUNK[1];
+    const focus = (overflows && this.#focusBox(picture.focus)) || { left: 0, top: 0, right: picture.width, bottom: 0 };
+    if (overflows && picture.fitsWidth) {
+      this.#scale = clamp(Math.floor((20 * room.width) / picture.width) / 20, SHRUNK.at(-1), 1);
+    } else if (focus.bottom) {
+      const [across, down] = [focus.right - focus.left, focus.bottom - focus.top];
+      this.#scale = SHRUNK.find((scale) => across * scale <= room.width && down * scale <= room.height) ?? SHRUNK.at(-1);
     }
     room.width /= Math.min(this.#scale, 1);
     room.height /= Math.min(this.#scale, 1);
@@ -118,6 +117,12 @@ export class Camera {
       picture.height,
       room.height,
     );
+    const vitalBox = overflows && picture.vital && this.#boxes().find((box) => box.matches(picture.vital));
+    const vital = vitalBox && this.#focusBox((box) => box === vitalBox);
+    if (vital) {
+      this.#x = clamp(this.#x, vital.right - room.width / 2, vital.left + room.width / 2);
+      this.#y = clamp(this.#y, vital.bottom - room.height / 2, vital.top + room.height / 2);
+    }
     this.#place();
   }
 

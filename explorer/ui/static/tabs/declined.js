@@ -6,6 +6,17 @@ import { colourOf } from "../parts/timeline.js";
 export function declinedTab(view, isInFront) {
   const { state, data } = view;
   const element = h("div");
+  // A click on the list of an earlier step counts for the same row of this one, once that has come.
+  view.watch(
+    () => [view.has("matches"), state.awaitedRow],
+    () => {
+      if (!state.awaitedRow || !view.has("matches")) return;
+      const { pass, cause, position } = state.awaitedRow;
+      const isHere = position === view.frame.position;
+      const group = isHere && data.matches?.declined.find((each) => each.pass === pass && each.cause === cause);
+      queueMicrotask(() => view.set({ awaitedRow: null, verdict: group ? group.members[0].id : state.verdict }));
+    },
+  );
   view.watch(
     () => [isInFront(), data.matches, view.has("matches"), state.filter, state.verdict, state.shown],
     () => {
@@ -31,7 +42,8 @@ export function declinedTab(view, isInFront) {
 }
 
 function groupRow(view, /** @type {Declined} */ { pass, cause, count, isBroken, members }) {
-  const choose = (id) => () => view.has("matches") && view.set({ verdict: id });
+  const choose = (id) => () =>
+    view.set(view.has("matches") ? { verdict: id } : { awaitedRow: { pass, cause, position: view.frame.position } });
   const chosen = members.find(({ id }) => id === view.state.verdict);
   const colour = colourOf(view.outline.passes.find(({ name }) => name === pass));
   const member = (/** @type {Member} */ { id, label }) =>

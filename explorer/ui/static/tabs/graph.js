@@ -85,7 +85,13 @@ function draw(camera, /** @type {GraphData} */ graph, /** @type {GraphData} */ l
   const isSameRoot = last?.modules && String(last.modules.trail) === String(graph.modules.trail);
   const isNewNode = graph.around && graph.around !== last?.around;
   if (isSameRoot && !isNewNode) camera.replace(graph.picture, graph.modules.chosen?.id);
-  else camera.show({ ...graph.picture, fitsWidth: true }, wanted ? isWanted : (box) => box.matches(".module, .input"));
+  else camera.show({ ...graph.picture, fitsWidth: true }, wanted ? isWanted : isFirstInSight);
+}
+
+// Where the model is wider than the view, its repeated layers matter more than what lies beside them.
+function isFirstInSight(box) {
+  const stack = box.closest(".drawing").querySelector(".node.module:has(.layer)");
+  return stack ? box === stack : box.matches(".module, .input");
 }
 
 function trail(view) {
