@@ -98,7 +98,8 @@ export class Camera {
     if (!picture || !width) return;
     const room = { width: width - 2 * MARGIN, height: height - 2 * MARGIN };
     const most = Math.min(room.width / picture.width, room.height / picture.height, height / USUAL_HEIGHT);
-    this.#scale = FITS.find((scale) => scale <= most) ?? 1;
+    // A graph of modules is about to grow, so it is hardly enlarged.
+    this.#scale = FITS.slice(picture.fitsWidth ? -1 : 0).find((scale) => scale <= most) ?? 1;
     const overflows = picture.width > room.width || picture.height > room.height;
     const focus = (overflows && this.#focusBox(picture.focus)) || { left: 0, top: 0, right: picture.width, bottom: 0 };
     if (overflows && picture.fitsWidth) {
