@@ -82,7 +82,7 @@ def _as_lossy(change: Change, loss: float) -> Change:
 
 def _against_the_ops(computed: Tensor, constant: Tensor) -> str:
     if spelled(computed) != spelled(constant):
-        return f"On these inputs the ops give {spelled(computed)}."
+        return f"On these inputs the ops give {spelled(computed)}, not the {spelled(constant)} that replaces them."
     return f"Beside what the ops give on these inputs, it {constant_change(computed, constant)}."
 
 

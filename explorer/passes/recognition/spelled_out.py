@@ -47,4 +47,5 @@ def require_numbers(m: Match, op_type: str, **wanted: float) -> None:
     for name, target in wanted.items():
         constant = getattr(m, name)
         if constant and not is_close(seen := number(m, constant), target, m.dialect.stored_dtype(constant)):
-            raise Decline(f"{constant} is {seen:.7g}, where {op_type} has {target:.7g}.", blame=constant)
+            reader = next((node for node in m.nodes if constant in node.inputs), m.root)
+            raise Decline(f"In {reader}, {constant} is {seen:.7g}, where {op_type} has {target:.7g}.", blame=constant)
