@@ -32,7 +32,7 @@ def read(source: Source) -> Graph:
     if isinstance(source, onnx.ModelProto):
         model = onnx.ModelProto()
         model.CopyFrom(source)
-        return read_model(model, str(source.graph.name or "model"), None)
+        return read_model(model, {}, str(source.graph.name or "model"), None)
     if isinstance(source, bytes):
         return _read(source, source[:_HEAD_BYTES], "The file")
     if not isinstance(source, str | os.PathLike):
@@ -78,7 +78,7 @@ def reread(graph: Graph) -> Graph:
     """A second graph of the model as its file has it."""
     source = graph.source
     if graph.format == "onnx":
-        return read_model(source.model, graph.name, source.folder)
+        return read_model(source.model, source.raw_data, graph.name, source.folder)
     return flatbuffer_module("reader").read_model(source.model, source.appendix, graph.name)
 
 

@@ -111,7 +111,9 @@ def test_a_wrongly_folded_length_is_set_beside_the_right_one():
         return g.Div(g.Tanh(x), count)
 
     step = blamed(sketched(build), renamed(sketched(lambda g: build(g, np.float32(8)))))
-    assert step.summary.endswith("became the constant [8]. On these inputs the ops give [7], not the [8] that replaces them.")
+    assert step.summary.endswith(
+        "became the constant [8]. On these inputs the ops give [7], not the [8] that replaces them."
+    )
 
 
 def test_a_wrong_step_may_change_a_shape():

@@ -19,7 +19,7 @@ def adopt(graph: Graph, donor: Graph) -> Graph:
                 node.op_type += "_changed"
         for function in changed:
             function.name += "_changed"
-        return adopt(graph, read_model(theirs, donor.name, donor.source.folder))
+        return adopt(graph, read_model(theirs, donor.source.raw_data, donor.name, donor.source.folder))
     header = onnx.ModelProto(
         ir_version=theirs.ir_version, opset_import=theirs.opset_import, functions=[*own.values(), *theirs.functions]
     )

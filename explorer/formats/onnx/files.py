@@ -16,8 +16,8 @@ SUFFIXES = (".onnx", *TEXT_FORMATS)
 
 def read(source: Path | bytes) -> Graph:
     if isinstance(source, bytes):
-        return read_model(parse_binary(source), "model.onnx", None)
-    return read_model(parse_file(source), source.name, DataFolder(source))
+        return read_model(*parse_binary(memoryview(source)), "model.onnx", None)
+    return read_model(*parse_file(source), source.name, DataFolder(source))
 
 
 def data_path(graph: Graph, path: Path) -> Path | None:

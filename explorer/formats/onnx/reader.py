@@ -13,6 +13,7 @@ from explorer.formats.names import UniqueNames
 from explorer.formats.onnx.attributes import read_attribute
 from explorer.formats.onnx.external import DataFolder, raw_size, stored_tensors
 from explorer.formats.onnx.functions import Functions
+from explorer.formats.onnx.raw_data import HollowTensor, RawData
 from explorer.formats.onnx.tensors import DTYPES, read_sparse_tensor, read_tensor, read_type
 from explorer.ir import ABSENT, CONSTANT, INPUT, OUTPUT, Graph, Node, Scope, Tensor, Value, ValueType, topological
 from explorer.ir.node import NO_ATTRIBUTES
@@ -26,30 +27,32 @@ _LITERAL_TYPES = {"value_float": np.float32, "value_int": np.int64, "value_strin
 
 class OnnxSource(NamedTuple):
     model: onnx.ModelProto
+    raw_data: RawData
+    """What has been cut out of the model's initializers."""
     folder: DataFolder | None
     functions: Functions
     donor: onnx.ModelProto | None = None
     """The header of a second model, whose ops a comparison copies into this one."""
 
 
-def read_model(model: onnx.ModelProto, name: str, folder: DataFolder | None) -> Graph:
+def read_model(model: onnx.ModelProto, raw_data: RawData, name: str, folder: DataFolder | None) -> Graph:
     if not model.HasField("graph") or model.ir_version < 1:
         raise ModelError("It holds no ONNX graph, so it is truncated or is not an ONNX, TFLite or Circle model.")
     if not model.opset_import and model.ir_version >= 3:
         raise ModelError("It does not say which opset it uses, so it is truncated or was not exported in full.")
-    reader = _Reader(model, folder)
+    reader = _Reader(model, raw_data, folder)
     main = reader.read_scope(model.graph, "main", {}, depth=0)
     if folder and model.functions:
         for tensor in stored_tensors(onnx.ModelProto(functions=model.functions)):
             if tensor.data_location == onnx.TensorProto.EXTERNAL and tensor.data_type in DTYPES:
                 folder.locate(tensor, raw_size(tensor))
-    source = OnnxSource(model, folder, Functions(model))
+    source = OnnxSource(model, raw_data, folder, Functions(model))
     return Graph(name, "onnx", [main], _numbered(main, source.functions), imported_opsets(model), source)
 
 
 def read_function_body(body: onnx.GraphProto, call: Node, source: OnnxSource) -> tuple[list[Node], list[Value]]:
     """The nodes of an instantiated function, to stand where `call` does, and its results. New bodies are left empty."""
-    reader = _Reader(onnx.ModelProto(ir_version=source.model.ir_version, graph=body), source.folder)
+    reader = _Reader(onnx.ModelProto(ir_version=source.model.ir_version, graph=body), {}, source.folder)
     operands = {value.name: value for value in call.inputs if value is not ABSENT}
     scope = reader.read_scope(body, body.name, operands, depth=len(list(call.scope.enclosing())) - 1)
     (sink,) = (node for node in scope.nodes if node.kind == OUTPUT)
@@ -105,7 +108,8 @@ def _text(name: str | bytes) -> str:
 
 
 class _Reader:
-    def __init__(self, model: onnx.ModelProto, folder: DataFolder | None) -> None:
+    def __init__(self, model: onnx.ModelProto, raw_data: RawData, folder: DataFolder | None) -> None:
+        self._raw_data = raw_data
         self._folder = folder
         self._inputs_override = model.ir_version >= FIRST_IR_WITH_DEFAULTS
         self._value_names = UniqueNames()
@@ -120,7 +124,7 @@ class _Reader:
             raise ModelError(f"Its subgraphs are nested more than {MAX_NESTING} deep, which is the limit.")
         scope = Scope(name, message)
         own: dict[str, Value] = {}
-        self._read_inputs_and_initializers(message, scope, own)
+        self._read_inputs_and_initializers(message, {} if depth else self._raw_data, scope, own)
         # Outputs come first, because a file need not list its nodes in order.
         results = [(node, tuple([self._define(name, own) for name in node.output])) for node in message.node]
         for info in (*message.value_info, *message.output):
@@ -141,10 +145,14 @@ class _Reader:
         value = own[name] = Value(self._value_names.claim(_text(name)))
         return value
 
-    def _read_inputs_and_initializers(self, message: onnx.GraphProto, scope: Scope, own: dict[str, Value]) -> None:
+    def _read_inputs_and_initializers(
+        self, message: onnx.GraphProto, raw_data: RawData, scope: Scope, own: dict[str, Value]
+    ) -> None:
         stored: dict[str, tuple[Any, Tensor | None]] = {}
-        for dense in message.initializer:
-            stored[dense.name] = dense, read_tensor(dense, self._folder, dense.name)
+        for place, dense in enumerate(message.initializer):
+            name, data = dense.name, raw_data.get(place)
+            tensor = read_tensor(dense, self._folder, name, data)
+            stored[name] = dense if data is None else HollowTensor(dense, data), tensor
         for sparse in message.sparse_initializer:
             stored[sparse.values.name] = sparse, read_sparse_tensor(sparse, self._folder, sparse.values.name)
         if "" in stored or not all(info.name for info in message.input):

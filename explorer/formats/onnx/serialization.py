@@ -3,6 +3,7 @@
 import warnings
 from pathlib import Path
 
+import numpy as np
 import onnx
 from google.protobuf import json_format, text_format
 from google.protobuf.message import DecodeError, EncodeError
@@ -10,6 +11,7 @@ from onnx import numpy_helper, serialization
 
 from explorer.errors import ModelError
 from explorer.formats.onnx.external import stored_tensors
+from explorer.formats.onnx.raw_data import RawData, cut_out
 from explorer.formats.paths import unwritable
 from explorer.limits import MAX_MESSAGE_BYTES
 from explorer.wording import byte_size, first_line
@@ -22,16 +24,18 @@ TEXT_FORMATS = {
 _TEXT_ERRORS = (text_format.ParseError, json_format.ParseError, onnx.parser.ParseError, ValueError, RuntimeError)
 
 
-def parse_file(path: Path) -> onnx.ModelProto:
+def parse_file(path: Path) -> tuple[onnx.ModelProto, RawData]:
+    """The file is read once and whole, so nothing that happens to it later can change the model."""
     if path.stat().st_size > MAX_MESSAGE_BYTES:
         raise ModelError(f"An ONNX file holds at most 2 GiB, and this has {byte_size(path.stat().st_size)}.")
     syntax = TEXT_FORMATS.get(path.suffix.lower())
-    return _parse_text(path, syntax) if syntax else parse_binary(path.read_bytes())
+    return (_parse_text(path, syntax), {}) if syntax else parse_binary(np.fromfile(path, np.uint8).data)
 
 
-def parse_binary(data: bytes) -> onnx.ModelProto:
+def parse_binary(data: memoryview) -> tuple[onnx.ModelProto, RawData]:
+    rest, raw_data = cut_out(data.toreadonly())
     try:
-        return onnx.ModelProto.FromString(data)
+        return onnx.ModelProto.FromString(rest), raw_data
     except DecodeError:
         # Every exporter writes the IR version first.
         if data[:1] == b"\x08":

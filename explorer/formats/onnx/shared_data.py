@@ -83,5 +83,5 @@ def _model_in(path: Path, mentioning: bytes = b"") -> ModelProto | None:
                 return None
             with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as contents:
                 if contents.find(mentioning) >= 0:
-                    return parse_file(path)
+                    return parse_file(path)[0]
     return None

@@ -18,9 +18,11 @@ TYPE_CODES = {dtype: code for code, dtype in DTYPES.items()}
 _MAX_RANK = 64
 
 
-def read_tensor(message: TensorProto, folder: DataFolder | None, name: str) -> Tensor | None:
+def read_tensor(
+    message: TensorProto, folder: DataFolder | None, name: str, cut_out: memoryview | None = None
+) -> Tensor | None:
     """Check that the data is all there, without decoding it. None for a type newer than the onnx package."""
-    code, shape = message.data_type, tuple(message.dims)
+    code, shape = message.data_type, tuple(message.dims[:])
     dtype = DTYPES.get(code)
     if dtype is None:
         if code <= 0:
@@ -34,10 +36,11 @@ def read_tensor(message: TensorProto, folder: DataFolder | None, name: str) -> T
     if message.data_location == TensorProto.EXTERNAL:
         return _external_tensor(message, folder, name, needed)
     if code != TensorProto.STRING and message.HasField("raw_data"):
-        _require_data(name, shape, needed, len(message.raw_data), "bytes")
-        if not packed:
-            return Tensor(dtype, shape, lambda: np.frombuffer(message.raw_data, dtype).reshape(shape), message)
-    elif not packed:
+        _require_data(name, shape, needed, len(cut_out or message.raw_data), "bytes")
+        if packed:
+            return Tensor(dtype, shape, lambda: _unpacked(message, cut_out or message.raw_data, name), message)
+        return Tensor(dtype, shape, lambda: np.ndarray(shape, dtype, cut_out or message.raw_data), message)
+    if not packed:
         present = len(getattr(message, helper.tensor_dtype_to_field(code)))
         _require_data(name, shape, math.prod(shape) * (2 if dtype.kind == "c" else 1), present, "numbers")
     elif len(message.int32_data) < needed:
@@ -59,6 +62,10 @@ def _decode(message: TensorProto, name: str) -> np.ndarray:
         raise ModelError(f"Tensor {name} cannot be decoded: {first_line(error)}") from None
 
 
+def _unpacked(message: TensorProto, data: bytes | memoryview, name: str) -> np.ndarray:
+    return _decode(TensorProto(data_type=message.data_type, dims=message.dims, raw_data=bytes(data)), name)
+
+
 def _external_tensor(message: TensorProto, folder: DataFolder | None, name: str, needed: int) -> Tensor:
     if folder is None:
         raise ModelError(f"Tensor {name} is kept as external data, which is read only for a model opened by its path.")
@@ -70,7 +77,7 @@ def _external_tensor(message: TensorProto, folder: DataFolder | None, name: str,
     def fetch() -> np.ndarray:
         data = file.read(offset, length)
         if is_packed(message.data_type):
-            return _decode(TensorProto(data_type=message.data_type, dims=shape, raw_data=data.tobytes()), name)
+            return _unpacked(message, data.data, name)
         # A mapping holds a file descriptor, and small arrays are kept for good.
         return (data.copy() if length <= 2**20 else data).view(dtype).reshape(shape)
 

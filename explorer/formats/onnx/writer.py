@@ -4,15 +4,17 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import onnx
 from google.protobuf.message import Message
 from onnx import AttributeProto, NodeProto, SparseTensorProto, TensorProto, helper
 
 from explorer.formats.onnx import donors, references
 from explorer.formats.onnx.attributes import attribute_message, still_describes
-from explorer.formats.onnx.chunks import Chunk, model_chunks
+from explorer.formats.onnx.external import is_packed
 from explorer.formats.onnx.functions import key_of
 from explorer.formats.onnx.lowered import FIRST_IR_WITH_FUNCTIONS, LOWERED_POOL, LOWERED_POOL_KIND, pool_function
+from explorer.formats.onnx.raw_data import LARGE_BYTES, Chunk, HollowTensor, spliced_in
 from explorer.formats.onnx.reader import FIRST_IR_WITH_DEFAULTS, OnnxSource, imported_opsets, standard_domain
 from explorer.formats.onnx.tensors import TYPE_CODES, fill_tensor, read_type
 from explorer.ir import CONSTANT, Graph, Node, Scope, Tensor, in_order
@@ -40,7 +42,7 @@ class ModelWriter:
         self._defer_weights = False
         self.deferred: list[tuple[TensorProto, Tensor]] = []
         """Messages left without their data, for the caller to store outside the model."""
-        self._left_out: list[Node] | None = None
+        self._left_out: dict[int, memoryview] | None = None
 
     @property
     def needs_external_data(self) -> bool:
@@ -52,6 +54,8 @@ class ModelWriter:
         original, model = self._source.model, onnx.ModelProto()
         if not self._graph.patches_applied:
             model.CopyFrom(original)
+            for place, data in self._source.raw_data.items():
+                model.graph.initializer[place].raw_data = bytes(data)
             return model
         self._defer_weights = defer_weights
         _copy_fields(original, model, skip={"graph"})
@@ -63,9 +67,9 @@ class ModelWriter:
     def chunks(self) -> list[Chunk]:
         """The serialised `model()`."""
         if not self._graph.patches_applied:
-            return [self._source.model.SerializeToString()]
-        self._left_out = []
-        return model_chunks(self.model(), self._left_out)
+            return spliced_in(self._source.model.SerializeToString(), self._source.raw_data)
+        self._left_out = {}
+        return spliced_in(self.model().SerializeToString(), self._left_out)
 
     def write_header(self, model: onnx.ModelProto) -> None:
         """Bring the versions and functions of `model` in line with the ops now in the graph."""
@@ -135,28 +139,55 @@ class ModelWriter:
             ]
             declared.type.CopyFrom(helper.make_tensor_type_proto(declared.type.tensor_type.elem_type, lengths))
         if node.source is not None:
-            _write_stored(node, message)
+            self._write_stored(node, message)
 
     def write_constant(self, node: Node, message: onnx.GraphProto) -> None:
-        if self._left_out is not None and node.scope is self._graph.main and _is_plain_initializer(node):
-            self._left_out.append(node)
-            return
         if node.source is not None:
-            _write_stored(node, message)
+            self._write_stored(node, message)
             return
         value, tensor = node.output, node.output.tensor
-        if value.is_output and self._graph.opsets.get("", 0) >= _FIRST_OPSET_WITH_ANY_CONSTANT:
-            # Not every runtime accepts an initializer as an output.
+        # Not every runtime accepts an initializer as an output.
+        is_op = value.is_output and self._graph.opsets.get("", 0) >= _FIRST_OPSET_WITH_ANY_CONSTANT
+        if is_op:
             holder = message.node.add(op_type="Constant", output=[value.name])
             stored = holder.attribute.add(name="value", type=AttributeProto.TENSOR).t
         else:
             stored = message.initializer.add(name=value.name)
-        if self._defer_weights and tensor.nbytes >= _SMALLEST_EXTERNAL_BYTES and tensor.dtype.kind != "O":
-            stored.data_type = TYPE_CODES[tensor.dtype]
-            stored.dims.extend(tensor.shape)
+        code = TYPE_CODES[tensor.dtype]
+        is_deferred = self._defer_weights and tensor.nbytes >= _SMALLEST_EXTERNAL_BYTES
+        is_raw = tensor.nbytes >= LARGE_BYTES and not (is_op or is_packed(code))
+        if code == TensorProto.STRING or not (is_deferred or is_raw):
+            fill_tensor(stored, tensor.array)
+            return
+        stored.data_type, stored.dims[:] = code, tensor.shape
+        if is_deferred:
             self.deferred.append((stored, tensor))
         else:
-            fill_tensor(stored, tensor.array)
+            data = np.ascontiguousarray(tensor.array).reshape(-1).view(np.uint8).data
+            self._fill_last_initializer(message, node, data)
+
+    def _write_stored(self, node: Node, message: onnx.GraphProto) -> None:
+        source, name = node.source, node.output.name
+        if isinstance(source, HollowTensor):
+            _copy_named(source.message, message.initializer.add(), name)
+            self._fill_last_initializer(message, node, source.data)
+        elif isinstance(source, NodeProto):
+            copy = message.node.add()
+            copy.CopyFrom(source)
+            copy.output[0] = name
+            references.update_sharding(copy, source, is_same_op=True)
+        elif isinstance(source, SparseTensorProto):
+            message.sparse_initializer.append(source)
+            message.sparse_initializer[-1].values.name = name
+        else:
+            _copy_named(source, message.initializer.add(), name)
+
+    def _fill_last_initializer(self, message: onnx.GraphProto, node: Node, data: memoryview) -> None:
+        if self._left_out is None or node.scope is not self._graph.main:
+            message.initializer[-1].raw_data = bytes(data)
+        else:
+            message.initializer[-1].raw_data = b""
+            self._left_out[len(message.initializer) - 1] = data
 
     def write_op(self, node: Node, message: NodeProto) -> None:
         fill_node(node, message)
@@ -204,25 +235,6 @@ def fill_node(node: Node, message: NodeProto) -> None:
             message.attribute.append(original)
         else:
             message.attribute.append(attribute_message(name, value))
-
-
-def _is_plain_initializer(node: Node) -> bool:
-    if node.source is None:
-        return not node.output.is_output
-    return isinstance(node.source, TensorProto) and node.source.name == node.output.name
-
-
-def _write_stored(node: Node, message: onnx.GraphProto) -> None:
-    source, name = node.source, node.output.name
-    if isinstance(source, NodeProto):
-        message.node.append(source)
-        message.node[-1].output[0] = name
-        references.update_sharding(message.node[-1], source, is_same_op=True)
-    elif isinstance(source, SparseTensorProto):
-        message.sparse_initializer.append(source)
-        message.sparse_initializer[-1].values.name = name
-    else:
-        _copy_named(source, message.initializer.add(), name)
 
 
 def _copy_named(source: Any, target: Any, name: str) -> None:

@@ -42,8 +42,10 @@ class OnnxSession:
             raise refusal(error) from None
 
     def run(self, inputs: Mapping[str, np.ndarray]) -> list[Any]:
+        # A weight lies wherever its file has it, and the kernels count on numbers that are aligned.
+        aligned = {name: each.copy() if _is_unaligned(each) else each for name, each in inputs.items()}
         try:
-            return self._session.run(None, dict(inputs))
+            return self._session.run(None, aligned)
         except Exception as error:
             raise refusal(error) from None
 
@@ -52,6 +54,10 @@ class OnnxSession:
         for _ in range(runs):
             self.run(inputs)
         return _clock() - start
+
+
+def _is_unaligned(array: object) -> bool:
+    return isinstance(array, np.ndarray) and not array.flags.aligned
 
 
 def run_model(model: onnx.ModelProto | Path, inputs: Mapping[str, np.ndarray]) -> list[Any]:
