@@ -140,6 +140,8 @@ class Graph:
         del self.by_kind[node.kind][node]
         for value in node.inputs:
             value.uses.pop(node, None)
+            if not value.uses:
+                value.uses.clear()  # This frees its table. The timeline keeps every value that there ever was.
         for value in node.outputs:
             self.values.pop(value.name, None)
         if node.kind not in NOT_OPS:

@@ -60,7 +60,7 @@ class Value:
 
     @property
     def is_output(self) -> bool:
-        return any(sink in self.uses for sink in self.producer.scope.sinks)
+        return not self.uses.keys().isdisjoint(self.producer.scope.sinks.keys())
 
     @property
     def is_constant(self) -> bool:
@@ -145,10 +145,10 @@ class Node:
     """Whether `source` still describes this node exactly."""
     lineage: Lineage | None = None
     serial: int = field(default_factory=_serials.__next__)
+    is_op: bool = field(init=False)
 
-    @property
-    def is_op(self) -> bool:
-        return self.kind not in NOT_OPS
+    def __post_init__(self) -> None:
+        self.is_op = self.kind not in NOT_OPS
 
     @property
     def output(self) -> Value:

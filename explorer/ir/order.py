@@ -1,10 +1,13 @@
 """Putting nodes in an order in which they can run."""
 
 from collections.abc import Iterable, Iterator
+from operator import attrgetter
 
 from explorer.errors import ModelError
 from explorer.ir.node import ABSENT, Node, Value
 from explorer.wording import listed
+
+_producer = attrgetter("producer")
 
 
 def in_order(nodes: Iterable[Node]) -> list[Node]:
@@ -19,7 +22,7 @@ def topological(nodes: list[Node]) -> list[Node]:
     for start in nodes:
         if start not in waiting:
             continue
-        if not start.bodies and not any(value.producer in waiting for value in start.inputs):
+        if not start.bodies and waiting.isdisjoint(map(_producer, start.inputs)):
             waiting.remove(start)
             result.append(start)
             continue

@@ -31,12 +31,11 @@ class Patch(NamedTuple):
             self.opsets and (self.opsets[1], self.opsets[0]),
         )
 
-    def touched(self) -> Iterator[Value]:
+    def touched(self) -> list[Value]:
         """Every value whose producer, readers or type this patch changes."""
-        for node in (*self.removed, *self.added, *(after for _, after in self.rewired)):
-            yield from (value for value in node.inputs + node.outputs if value is not ABSENT)
-        for value, _, _ in self.retyped:
-            yield value
+        nodes = [*self.removed, *self.added, *[after for _, after in self.rewired]]
+        values = [value for node in nodes for value in node.inputs + node.outputs if value is not ABSENT]
+        return values + [value for value, _, _ in self.retyped]
 
 
 @contextmanager

@@ -8,15 +8,19 @@ import threading
 from collections import OrderedDict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
+
+from explorer.ir.types import ValueType
 
 MEMORY_BUDGET = 256 * 2**20
 """Bytes of large derived tensors that stay in memory. The rest are recomputed from their formula."""
 
 _SMALL_BYTES = 64 * 2**10
 _LONGEST_RECOMPUTATION = 40
+_shared_type = lru_cache(maxsize=4096)(ValueType)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -57,8 +61,8 @@ class Tensor:
     @classmethod
     def of(cls, array: np.ndarray, derivation: Derivation | None = None) -> Tensor:
         """A tensor that holds on to `array`, which nobody may change afterwards."""
-        tensor = cls(array.dtype, array.shape, lambda: array)
-        tensor.derivation = derivation
+        tensor = cls(array.dtype, array.shape, _never_needed)
+        tensor.derivation, tensor._held = derivation, _read_only(array)
         return tensor
 
     @classmethod
@@ -74,6 +78,10 @@ class Tensor:
         tensor.derivation, tensor._depth = derivation, depth
         _recent.hold(tensor, _read_only(array))
         return tensor
+
+    @property
+    def type(self) -> ValueType:
+        return _shared_type(self.dtype, self.shape)
 
     @property
     def nbytes(self) -> int:
@@ -107,9 +115,13 @@ class Tensor:
         return f"{self.dtype}{list(self.shape)}"
 
 
+def _never_needed() -> np.ndarray:
+    raise AssertionError("A tensor that holds on to its array never fetches it")
+
+
 def _read_only(array: np.ndarray) -> np.ndarray:
     array = np.asarray(array)
-    array.flags.writeable = False
+    array.setflags(write=False)
     return array
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import cache
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -46,12 +46,17 @@ class ValueType(NamedTuple):
     @property
     def static_shape(self) -> tuple[int, ...] | None:
         """The shape, if every length is known."""
-        lengths = tuple(dim for dim in self.shape or () if isinstance(dim, int))
-        return lengths if lengths == self.shape else None
+        for dim in self.shape or ():
+            if not isinstance(dim, int):
+                return None
+        return cast("tuple[int, ...] | None", self.shape)
 
     def with_symbols(self, identity: int) -> ValueType:
         """Give each length that lacks an identity one of its own."""
-        if not any(isinstance(dim, str) and dim[-1] == ANY_LENGTH for dim in self.shape or ()):
+        for dim in self.shape or ():
+            if isinstance(dim, str) and dim[-1] == ANY_LENGTH:
+                break
+        else:
             return self
         shape = tuple(
             f"{dim}{identity}.{axis}" if isinstance(dim, str) and dim[-1] == ANY_LENGTH else dim

@@ -173,4 +173,4 @@ class Builder:
         return self.constant(operand)
 
     def _fused_name(self, name: str) -> str:
-        return self.draft.name(f"{_FUSED_SUFFIX.sub('', name)}_fused")
+        return self.draft.name(f"{_FUSED_SUFFIX.sub('', name) if '_fused' in name else name}_fused")

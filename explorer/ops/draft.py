@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import traceback
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
@@ -31,7 +30,7 @@ class Draft:
 
     def literal(self, tensor: Tensor, name: str) -> Value:
         """Add exactly this tensor, under a name that is already free."""
-        value = Value(name, ValueType(tensor.dtype, tensor.shape))
+        value = Value(name, tensor.type)
         value.producer = Node("Constant", CONSTANT, name, (), (value,), self.root.scope, self.root.order, tensor=tensor)
         self._append(value.producer)
         return value
@@ -84,16 +83,16 @@ class Draft:
             if not wanted.isdisjoint(node.outputs) or node.scope in bodies:
                 needed.append(node)
                 bodies.update(node.bodies)
-                wanted.update(value for value in node.inputs if value is not ABSENT)
+                wanted.update(node.inputs)
+                wanted.discard(ABSENT)
         return needed[::-1]
 
     def name(self, stem: str) -> str:
         """Numbering starts from the node's own place, so that the sharers of one weight never queue for a name."""
         taken = self.dialect.graph.is_name_taken
-        name = stem
-        for attempt in itertools.count(1):
-            if name not in self._names and not taken(name):
-                break
+        name, attempt = stem, 0
+        while name in self._names or taken(name):
+            attempt += 1
             name = f"{stem}_{attempt + 1}" if attempt < 3 else f"{stem}_{self.root.order}_{attempt}"
         self._names.add(name)
         return name

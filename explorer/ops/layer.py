@@ -124,7 +124,7 @@ class Layer(ABC):
             for index in indices:
                 summed = tuple(axis for axis, length in enumerate(index.shape) if length == 1)
                 rounding.require_digits(exact, dtype, what, self.weight, summed)
-        elif (largest := rounding.peak(scale)) < 1:
+        elif (largest := rounding.peak(scale)) < 1 and not rounding.is_normal(float(weights.flat[0]) * largest, dtype):
             rounding.require_digits(np.array(rounding.peak(weights) * largest), dtype, what, self.weight)
 
     def require_later_shift_kept(self, affine: Affine, result: Value, dtype: np.dtype) -> None:

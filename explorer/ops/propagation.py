@@ -26,13 +26,13 @@ def infer_afresh(dialect: Dialect, nodes: Iterable[Node]) -> None:
 
 def settle(dialect: Dialect, patch: Patch) -> Patch:
     """Work out what a patch that was just applied reveals about other values, and make that part of it."""
-    news = [value for value, _, _ in patch.retyped]
-    news += [
-        n.output
-        for n in patch.added
-        if n.tensor and (n.output.type.contents is None or n.output.type.contents != tuple(n.tensor.array.flat))
-    ]
-    changed = [_reader(use) for value in news for use in value.uses]
+    added = {node for node in patch.added if node.is_op}
+    changed = [_reader(use) for value, _, _ in patch.retyped for use in value.uses]
+    for node in patch.added:
+        # A new op has been inferred with its constants in view.
+        if node.tensor and (readers := [_reader(use) for use in node.output.uses if use not in added]):
+            contents = node.output.type.contents
+            changed += readers if contents is None or contents != tuple(node.tensor.array.flat) else ()
     if any(a.type != b.type or a.is_constant != b.is_constant for a, b in patch.merged):
         changed += [after for _, after in patch.rewired]
     if patch.opsets:
@@ -73,7 +73,7 @@ def propagate(dialect: Dialect, changed: Iterable[Node]) -> list[Retyping]:
 def refined(value: Value, new: ValueType) -> ValueType:
     """What is known from both the value's type and `new`. A value never changes, so nothing known is dropped."""
     old = value.type
-    if old.contradicts(new):
+    if old is new or old.contradicts(new):
         return old
     shape = old.shape if new.shape is None else new.shape
     if old.shape is not None and new.shape is not None and old.shape != new.shape:

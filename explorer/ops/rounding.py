@@ -1,5 +1,7 @@
 """New weights are computed in float64 and rounded once, and only if their type can hold them."""
 
+from functools import cache
+
 import ml_dtypes
 import numpy as np
 
@@ -14,7 +16,7 @@ def scaled(array: np.ndarray, scale: np.ndarray | None, shift: np.ndarray | None
     with np.errstate(all="ignore"):
         if shift is None and scale is not None and dtype == array.dtype == np.float32:
             narrow = scale.astype(np.float32)
-            if (narrow == scale).all():  # A float32 product is already the exact one, rounded once.
+            if not np.count_nonzero(narrow != scale):  # A float32 product is already the exact one, rounded once.
                 return np.asarray(array * narrow)
             result = np.empty(np.broadcast_shapes(array.shape, scale.shape), dtype)
             return np.multiply(array, scale, out=result, dtype=np.float64, casting="same_kind")
@@ -28,7 +30,7 @@ def rounded(wide: np.ndarray, dtype: np.dtype) -> np.ndarray:
 
 
 def is_finite(array: np.ndarray) -> bool:
-    return bool(np.isfinite(array).all())
+    return np.count_nonzero(np.isfinite(array)) == array.size
 
 
 def peak(array: np.ndarray) -> float:
@@ -36,6 +38,17 @@ def peak(array: np.ndarray) -> float:
     return float(np.maximum(array.max(initial=0), -array.min(initial=0)))
 
 
+def is_normal(number: float, dtype: np.dtype) -> bool:
+    """Whether it is large enough for `dtype` to keep all its digits."""
+    return abs(number) >= _smallest_normal(dtype)
+
+
+@cache
+def _smallest_normal(dtype: np.dtype) -> float:
+    return float(ml_dtypes.finfo(dtype).tiny)
+
+
+@cache
 def epsilon(dtype: np.dtype) -> float:
     return float(ml_dtypes.finfo(dtype).eps)
 

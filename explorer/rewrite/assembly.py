@@ -1,6 +1,5 @@
 """Turns what a pass built into a patch, and refuses one that would break the graph."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from graphlib import CycleError
@@ -65,12 +64,12 @@ class Assembly:
         self._sweep(built)
         self._require_one_home_for_bodies(built)
         added = self._finished(built, pass_name)
-        retyped = tuple(
+        retyped = [
             (old, old.type, better) for new, old in self._results if (better := refined(old, new.type)) is not old.type
-        )
-        pairs = tuple(pair for pair in rewired.items() if pair[0] not in self._removed)
-        merged = tuple((going, self._final(staying)) for going, staying in self._merged)
-        patch = Patch(tuple(self._removed), added, pairs, merged, retyped)
+        ]
+        pairs = [pair for pair in rewired.items() if pair[0] not in self._removed]
+        merged = [(going, self._final(staying)) for going, staying in self._merged]
+        patch = Patch(tuple(self._removed), added, tuple(pairs), tuple(merged), tuple(retyped))
         try:
             return patch if self._keeps_order else reordered(patch)
         except CycleError as error:
@@ -106,6 +105,8 @@ class Assembly:
 
     def _drop_unused_bodies(self, built: list[Node]) -> None:
         """A copy of their owner was made, and then left out of the result."""
+        if not self._kept_bodies:
+            return
         unused = self._kept_bodies.difference(body for node in built for body in node.bodies)
         self._kept_bodies -= unused
         for body in unused:
@@ -231,16 +232,16 @@ class Assembly:
     def _sweep(self, built: list[Node]) -> None:
         """Remove the producers whose last reader goes."""
         kept = {value for node in built for value in node.inputs} | {value for pair in self._merged for value in pair}
-        lost: Counter[Value] = Counter()
+        lost: dict[Value, int] = {}
         going = list(self._removed)
         for node in going:
             for value in dict.fromkeys(node.inputs):
-                lost[value] += 1
+                lost[value] = lost.get(value, 0) + 1
                 producer = value.producer
                 if value is ABSENT or lost[value] < len(value.uses) or producer in self._removed:
                     continue
-                is_unread = all(each not in kept and lost[each] == len(each.uses) for each in producer.outputs)
-                if is_unread and self._match.dialect.is_pure(producer) and not self._holds_match(producer):
+                is_read = [each in kept or lost.get(each, 0) < len(each.uses) for each in producer.outputs]
+                if not any(is_read) and self._match.dialect.is_pure(producer) and not self._holds_match(producer):
                     count = len(self._removed)
                     self._remove(producer)
                     going += list(self._removed)[count:] if producer.bodies else [producer]
@@ -250,7 +251,7 @@ class Assembly:
             return ()
         parents = tuple([node for node in self._match.nodes if node.is_op])
         churn = max([node.lineage.churn for node in parents if node.lineage], default=0)
-        shrinks = sum(node.is_op for node in built) < sum(node.is_op for node in self._removed)
+        shrinks = sum([node.is_op for node in built]) < sum([node.is_op for node in self._removed])
         lineage = Lineage(pass_name, parents, churn + (not shrinks and not self._draft.expands_call))
         names: set[str] = set()
         added = []

@@ -130,9 +130,11 @@ class Driver:
 def _require_progress(timeline: Timeline, change: Change) -> None:
     graph, added = timeline.graph, change.patch.added
     lineage = added[0].lineage if added else None
-    places = max(sink.order for sink in graph.main.sinks)  # These also count the ops that calls stand for.
+    if not lineage:
+        return
+    places = max([sink.order for sink in graph.main.sinks])  # These also count the ops that calls stand for.
     most_patches = _MOST_PATCHES_PER_NODE * (max(len(graph.original_names), places) + 10)
-    if not lineage or (lineage.churn <= _MOST_CHURN and graph.patches_applied <= most_patches):
+    if lineage.churn <= _MOST_CHURN and graph.patches_applied <= most_patches:
         return
     names = sorted(_recent_passes(added[0]))
     if len(names) > 1:

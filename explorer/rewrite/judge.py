@@ -52,7 +52,6 @@ class Judge:
         self.definition = definition
         self.name = definition.name
         self.kinds = definition.pattern.kinds
-        self.depth = definition.pattern.depth
         self.has_several_roots = definition.pattern.has_several_roots
         self._dialect = dialect
         self._options = options
@@ -63,8 +62,12 @@ class Judge:
 
     # Most passes find nothing in most models, so what they need is made on first use.
     @cached_property
+    def depth(self) -> int:
+        return self.definition.pattern.depth
+
+    @cached_property
     def _prefilter(self) -> Prefilter | None:
-        return prefilter_for(self.definition.pattern, self._dialect, exact=True)
+        return prefilter_for(self.definition.pattern, exact=True)
 
     @cached_property
     def _conditions(self) -> list[Condition]:
@@ -77,8 +80,11 @@ class Judge:
 
     def prefiltered(self, nodes: Collection[Node]) -> Collection[Node]:
         """Those of `nodes` at which the pattern may end."""
+        if not nodes or not (fits := self._prefilter):
+            return nodes
+        dialect = self._dialect
         try:
-            return list(filter(self._prefilter, nodes))
+            return [node for node in nodes if fits(node, dialect)]
         except Exception:  # A broken `where` is reported by `change`, at its node.
             return nodes
 
@@ -107,8 +113,8 @@ class Judge:
                 try:
                     seen = []
                     for _, holds in self._conditions:
-                        seen.append(raise_if_error(holds(fit)))
-                        if _is_refusal(seen[-1]):
+                        seen.append(result := holds(fit))
+                        if result is not None and _is_refusal(raise_if_error(result)):
                             break
                     else:
                         return build(fit, seen)

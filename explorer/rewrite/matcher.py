@@ -35,7 +35,7 @@ class Matcher:
 
     def __init__(self, pattern: Pattern, slack: Slack, dialect: Dialect, options: Options) -> None:
         self._alternatives = [
-            (each, None if slack == Slack.ONE_MISS else prefilter_for(each, dialect, exact=not slack))
+            (each, None if slack == Slack.ONE_MISS else prefilter_for(each, exact=not slack))
             for each in pattern.alternatives
         ]
         self._unbound = {each.name: None for each in pattern.walk() if each.name}
@@ -52,7 +52,7 @@ class Matcher:
         """Every way in which the pattern ends at `node`."""
         found = []
         for pattern, may_fit in self._alternatives:
-            if may_fit is None or may_fit(node):
+            if may_fit is None or may_fit(node, self._dialect):
                 self._bound, self._nodes, self._constants, self._miss, self._roots = {}, [], [], None, []
                 parts = pattern.operands if isinstance(pattern, Together) else (pattern,)
                 found += [self._snapshot(slot) for slot in self._roots_from(parts, node)]

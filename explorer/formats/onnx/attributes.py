@@ -10,14 +10,15 @@ from explorer.formats.onnx.external import DataFolder
 from explorer.formats.onnx.tensors import read_sparse_tensor, read_tensor
 from explorer.ir import Tensor
 
-_PLAIN = {
+PLAIN = {
     AttributeProto.INT: lambda message: message.i,
     AttributeProto.FLOAT: lambda message: message.f,
-    AttributeProto.INTS: lambda message: tuple(message.ints),
-    AttributeProto.FLOATS: lambda message: tuple(message.floats),
+    AttributeProto.INTS: lambda message: tuple(message.ints[:]),
+    AttributeProto.FLOATS: lambda message: tuple(message.floats[:]),
     AttributeProto.STRING: lambda message: message.s.decode(errors="backslashreplace"),
     AttributeProto.STRINGS: lambda message: tuple(s.decode(errors="backslashreplace") for s in message.strings),
 }
+"""How to read each type that is plain data. A slice of a repeated field is far quicker than iterating over it."""
 
 
 @dataclass(frozen=True)
@@ -32,8 +33,8 @@ class Opaque:
 
 def read_attribute(message: AttributeProto, folder: DataFolder | None, owner: str) -> Any:
     kind = message.type
-    if kind in _PLAIN:
-        return _PLAIN[kind](message)
+    if kind in PLAIN:
+        return PLAIN[kind](message)
     tensor = None
     if kind == AttributeProto.TENSOR:
         tensor = read_tensor(message.t, folder, owner)
@@ -44,8 +45,8 @@ def read_attribute(message: AttributeProto, folder: DataFolder | None, owner: st
 
 def still_describes(message: AttributeProto, value: Any) -> bool:
     """Whether the attribute as it was read can be written for `value`."""
-    if message.type in _PLAIN:
-        return _PLAIN[message.type](message) == value
+    if message.type in PLAIN:
+        return PLAIN[message.type](message) == value
     return isinstance(value, Opaque) or (isinstance(value, Tensor) and value.source is not None)
 
 

@@ -5,6 +5,7 @@ They are cut out of the file's bytes before it is parsed, and spliced back in wh
 
 import itertools
 from collections.abc import Callable, Iterator, Mapping
+from functools import lru_cache
 from typing import NamedTuple
 
 from onnx import GraphProto, ModelProto, TensorProto
@@ -24,6 +25,10 @@ class HollowTensor(NamedTuple):
     message: TensorProto
     data: memoryview
 
+    def chunks(self) -> list[Chunk]:
+        hollow = memoryview(self.message.SerializeToString())
+        return _replacing(hollow, TensorProto.RAW_DATA_FIELD_NUMBER, lambda _: [self.data])
+
 
 def cut_out(model: memoryview) -> tuple[bytes, RawData]:
     """Where the bytes are not laid out as a model's, nothing is cut, and protobuf has the last word on them."""
@@ -42,13 +47,9 @@ def cut_out(model: memoryview) -> tuple[bytes, RawData]:
         return bytes(model), {}
 
 
-def spliced_in(model: bytes, raw_data: RawData) -> list[Chunk]:
-    def filled(place: int, tensor: memoryview) -> list[Chunk] | None:
-        if place not in raw_data:
-            return None
-        return _replacing(tensor, TensorProto.RAW_DATA_FIELD_NUMBER, lambda _: [raw_data[place]])
-
-    return _replacing_initializers(memoryview(model), filled) if raw_data else [model]
+def spliced_in(model: bytes, initializers: Mapping[int, list[Chunk]]) -> list[Chunk]:
+    """The model with these in place of the initializers that stand there."""
+    return _replacing_initializers(memoryview(model), lambda place, _: initializers.get(place))
 
 
 def _replacing_initializers(model: memoryview, replace: Callable[[int, memoryview], list[Chunk] | None]) -> list[Chunk]:
@@ -99,6 +100,7 @@ def _read_varint(data: memoryview, at: int) -> tuple[int, int]:
     raise IndexError("A number has no end")
 
 
+@lru_cache(maxsize=1024)
 def _varint(number: int) -> bytes:
     digits = []
     while number > 0x7F:

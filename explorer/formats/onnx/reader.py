@@ -2,6 +2,7 @@
 
 from collections import ChainMap
 from collections.abc import Iterator, Mapping
+from sys import intern
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,12 +11,12 @@ from onnx import AttributeProto
 
 from explorer.errors import ModelError
 from explorer.formats.names import UniqueNames
-from explorer.formats.onnx.attributes import read_attribute
+from explorer.formats.onnx.attributes import PLAIN, read_attribute
 from explorer.formats.onnx.external import DataFolder, raw_size, stored_tensors
 from explorer.formats.onnx.functions import Functions
 from explorer.formats.onnx.raw_data import HollowTensor, RawData
 from explorer.formats.onnx.tensors import DTYPES, read_sparse_tensor, read_tensor, read_type
-from explorer.ir import ABSENT, CONSTANT, INPUT, OUTPUT, Graph, Node, Scope, Tensor, Value, ValueType, topological
+from explorer.ir import ABSENT, CONSTANT, INPUT, OUTPUT, Graph, Node, Scope, Tensor, Value, topological
 from explorer.ir.node import NO_ATTRIBUTES
 from explorer.limits import MAX_NESTING, MAX_NODES
 
@@ -115,6 +116,7 @@ class _Reader:
         self._value_names = UniqueNames()
         self._node_names = UniqueNames(node.name for node in model.graph.node[:MAX_NODES])
         self._node_count = 0
+        self._has_renamed = False
 
     def read_scope(self, message: onnx.GraphProto, name: str, outer: Mapping[str, Value], depth: int) -> Scope:
         self._node_count += len(message.node)
@@ -126,14 +128,16 @@ class _Reader:
         own: dict[str, Value] = {}
         self._read_inputs_and_initializers(message, {} if depth else self._raw_data, scope, own)
         # Outputs come first, because a file need not list its nodes in order.
-        results = [(node, tuple([self._define(name, own) for name in node.output])) for node in message.node]
-        for info in (*message.value_info, *message.output):
+        results = [(node, tuple([self._define(name, own) for name in node.output[:]])) for node in message.node[:]]
+        for info in message.value_info[:] + message.output[:]:
             if (value := own.get(info.name)) and value.source is None:
                 value.source = info
         visible = ChainMap(own, outer) if outer else own  # type: ignore[arg-type]
         for node, outputs in results:
             _add(self._read_node(node, outputs, scope, visible, depth))
-        outputs = tuple(_look_up(info.name, visible, f"The outputs of graph {name}") for info in message.output)
+        outputs = _looked_up([info.name for info in message.output], visible, "The outputs of graph", name)
+        if ABSENT in outputs:
+            raise ModelError(f"An output of graph {name} has no name.")
         _add(Node("Output", OUTPUT, "outputs", outputs, (), scope, 0))
         return scope
 
@@ -143,6 +147,7 @@ class _Reader:
         if name in own:
             raise ModelError(f"The value {name} is defined twice.")
         value = own[name] = Value(self._value_names.claim(_text(name)))
+        self._has_renamed |= value.name != name
         return value
 
     def _read_inputs_and_initializers(
@@ -177,18 +182,22 @@ class _Reader:
         visible: Mapping[str, Value],
         depth: int,
     ) -> Node:
-        op_type, domain = _text(message.op_type), standard_domain(_text(message.domain))
+        op_type, domain = intern(_text(message.op_type)), message.domain and standard_domain(_text(message.domain))
         if op_type == "Constant" and not domain and len(outputs) == 1 and outputs[0] is not ABSENT:
-            return _constant(outputs[0], self._read_literal(message), scope, message, message.output[0])
-        name = self._node_names.claim(_text(message.name)) if message.name else self._node_names.numbered(op_type)
-        input_names = list(message.input)
-        inputs = tuple([_look_up(each, visible, f"{op_type} {name}") if each else ABSENT for each in input_names])
+            name = message.output[0]
+            return _constant(outputs[0], self._read_literal(message, name), scope, message, name)
+        name = _text(message.name)
+        name = self._node_names.claim(name) if name else self._node_names.numbered(op_type)
+        input_names = message.input[:]
+        inputs = _looked_up(input_names, visible, op_type, name)
 
         attributes: dict[str, Any] = {}
         bodies: list[Scope] = []
-        for attribute in message.attribute:
-            key, kind = _text(attribute.name), attribute.type
-            if kind == AttributeProto.GRAPH:
+        for attribute in message.attribute[:]:
+            key, kind = intern(_text(attribute.name)), attribute.type
+            if read_plain := PLAIN.get(kind):
+                attributes[key] = read_plain(attribute)
+            elif kind == AttributeProto.GRAPH:
                 attributes[key] = self.read_scope(attribute.g, key, visible, depth + 1)
                 bodies.append(attributes[key])
             elif kind == AttributeProto.GRAPHS:
@@ -198,31 +207,29 @@ class _Reader:
                 attributes[key] = read_attribute(attribute, self._folder, f"{key} of {name}")
         if not outputs:
             raise ModelError(f"{op_type} {name} has no outputs.")
-        same_names = [value.name for value in inputs + outputs] == [*input_names, *message.output]
+        is_renamed = self._has_renamed and [v.name for v in inputs + outputs] != [*input_names, *message.output]
         return Node(
-            *(op_type, kind_of(op_type, domain), name, inputs, outputs, scope, 0, attributes, domain),
-            bodies=tuple(bodies),
-            source=message,
-            verbatim=same_names and not bodies,
+            *(op_type, kind_of(op_type, domain), name, inputs, outputs, scope, 0, attributes or NO_ATTRIBUTES, domain),
+            *(None, tuple(bodies), message, not (is_renamed or bodies)),
         )
 
-    def _read_literal(self, message: onnx.NodeProto) -> Tensor | None:
-        if len(message.attribute) != 1:
-            raise ModelError(f"The Constant node for {message.output[0]} does not hold exactly one value.")
-        attribute = message.attribute[0]
-        literal = read_attribute(attribute, self._folder, message.output[0])
+    def _read_literal(self, message: onnx.NodeProto, name: str) -> Tensor | None:
+        if len(attributes := message.attribute[:]) != 1:
+            raise ModelError(f"The Constant node for {name} does not hold exactly one value.")
+        attribute = attributes[0]
+        literal = read_attribute(attribute, self._folder, name)
         if isinstance(literal, Tensor):
             return literal
         dtype = _LITERAL_TYPES.get(_text(attribute.name).removesuffix("s"))
         try:
             return Tensor.of(np.array(literal, dtype)) if dtype else None
         except (TypeError, ValueError, OverflowError):
-            raise ModelError(f"The Constant node for {message.output[0]} holds no valid {attribute.name}.") from None
+            raise ModelError(f"The Constant node for {name} holds no valid {attribute.name}.") from None
 
 
 def _constant(value: Value, tensor: Tensor | None, scope: Scope, source: Any, name_in_file: str) -> Node:
     if tensor:
-        value.type = ValueType(tensor.dtype, tensor.shape)
+        value.type = tensor.type
     verbatim = value.name == name_in_file
     return Node(
         "Constant", CONSTANT, value.name, (), (value,), scope, 0, NO_ATTRIBUTES, "", tensor, (), source, verbatim
@@ -236,8 +243,9 @@ def _add(node: Node) -> None:
             value.producer = node
 
 
-def _look_up(name: str, visible: Mapping[str, Value], reader: str) -> Value:
+def _looked_up(names: list[str], visible: Mapping[str, Value], *reader: str) -> tuple[Value, ...]:
     try:
-        return visible[name]
-    except KeyError:
-        raise ModelError(f"{reader}: the value {name} is undefined. No input, initializer or node gives it.") from None
+        return tuple([visible[name] if name else ABSENT for name in names])
+    except KeyError as error:
+        missing = f"{' '.join(reader)}: the value {error.args[0]} is undefined"
+        raise ModelError(f"{missing}. No input, initializer or node gives it.") from None

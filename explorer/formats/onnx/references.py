@@ -13,9 +13,9 @@ from explorer.wording import listed, printable
 
 def separate_node_names(message: onnx.GraphProto, source: onnx.GraphProto) -> None:
     """A node that came out of a branch may share its name with one here, which then keeps it."""
-    counts = Counter(node.name for node in message.node)
-    clashing = [node for node in message.node if node.name and counts[node.name] > 1]
-    if clashing:
+    counts = Counter([node.name for node in message.node[:]])
+    if repeated := {name for name, count in counts.items() if name and count > 1}:
+        clashing = [node for node in message.node if node.name in repeated]
         native = {(node.name, node.op_type, *node.output) for node in source.node}
         names = UniqueNames(counts)
         for node in sorted(clashing, key=lambda node: (node.name, node.op_type, *node.output) not in native):
@@ -44,6 +44,8 @@ def write_quantization_annotations(graph: Graph, scope: Scope, message: onnx.Gra
 
 def update_sharding(message: onnx.NodeProto, source: onnx.NodeProto, *, is_same_op: bool) -> None:
     """A spec follows a value that only has another name. A rewritten operand may have other axes, and loses it."""
+    if not message.device_configurations:
+        return
     names: Sequence[str] = [*message.input, *message.output]
     renamed = dict(zip((*source.input, *source.output), names, strict=True)) if is_same_op else {}
     for configuration in message.device_configurations:

@@ -1,7 +1,8 @@
 """ONNX tensors and types as the IR's, and back."""
 
 import math
-from functools import lru_cache
+from functools import lru_cache, partial
+from typing import NamedTuple
 
 import numpy as np
 import onnx
@@ -15,6 +16,7 @@ from explorer.wording import first_line
 
 DTYPES: dict[int, np.dtype] = {code: helper.tensor_dtype_to_np_dtype(code) for code in helper.get_all_tensor_dtypes()}
 TYPE_CODES = {dtype: code for code, dtype in DTYPES.items()}
+_FIELDS = {code: helper.tensor_dtype_to_field(code) for code in DTYPES}
 _MAX_RANK = 64
 
 
@@ -37,15 +39,28 @@ def read_tensor(
         return _external_tensor(message, folder, name, needed)
     if code != TensorProto.STRING and message.HasField("raw_data"):
         _require_data(name, shape, needed, len(cut_out or message.raw_data), "bytes")
-        if packed:
-            return Tensor(dtype, shape, lambda: _unpacked(message, cut_out or message.raw_data, name), message)
-        return Tensor(dtype, shape, lambda: np.ndarray(shape, dtype, cut_out or message.raw_data), message)
+        return Tensor(dtype, shape, _RawData(message, cut_out, name, shape).array, message)
     if not packed:
-        present = len(getattr(message, helper.tensor_dtype_to_field(code)))
+        present = len(getattr(message, _FIELDS[code]))
         _require_data(name, shape, math.prod(shape) * (2 if dtype.kind == "c" else 1), present, "numbers")
     elif len(message.int32_data) < needed:
         _require_data(name, shape, needed, len(message.int32_data), "bytes")
-    return Tensor(dtype, shape, lambda: _decode(message, name), message)
+    return Tensor(dtype, shape, partial(_decode, message, name), message)
+
+
+class _RawData(NamedTuple):
+    """A closure would take three times the memory, for each of a model's tensors."""
+
+    message: TensorProto
+    cut_out: memoryview | None
+    name: str
+    shape: tuple[int, ...]
+
+    def array(self) -> np.ndarray:
+        code, data = self.message.data_type, self.cut_out or self.message.raw_data
+        return (
+            _unpacked(self.message, data, self.name) if is_packed(code) else np.ndarray(self.shape, DTYPES[code], data)
+        )
 
 
 def _require_data(name: str, shape: tuple[int, ...], needed: int, present: int, unit: str) -> None:

@@ -33,6 +33,7 @@ _REBUILT_FIELDS = {
     "quantization_annotation",
 }
 _FIRST_OPSET_WITH_ANY_CONSTANT = 9
+_BODY_TYPES = (AttributeProto.GRAPH, AttributeProto.GRAPHS)
 
 
 class ModelWriter:
@@ -42,7 +43,7 @@ class ModelWriter:
         self._defer_weights = False
         self.deferred: list[tuple[TensorProto, Tensor]] = []
         """Messages left without their data, for the caller to store outside the model."""
-        self._left_out: dict[int, memoryview] | None = None
+        self._left_out: dict[int, list[Chunk]] | None = None
 
     @property
     def needs_external_data(self) -> bool:
@@ -65,9 +66,11 @@ class ModelWriter:
         return model
 
     def chunks(self) -> list[Chunk]:
-        """The serialised `model()`."""
+        """The serialised `model()`. Built as one message, every weight would be copied three times over."""
         if not self._graph.patches_applied:
-            return spliced_in(self._source.model.SerializeToString(), self._source.raw_data)
+            model, raw_data = self._source.model, self._source.raw_data.items()
+            filled = {place: HollowTensor(model.graph.initializer[place], data).chunks() for place, data in raw_data}
+            return spliced_in(model.SerializeToString(), filled)
         self._left_out = {}
         return spliced_in(self.model().SerializeToString(), self._left_out)
 
@@ -146,32 +149,32 @@ class ModelWriter:
             self._write_stored(node, message)
             return
         value, tensor = node.output, node.output.tensor
-        # Not every runtime accepts an initializer as an output.
-        is_op = value.is_output and self._graph.opsets.get("", 0) >= _FIRST_OPSET_WITH_ANY_CONSTANT
-        if is_op:
-            holder = message.node.add(op_type="Constant", output=[value.name])
-            stored = holder.attribute.add(name="value", type=AttributeProto.TENSOR).t
-        else:
-            stored = message.initializer.add(name=value.name)
         code = TYPE_CODES[tensor.dtype]
-        is_deferred = self._defer_weights and tensor.nbytes >= _SMALLEST_EXTERNAL_BYTES
-        is_raw = tensor.nbytes >= LARGE_BYTES and not (is_op or is_packed(code))
-        if code == TensorProto.STRING or not (is_deferred or is_raw):
-            fill_tensor(stored, tensor.array)
-            return
-        stored.data_type, stored.dims[:] = code, tensor.shape
-        if is_deferred:
+        if value.is_output and self._graph.opsets.get("", 0) >= _FIRST_OPSET_WITH_ANY_CONSTANT:
+            # Not every runtime accepts an initializer as an output.
+            holder = message.node.add(op_type="Constant", output=[value.name])
+            self._fill(holder.attribute.add(name="value", type=AttributeProto.TENSOR).t, tensor)
+        elif self._left_out is None or code == TensorProto.STRING or is_packed(code):
+            self._fill(message.initializer.add(name=value.name), tensor)
+        elif tensor.nbytes < LARGE_BYTES:
+            stored = TensorProto(name=value.name, data_type=code, dims=tensor.shape, raw_data=tensor.array.tobytes())
+            self._add_initializer(stored, node, message)
+        else:
+            hollow = TensorProto(name=value.name, data_type=code, dims=tensor.shape, raw_data=b"")
+            data = np.ascontiguousarray(tensor.array).reshape(-1).view(np.uint8).data
+            self._add_initializer(HollowTensor(hollow, data), node, message)
+
+    def _fill(self, stored: TensorProto, tensor: Tensor) -> None:
+        if self._defer_weights and tensor.nbytes >= _SMALLEST_EXTERNAL_BYTES and tensor.dtype.kind != "O":
+            stored.data_type = TYPE_CODES[tensor.dtype]
+            stored.dims.extend(tensor.shape)
             self.deferred.append((stored, tensor))
         else:
-            data = np.ascontiguousarray(tensor.array).reshape(-1).view(np.uint8).data
-            self._fill_last_initializer(message, node, data)
+            fill_tensor(stored, tensor.array)
 
     def _write_stored(self, node: Node, message: onnx.GraphProto) -> None:
         source, name = node.source, node.output.name
-        if isinstance(source, HollowTensor):
-            _copy_named(source.message, message.initializer.add(), name)
-            self._fill_last_initializer(message, node, source.data)
-        elif isinstance(source, NodeProto):
+        if isinstance(source, NodeProto):
             copy = message.node.add()
             copy.CopyFrom(source)
             copy.output[0] = name
@@ -179,15 +182,21 @@ class ModelWriter:
         elif isinstance(source, SparseTensorProto):
             message.sparse_initializer.append(source)
             message.sparse_initializer[-1].values.name = name
+        elif isinstance(source, HollowTensor):
+            self._add_initializer(HollowTensor(_named(source.message, name), source.data), node, message)
         else:
-            _copy_named(source, message.initializer.add(), name)
+            self._add_initializer(_named(source, name), node, message)
 
-    def _fill_last_initializer(self, message: onnx.GraphProto, node: Node, data: memoryview) -> None:
-        if self._left_out is None or node.scope is not self._graph.main:
-            message.initializer[-1].raw_data = bytes(data)
+    def _add_initializer(self, stored: TensorProto | HollowTensor, node: Node, message: onnx.GraphProto) -> None:
+        added = message.initializer.add()
+        if self._left_out is not None and node.scope is self._graph.main:
+            chunks = stored.chunks() if isinstance(stored, HollowTensor) else [stored.SerializeToString()]
+            self._left_out[len(message.initializer) - 1] = chunks
+        elif isinstance(stored, HollowTensor):
+            added.CopyFrom(stored.message)
+            added.raw_data = bytes(stored.data)
         else:
-            message.initializer[-1].raw_data = b""
-            self._left_out[len(message.initializer) - 1] = data
+            added.CopyFrom(stored)
 
     def write_op(self, node: Node, message: NodeProto) -> None:
         fill_node(node, message)
@@ -222,19 +231,26 @@ def fill_node(node: Node, message: NodeProto) -> None:
     else:
         _copy_fields(node.source, message, skip={"input", "output", "attribute"})
         message.op_type = node.op_type
-        known = {attribute.name: attribute for attribute in node.source.attribute}
+        known = {attribute.name: attribute for attribute in node.source.attribute[:]}
     message.input.extend([value.name for value in node.inputs])
     message.output.extend([value.name for value in node.outputs])
-    if node.source is not None and node.source.device_configurations:
+    if node.source is not None:
         references.update_sharding(message, node.source, is_same_op=node.lineage is None)
     for name, value in node.attributes.items():
         original = known.get(name)
-        if original is not None and original.type in (AttributeProto.GRAPH, AttributeProto.GRAPHS):
+        if original is not None and original.type in _BODY_TYPES:
             _copy_fields(original, message.attribute.add(), skip={"g", "graphs"})
         elif original is not None and still_describes(original, value):
-            message.attribute.append(original)
+            message.attribute.add().CopyFrom(original)
         else:
             message.attribute.append(attribute_message(name, value))
+
+
+def _named(source: TensorProto, name: str) -> TensorProto:
+    if source.name == name:
+        return source
+    _copy_named(source, copy := TensorProto(), name)
+    return copy
 
 
 def _copy_named(source: Any, target: Any, name: str) -> None:
@@ -246,11 +262,13 @@ def _copy_fields(source: Message, target: Message, skip: Iterable[str]) -> None:
     for field, value in source.ListFields():
         if field.name in skip:
             continue
-        if isinstance(value, Message):
+        if isinstance(value, str):
+            setattr(target, field.name, value)
+        elif isinstance(value, Message):
             getattr(target, field.name).CopyFrom(value)
         elif isinstance(value, bytes) and field.type == field.TYPE_STRING:  # Text that is not UTF-8.
             setattr(target, field.name, value.decode(errors="replace"))
-        elif isinstance(value, str | bytes | int | float):
+        elif isinstance(value, bytes | int | float):
             setattr(target, field.name, value)
         else:
             getattr(target, field.name).extend(value)

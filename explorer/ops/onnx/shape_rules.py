@@ -27,8 +27,8 @@ _LONGER_THAN_ANY_AXIS = 2**31 - 1
 
 
 def _same(node: Node) -> ValueType:
-    dtype, shape, _, _, opaque = node.inputs[0].type
-    return ValueType(dtype, shape, opaque=opaque)
+    given = node.inputs[0].type
+    return given if given.contents is None else given._replace(contents=None)
 
 
 def _broadcasting(node: Node) -> ValueType:
@@ -76,6 +76,45 @@ def _scaled_length(length: Dim, factor: float) -> Dim:
         return length if factor == 1 else ANY_LENGTH
     scaled = math.floor(length * factor)
     return scaled if 0 <= scaled == math.floor(np.float32(length) * np.float32(factor)) else ANY_LENGTH
+
+
+def _conv(node: Node) -> ValueType | None:
+    data, weight, attributes = node.inputs[0], node.inputs[1].type.static_shape, node.attributes
+    if not weight or data.rank != len(weight) or attributes.get("auto_pad", "NOTSET") != "NOTSET":
+        return None
+    assert data.shape
+    count = len(weight) - 2
+    pads, ones = attributes.get("pads", (0, 0) * count), (1,) * count
+    settings = attributes.get("dilations", ones), attributes.get("strides", ones), pads[:count], pads[count:]
+    lengths: list[Dim] = []
+    for size, kernel, dilation, stride, before, after in zip(data.shape[2:], weight[2:], *settings, strict=True):
+        if isinstance(size, str):
+            lengths.append(ANY_LENGTH)
+        elif (length := Slide(size, (kernel - 1) * dilation + 1, stride, before, after).length) > 0:
+            lengths.append(length)
+        else:
+            return None
+    return ValueType(data.dtype, (data.shape[0], weight[0], *lengths))
+
+
+def _global_pool(node: Node) -> ValueType | None:
+    dtype, shape, *_ = node.inputs[0].type
+    return ValueType(dtype, shape[:2] + (1,) * (len(shape) - 2)) if shape and len(shape) > 2 else None
+
+
+def _gather(node: Node) -> ValueType | None:
+    (dtype, shape, *_), indices = node.inputs[0].type, node.inputs[1].shape
+    if shape is None or indices is None:
+        return None
+    axis = range(len(shape))[node.attributes.get("axis", 0)]
+    return ValueType(dtype, shape[:axis] + indices + shape[axis + 1 :])
+
+
+def _transpose(node: Node) -> ValueType | None:
+    (dtype, shape, *_), order = node.inputs[0].type, node.attributes.get("perm")
+    if shape is None or order is None or sorted(order) != list(range(len(shape))):
+        return None
+    return ValueType(dtype, tuple([shape[axis] for axis in order]))
 
 
 def _einsum(node: Node) -> ValueType:
@@ -176,14 +215,18 @@ RULES: dict[str, Rule] = {
     "Cast": lambda node: ValueType(DTYPES.get(node.attributes["to"]), node.inputs[0].shape),
     "Concat": _concat,
     "ConstantOfShape": _fill,
+    "Conv": _conv,
     "Einsum": _einsum,
     "Expand": _expand,
+    "Gather": _gather,
+    "GlobalAveragePool": _global_pool,
     "Pad": _pad,
     "Range": _range,
     "Resize": _resize,
     "Shape": _shape,
     "Slice": _slice,
     "Tile": _tile,
+    "Transpose": _transpose,
     "Upsample": _resize,
     LOWERED_POOL_KIND: _lowered_pool,
 }

@@ -56,7 +56,7 @@ def fault(node: Node, schema: OpSchema) -> str:
         return f"takes {wanted}, not {len(node.inputs)}"
     dtypes: dict[str, np.dtype] = {}
     for slot, value in enumerate(node.inputs):
-        group, dtype = groups[min(slot, len(groups) - 1)], value.type.dtype
+        group, dtype = groups[slot if slot < len(groups) else -1], value.type.dtype
         if value is ABSENT and slot not in optional:
             return f"needs its input {slot}, which is left out"
         if group and dtype is not None and dtypes.setdefault(group, dtype) != dtype:

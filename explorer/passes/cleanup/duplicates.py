@@ -20,9 +20,12 @@ def first_duplicate(node: Node, graph: Graph) -> Node:
             fewest = value.uses
     if fewest is None or len(fewest) > _MOST_READERS_SCANNED:
         return graph.first_alike(node, _computation)
+    if len(fewest) == 1:
+        return node
     candidates = [other for other in fewest if other.kind == node.kind and other.position() < node.position()]
-    key = candidates and _computation(node)
-    return min((other for other in candidates if key and _computation(other) == key), key=Node.position, default=node)
+    if not candidates or not (key := _computation(node)):
+        return node
+    return min((other for other in candidates if _computation(other) == key), key=Node.position, default=node)
 
 
 def many_later_duplicates(node: Node, graph: Graph) -> list[Node]:

@@ -9,7 +9,7 @@ class InlineFunction(Pass):
     f(x) = g(h(x)), where the model defines f(a) as g(h(a))
     """
 
-    pattern = op(None, where=lambda node, dialect: dialect.is_call(node))
+    pattern = op(None, where=lambda node, dialect: node.domain and dialect.is_call(node))
     accepts_calls = True
 
     @check("The function's ops can stand in the graph")
