@@ -36,6 +36,8 @@ class Claim(NamedTuple):
     pairs: list[tuple[str, str]]
     inputs: list[Value]
     lead_in: Graph | None
+    new_values: dict[str, Value]
+    """In a conversion, the timeline's own values for those that `lead_in` computes."""
     traits: Traits
     precision: Precision
     """The old side sets it, so that a pass cannot loosen its own test by narrowing a type."""
@@ -149,7 +151,9 @@ def _claim(
     precision = Precision.of(
         value for node in old_side for value in (*node.inputs, *node.outputs) if value not in lead_ins
     )
-    return Claim(before, after, names, list(inputs.values()), lead_in, traits, precision, never_zero)
+    new_values = _producers(upstream(sources, lead_in_producer)[0]) if graph.destination else {}
+    named = {value.name: value for value in new_values}
+    return Claim(before, after, names, list(inputs.values()), lead_in, named, traits, precision, never_zero)
 
 
 def _tie_lengths(inputs: Iterable[Value], lengths: Lengths) -> None:

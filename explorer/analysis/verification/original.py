@@ -8,6 +8,7 @@ from functools import cached_property
 
 from explorer.analysis.verification.activation_cache import Activations
 from explorer.analysis.verification.feeds import chosen_size, guessed_feeds, opposite
+from explorer.analysis.verification.lead_ins import LeadIns
 from explorer.analysis.verification.program import CannotRun, Undefined, input_screen, run_as_saved
 from explorer.errors import ExplorerError
 from explorer.formats.dispatch import reread
@@ -30,6 +31,7 @@ class Original:
         self._moving = timeline.graph
         self._shapes = timeline.options.input_shapes
         self.given_feeds = feeds
+        self._lead_ins: dict[Activations, LeadIns] = {}
 
     @cached_property
     def graph(self) -> Graph:
@@ -49,6 +51,9 @@ class Original:
             return []
         others = [opposite(self.activations.feeds), *itertools.islice(self.feeds_of_other_lengths(), 2)]
         return [Activations(self.graph, each) for each in others]
+
+    def lead_ins(self, activations: Activations) -> LeadIns:
+        return self._lead_ins.setdefault(activations, LeadIns(activations))
 
     def feeds_of_other_lengths(self) -> Iterator[Arrays]:
         own = _shapes(self.activations.feeds) if self.activations else None

@@ -12,7 +12,7 @@ from explorer.analysis.verification.claims import Claim
 from explorer.analysis.verification.obstacles import custom_cause, first_custom, first_random
 from explorer.analysis.verification.original import Original
 from explorer.analysis.verification.probes import Probes, every_row, table_rows
-from explorer.analysis.verification.program import CannotRun, Program, Swamped
+from explorer.analysis.verification.program import CannotRun, Swamped
 from explorer.analysis.verification.results import Sample
 from explorer.analysis.verification.seeding import Layout, Seeder, long_lengths, refilled
 from explorer.analysis.verification.sides import Finding, Sides
@@ -113,21 +113,12 @@ class Trials:
                 yield from self._sides.compared(arrays, expected, is_probe=is_probe)
 
     def _real_inputs(self, activations: Activations | None) -> Arrays | None:
-        if self._claim.lead_in is None:
-            return {}
         if activations is None:
-            return None
-        if any(value.name not in activations.graph.values for value in self._claim.lead_in.main.inputs):
-            return None  # The input of a body that came out of a function.
+            return None if self._claim.lead_in else {}
         try:
-            return self._lead_in.run(activations.get(value.name for value in self._lead_in.inputs))
+            return self._original.lead_ins(activations).inputs_of(self._claim)
         except CannotRun:
             return None
-
-    @cached_property
-    def _lead_in(self) -> Program:
-        assert self._claim.lead_in
-        return Program(self._claim.lead_in)
 
     def _has_tied_inputs(self) -> bool:
         """An input that only the new side reads is tied to the others in a way that seeded values would not keep."""
