@@ -28,6 +28,7 @@ from explorer.ir import Node, Value, in_order
 from explorer.limits import DEFAULT_FOLD_LIMIT
 from explorer.ops.runtime import Arrays
 from explorer.passes import PassChoice, Passes, get_pass, pipeline
+from explorer.passes.pipelines import PIPELINES
 from explorer.process import collector_paused
 from explorer.progress import progress
 from explorer.recipes import keeping
@@ -120,13 +121,19 @@ class Explorer(Live):
 
     @property
     def passes(self) -> Listing[Pass]:
-        """The pipeline. Setting it keeps the steps up to the cursor, and later ones are worked out again."""
+        """The pipeline. Setting it keeps the steps up to the cursor, and later ones are worked out again.
+
+        A target's passes stay if it is set to the name of a pipeline. A list is taken as it is.
+        """
         return Listing(judge.definition for judge in self.timeline.judges)
 
     @passes.setter
     def passes(self, passes: Passes) -> None:
         timeline = self.timeline
-        judges = [timeline.judge(each) for each in pipeline(passes)]
+        chosen = pipeline(passes)
+        if isinstance(passes, str) and passes in PIPELINES:
+            chosen = timeline.with_target_passes(chosen)
+        judges = [timeline.judge(each) for each in chosen]
         with self.cursor.changing():
             timeline.judges = judges
             self.cursor.cut(self.position)

@@ -1,8 +1,11 @@
 """Why an op that the target lacks is still there."""
 
+from collections.abc import Iterator
+
 from explorer.analysis.transposes import why_it_stays
 from explorer.display import Listing
 from explorer.formats.dispatch import FORMAT_TITLES
+from explorer.formats.mixed import is_converted
 from explorer.ir import Node
 from explorer.rewrite.definition import Phase
 from explorer.rewrite.legality import TARGET
@@ -23,7 +26,23 @@ _ADVICE = {
 
 
 def unsupported(timeline: Timeline) -> Verdicts:
-    return Verdicts(verdict_on(timeline, node) for node in (timeline.legality.lacking() if timeline.legality else ()))
+    return Verdicts(verdicts_on_lacking(timeline))
+
+
+def verdicts_on_lacking(timeline: Timeline) -> Iterator[Verdict]:
+    return (verdict_on(timeline, node) for node in (timeline.legality.lacking() if timeline.legality else ()))
+
+
+def transpose_verdicts(timeline: Timeline) -> list[Verdict]:
+    """Why each transpose stays, once a conversion has run to its end."""
+    if not (timeline.graph.destination and timeline.is_complete and timeline.position == len(timeline.steps)):
+        return []
+    transposes = filter(is_converted, timeline.graph.by_kind.get("Transpose", ()))
+    return [_on_transpose(timeline, node) for node in sorted(transposes, key=Node.position)]
+
+
+def _on_transpose(timeline: Timeline, node: Node) -> Verdict:
+    return Verdict(TARGET, "declined", (node,), Listing([why_it_stays(node)]), timeline.now)
 
 
 def with_target(timeline: Timeline, node: Node, verdicts: list[Verdict]) -> list[Verdict]:
@@ -33,7 +52,7 @@ def with_target(timeline: Timeline, node: Node, verdicts: list[Verdict]) -> list
     if timeline.legality and timeline.legality.lacks(node):
         first = verdict_on(timeline, node)
     elif node.kind == "Transpose" and timeline.graph.destination:
-        first = Verdict(TARGET, "declined", (node,), Listing([why_it_stays(node)]), timeline.now)
+        first = _on_transpose(timeline, node)
     else:
         return verdicts
     said = {(NO_PASS, node), (first.pass_name, node)}

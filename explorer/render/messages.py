@@ -22,11 +22,13 @@ Activations = TypedDict("Activations", {"figure": TensorFigure, "note": str, "ab
 PassRow = TypedDict("PassRow", {
     "name": str, "summary": str, "isOn": bool, "isConversion": bool, "isSkipped": bool, "steps": int,
     "colour": int | None})
+TargetData = TypedDict("TargetData", {  # The numbers count the ops that it lacks.
+    "title": str, "isConversion": bool, "atStart": int, "atEnd": int})
 OutlineData = TypedDict("OutlineData", {
     "name": str, "format": str, "saveAs": str, "pipeline": str, "pipelines": list[str], "passes": list[PassRow],
     "runs": list[tuple[int, int]], "steps": int, "weighty": list[int], "nodes": int, "finalNodes": int,
     "ops": list[OpRow], "version": int, "isFinal": bool, "halt": str, "hasSettings": bool, "counterpart": str | None,
-    "omissions": NotRequired[list[str]]})
+    "target": TargetData | None, "omissions": NotRequired[list[str]]})
 
 TensorLabel = TypedDict("TensorLabel", {"name": str, "label": str})
 Bypass = TypedDict("Bypass", {"text": str, "node": str, "position": int})  # A step takes an op that was skipped.
@@ -37,11 +39,11 @@ StepData = TypedDict("StepData", {  # One that is not drawn has its pass, its su
 Proof = TypedDict("Proof", {"tone": str, "brief": str, "card": Html})
 Frame = TypedDict("Frame", {  # What the view has already is left out.
     "position": int, "nodes": int, "step": StepData | None, "picture": Picture | None, "stamp": int, "version": int,
-    "outline": OutlineData | None, "proof": Proof, "change": str}, total=False)
+    "outline": OutlineData | None, "proof": Proof, "change": str, "lacking": int, "transposes": int}, total=False)
 
 Field = TypedDict("Field", {  # An empty `text` stands for the default. A switch that is on has "True".
     "key": str, "label": str, "text": str, "default": str, "note": str, "section": str, "isSwitch": NotRequired[bool],
-    "lengths": NotRequired[list[str]]})
+    "lengths": NotRequired[list[str]], "isList": NotRequired[bool], "choices": NotRequired[list[tuple[str, str]]]})
 Settings = TypedDict("Settings", {"fields": list[Field]})
 Configured = TypedDict("Configured", {"done": str, "lost": bool, "problem": str}, total=False)
 Remedy = TypedDict("Remedy", {"label": str, "key": str, "text": str})  # With no text, the user fills the field in.
@@ -50,6 +52,8 @@ Member = TypedDict("Member", {"id": str, "label": str, "reason": str})
 Members = TypedDict("Members", {"count": int, "members": list[Member]})
 Declined = TypedDict("Declined", {"pass": str, "cause": str, "isBroken": bool, "count": int, "members": list[Member]})
 Matches = TypedDict("Matches", {"ready": dict[str, Members], "declined": list[Declined]})
+LackingOps = TypedDict("LackingOps", {"op": str, "pass": str, "willGo": bool, "count": int, "members": list[Member]})
+Lacking = TypedDict("Lacking", {"ops": list[LackingOps], "transposes": Members})
 VerdictRow = TypedDict("VerdictRow", {"id": str, "pass": str, "status": str, "reason": str})
 VerdictData = TypedDict("VerdictData", {
     "id": str, "pass": str, "summary": str, "place": str, "outcome": str, "picture": Picture, "card": Html,

@@ -104,10 +104,18 @@ class Judge:
         """The nodes that the pass would build for an op, which need not be in the graph. The target is not asked."""
         return self._first(node, self._drafted)
 
+    def objection(self, node: Node) -> Decline | None:
+        """Why a `trial` gives nothing, if the pass says so."""
+        declines: list[Decline] = []
+        self._first(node, self._drafted, declines.append)
+        return next(iter(declines), None)
+
     def _concerns(self, node: Node) -> bool:
         return self._legality is None or self._legality.concerns(self.definition, node)
 
-    def _first(self, node: Node, build: Callable[[Fit, list[object]], T]) -> T | None:
+    def _first(
+        self, node: Node, build: Callable[[Fit, list[object]], T], hear: Callable[[Decline], None] | None = None
+    ) -> T | None:
         try:
             for fit in self._matcher(Slack.EXACT).fits(node):
                 try:
@@ -118,8 +126,9 @@ class Judge:
                             break
                     else:
                         return build(fit, seen)
-                except Decline:
-                    continue
+                except Decline as decline:
+                    if hear:
+                        hear(decline)
         except (ModelError, MemoryError):
             raise
         except Exception as error:

@@ -13,6 +13,7 @@ from explorer.wording import listed
 
 if TYPE_CHECKING:
     from explorer.rewrite.change import Change
+    from explorer.rewrite.judge import Judge
     from explorer.rewrite.timeline import Timeline
 
 
@@ -64,12 +65,24 @@ class Legality:
             under_way = frozenset(node.kind for node in patch.removed)
             stuck = [node for node in lacking if not self._can_become_legal(node, under_way)]
         else:
-            gained = Counter(node.op_type for node in lacking) - Counter(node.op_type for node in patch.removed)
-            stuck = [node for node in lacking if node.op_type in gained and self._must_go(node)]
+            stuck = self._gained(list(filter(self._must_go, lacking)), patch.removed)
         if stuck:
-            types = listed(dict.fromkeys(node.op_type for node in stuck))
-            remedy = "" if self._timeline.graph.destination else f"If the back end has {types}, add that to the target."
-            raise Illegal(f"The replacement needs {types}, which the target lacks.", remedy=remedy)
+            raise self._refusal(stuck)
+
+    def _refusal(self, stuck: list[Node]) -> Illegal:
+        types = listed(dict.fromkeys(node.op_type for node in stuck))
+        objections = (judge.objection(stuck[0]) for judge in self._judges(stuck[0], Phase.CONVERT))
+        if objection := next(filter(None, objections), None):
+            reason = f"The replacement needs {types}, which cannot be converted here. {objection.reason}"
+            return Illegal(reason, remedy=objection.remedy)
+        remedy = "" if self._timeline.graph.destination else f"If the back end has {types}, add that to the target."
+        return Illegal(f"The replacement needs {types}, which the target lacks.", remedy=remedy)
+
+    def _gained(self, coming: list[Node], removed: Sequence[Node]) -> list[Node]:
+        """Those of which there are now more that must go. One Gemm can be converted where another cannot."""
+        counts = Counter(node.op_type for node in coming)
+        counts -= Counter(node.op_type for node in removed if node.op_type in counts and self._must_go(node))
+        return [node for node in coming if node.op_type in counts]
 
     def _must_go(self, node: Node) -> bool:
         """Whether the target lacks an op, and no converter turns it into ones that it has."""
@@ -86,7 +99,8 @@ class Legality:
         )
 
     def _trials(self, node: Node, phase: Phase) -> Iterator[list[Node]]:
-        for judge in self._timeline.judges:
-            if judge.definition.phase is phase and judge.prefiltered([node]):
-                built = judge.trial(node)
-                yield from () if built is None else [built]
+        trials = (judge.trial(node) for judge in self._judges(node, phase))
+        return (built for built in trials if built is not None)
+
+    def _judges(self, node: Node, phase: Phase) -> Iterator[Judge]:
+        return (each for each in self._timeline.judges if each.definition.phase is phase and each.prefiltered([node]))

@@ -19,7 +19,7 @@ OpList = str | os.PathLike[str] | Iterable[str]
 
 _MOST_BYTES = 2**20
 _FILE_SUFFIXES = (".txt", ".csv", ".tsv", ".list")
-_SEPARATORS = re.compile(r"""[\s,;|\[\](){}"'`“”‘’]+""")
+_SEPARATORS = re.compile(r"""[\s\u200b,;|\[\](){}"'`“”‘’]+""")
 _LIST_MARK = re.compile(r"^\s*(?:[-*•]|\d+[.)])\s+")
 _STANDARD_DOMAIN = re.compile(r"^(?:ai\.)?onnx\.(?=\w+$)", re.IGNORECASE)
 
@@ -65,7 +65,7 @@ def _text_of(path: Path) -> str:
 
 
 def _words(line: str) -> list[str]:
-    return [word for word in _SEPARATORS.split(_LIST_MARK.sub("", line.partition("#")[0])) if word]
+    return [word for word in _SEPARATORS.split(_LIST_MARK.sub("", line.partition("#")[0])) if word.strip("-:")]
 
 
 def _op_name(word: str, place: str, is_for_tflite: bool) -> str:

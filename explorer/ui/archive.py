@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterator, Sequence
 from functools import partial
 
+from explorer.analysis.unsupported import transpose_verdicts, unsupported
 from explorer.analysis.verification.results import unchecked
 from explorer.api import Explorer
 from explorer.ir import Node
@@ -21,6 +22,7 @@ from explorer.render.view.activations import activations_data
 from explorer.render.view.matches import marks_of, matches_data, verdict_rows
 from explorer.render.view.outline import file_stem
 from explorer.render.view.search import findables
+from explorer.render.view.target import lacking_data, lacking_marks
 from explorer.rewrite.step import Step
 from explorer.rewrite.verdict import Verdict
 from explorer.ui.archived_graphs import ArchivedGraphs
@@ -75,7 +77,7 @@ class Archive:
             graphs = ArchivedGraphs(timeline, self._omissions)
             parts = {"end": graphs.add("end", marks, partial(self._add, share=0.65))}
             timeline.move_to(None)
-            parts["start"] = graphs.add("start", {}, partial(self._add, share=0.75))
+            parts["start"] = graphs.add("start", lacking_marks(timeline), partial(self._add, share=0.75))
             if not self._add("findables", findables(timeline), share=0.8):
                 self._omissions.append("Search.")
             self._describe([value.producer for value in timeline.graph.values.values() if not value.producer.is_op])
@@ -146,13 +148,16 @@ class Archive:
                 )
 
     def _add_matches(self) -> tuple[Matches, dict[str, str]]:
-        declined = self._session.explorer.declined()
+        timeline, declined = self._timeline, self._session.explorer.declined()
         data = matches_data([], declined, self._register, _MOST_MEMBERS)
         by_node: dict[str, list[VerdictRow]] = {}
         for verdict in declined:
             for node in verdict.nodes:
                 by_node.setdefault(node.name, []).extend(verdict_rows([verdict], self._register))
         firsts = [group["members"][0]["id"] for group in data["declined"]]
+        lacking = lacking_data(unsupported(timeline), transpose_verdicts(timeline), self._register, _MOST_MEMBERS)
+        self._add("lacking", lacking, share=float("inf"))
+        firsts += [group["members"][0]["id"] for group in lacking["ops"]]
         wanted = list(dict.fromkeys([*firsts, *self._verdicts]))
         for count, which in enumerate(wanted):
             if not self._add(f"verdict {which}", stage.verdict_data(which, self._verdicts[which], 1), share=0.58):
@@ -161,7 +166,7 @@ class Archive:
                 )
                 break
         self._add("verdicts by node", by_node, share=0.6)
-        return data, marks_of([], declined)
+        return data, marks_of([], declined) | lacking_marks(timeline)
 
     def _register(self, verdict: Verdict) -> str:
         identity = f"{verdict.pass_name} {verdict.node.name}"

@@ -10,7 +10,7 @@ from explorer.render.markup import Html, tag, used_rules
 
 _STATIC = Path(__file__).with_name("static")
 _CARD_STYLES = ("base", "cards", "numbers")
-_VIEW_STYLES = ("controls", "shell", "stage", "tabs", "opener", "cost", "decisions", "findings")
+_VIEW_STYLES = ("controls", "shell", "stage", "tabs", "opener", "cost", "decisions", "findings", "target")
 
 
 def host_script(host: str) -> str:

@@ -20,6 +20,7 @@ from explorer.render.numbers import tensor_figure
 from explorer.render.view import nodes, stage
 from explorer.render.view.matches import marks_of, matches_data, verdict_rows
 from explorer.render.view.outline import Outline, file_stem
+from explorer.render.view.target import lacking_marks
 from explorer.rewrite.options import Options
 from explorer.rewrite.step import Step
 from explorer.rewrite.verdict import Verdict
@@ -32,6 +33,7 @@ from explorer.ui.numbers_panel import NumbersPanel
 from explorer.ui.place import keeping_place
 from explorer.ui.replies import answers, explained
 from explorer.ui.settings import SettingsPanel
+from explorer.ui.target_panel import TargetPanel
 
 _SLICE_SECONDS = 0.025
 _AWAITED_SLICE_SECONDS = 0.525
@@ -73,7 +75,9 @@ class ViewSession:
         self.costs = CostPanel(self._timeline, feeds)
         findings = FindingsPanel(explorer, lambda: self.checker)
         graph = GraphPanel(self._timeline, self._current_marks)
-        self.panels = [self.costs, DecisionsPanel(explorer), SettingsPanel(explorer), findings, self._numbers, graph]
+        target = TargetPanel(self._timeline, lambda: self.stamp, self.register)
+        decisions, settings = DecisionsPanel(explorer), SettingsPanel(explorer)
+        self.panels = [self.costs, decisions, settings, findings, self._numbers, graph, target]
         """They answer the questions of one part of the view each."""
 
     @property
@@ -263,7 +267,7 @@ class ViewSession:
 
     def _current_marks(self) -> dict[str, str]:
         stamp, marks = self._marks
-        return marks if stamp == self.stamp else {}
+        return (marks if stamp == self.stamp else {}) | lacking_marks(self._timeline)
 
     def _registered(self, identity: str) -> Verdict:
         if identity not in self._verdicts or not identity.startswith(f"{self.stamp} "):

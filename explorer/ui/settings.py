@@ -18,6 +18,7 @@ from explorer.render.messages import Configured, Field, Settings
 from explorer.rewrite.options import Options
 from explorer.ui.place import keeping_place
 from explorer.ui.replies import answers
+from explorer.ui.target_fields import TARGET_KEYS, parsed_target, target_fields
 from explorer.wording import byte_size, counted, listed
 
 _SHAPE = "input_shapes "
@@ -102,7 +103,7 @@ def _fields(graph: Graph, options: Options) -> list[Field]:
     shapes = [_shape_field(value, options) for value in is_open]
     if shapes:
         shapes[-1]["note"] = "A name that is used twice makes two lengths equal, and ? leaves one open."
-    return fields + shapes
+    return fields + target_fields(graph, options.target) + shapes
 
 
 def _field(key: str, label: str, text: str, default: str, note: str, section: str = "") -> Field:
@@ -123,8 +124,9 @@ def _exact_size(count: int) -> str:
 def _parsed(texts: dict[str, str], options: Options) -> Options:
     """An empty field stands for the default."""
     changes: dict[str, Any] = {"input_shapes": dict(options.input_shapes)}
-    for key, typed in texts.items():
-        text = typed.strip()
+    changes["target"] = parsed_target(texts, options.target)
+    for key in [each for each in texts if each not in TARGET_KEYS]:
+        text = texts[key].strip()
         if key == "opset":
             changes[key] = int(text) if text.isdecimal() else text or None
         elif key == "freeze_inputs":

@@ -26,13 +26,18 @@ _MARGIN = 4
 
 def mismatch(case, model):
     """How `model` differs from the case's original, or None."""
-    original = runner(case.model)
-    jittered = functools.cache(lambda: runner(_jittered(case)))
     try:
         rewritten = runner(model)
         results = [rewritten(feed) for feed in case.feeds]
     except Refused as refusal:
         return f"the runtime refuses it: {refusal}"
+    return outputs_mismatch(case, results)
+
+
+def outputs_mismatch(case, results):
+    """The same for the outputs on each feed, from whatever runtime."""
+    original = runner(case.model)
+    jittered = functools.cache(lambda: runner(_jittered(case)))
     for number, (feed, outputs) in enumerate(zip(case.feeds, results, strict=True)):
         for slot, (got, wanted) in enumerate(zip(outputs, original(feed), strict=True)):
             place = f"feed {number}, output {slot}"

@@ -22,7 +22,11 @@ def _case(op_type, seed):
         results = run(model, feeds)
     except Exception:  # Its errors share no base class.
         return None
-    return (model, feeds) if all(each.size and np.isfinite(each).all() for each in results) else None
+    return (
+        (model, feeds)
+        if all(each.size and each.dtype != object and np.isfinite(each).all() for each in results)
+        else None
+    )
 
 
 def converts(op_type, seed):

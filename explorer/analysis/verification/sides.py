@@ -99,6 +99,8 @@ class Sides:
             return difference(expected, actual, EXACT, NO_RERUNS, is_quantized=is_quantized)
         precision = max(self.precision, FLOAT32) if has_stand_ins else self.precision
         precision = precision.of_serial_sum(traits.serial_terms)
+        if traits.unrolls_gates:
+            precision = precision._replace(smallest=precision.share)
         if traits.jumps:
             precision = precision._replace(drift_from="the element")
         # onnxruntime rounds float16 on its way into a body, and not once that is inlined, so no tie there is exact.

@@ -22,6 +22,7 @@ _POINTWISE = families.ELEMENTWISE | _GUARDS | {"CastLike"}
 _LAYERS = families.LINEAR | families.NORMS
 _LINEAR = families.LINEAR | families.RESHAPES | {"BatchNormalization", "Add", "Sub", "Mul", "Div", "Transpose"}
 _SHIFTS = frozenset({"Add", "Sub", "BatchNormalization"})
+_RECURRENT = frozenset({"RNN", "GRU", "LSTM"})
 _HUGE_SHIFT = 2**13
 SUMS = frozenset({"ReduceSum", "ReduceMean", "ReduceLogSum", "GlobalAveragePool", "MatMul", "Gemm", "SUM", "MEAN"})
 """The order in which these add up their terms depends on the layout of their operands."""
@@ -48,6 +49,8 @@ class Traits(NamedTuple):
     """Both sides have a long sum, and a Transpose may put its terms in another order."""
     serial_terms: float
     """The most terms that a new op of LiteRT's adds up one by one. Infinite if that depends on open lengths."""
+    unrolls_gates: bool
+    """A recurrent op goes, whose own Tanh and Sigmoid are exact only beside 1, however small their results."""
     sees_positions: bool
     """Lengths, or places along an axis, may matter."""
     must_avoid_zero: bool
@@ -75,6 +78,7 @@ class Traits(NamedTuple):
             ),
             reorders_sum="Transpose" in kinds and all(any(n.kind in SUMS for n in side) for side in (going, coming)),
             serial_terms=max((_terms(node) for node in coming if node.op_type in ("SUM", "MEAN")), default=0),
+            unrolls_gates=any(n.kind in _RECURRENT for n in going) and all(n.kind not in _RECURRENT for n in coming),
             sees_positions=not kinds <= _POINTWISE | _LAYERS,
             must_avoid_zero=must_avoid_zero,
             has_delicate_shift=shifts and (must_avoid_zero or any(map(_is_huge_shift, (*going, *coming)))),

@@ -41,7 +41,7 @@ def part_box(part: Part, hierarchy: Hierarchy, marks: Mapping[str, str], touched
         part.role,
         _tallies(part, hierarchy),
         sorted(changes.items(), key=lambda each: (each[0] in before, -abs(each[1]), each[0])),
-        {state: states[state] for state in ("ready", "declined") if states[state]},
+        {state: states[state] for state in ("ready", "declined", "unsupported") if states[state]},
         _repeats(part, hierarchy),
     )
     title, detail = title_of(part), detail_of(part)

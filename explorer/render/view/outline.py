@@ -6,9 +6,10 @@ from pathlib import PurePath
 
 from explorer.formats.dispatch import FORMAT_TITLES
 from explorer.ir import is_float
-from explorer.passes import catalogue
+from explorer.passes import catalogue, pipeline
 from explorer.passes.pipelines import PIPELINES
-from explorer.render.messages import OpRow, OutlineData
+from explorer.render.messages import OpRow, OutlineData, TargetData
+from explorer.render.view.target import lacking_count
 from explorer.rewrite import Pass
 from explorer.rewrite.step import Step
 from explorer.rewrite.timeline import Timeline
@@ -24,6 +25,8 @@ class Outline:
         self._steps: list[Step] = []
         self._ops = Counter(timeline.original_op_counts)
         self._weighty: list[int] = []
+        self._lacking_changes: list[int] = []
+        """What each step does to the number of ops that the target lacks."""
         self._colours: dict[str, int] = {}
         self._known: dict[str, Pass] = {}
 
@@ -53,10 +56,10 @@ class Outline:
         theirs = {step.pass_name for step in self._steps if step.changes[0].foreign}
         switchable = known.keys() - (theirs - {each.name for each in in_use})
         places = {name: place for place, name in enumerate(dict.fromkeys([*known, *self._colours, *skipped]))}
-        named = (name for name, members in PIPELINES.items() if list(members) == [type(each) for each in in_use])
+        named = (name for name in PIPELINES if timeline.with_target_passes(pipeline(name)) == in_use)
         return {
             "name": graph.name,
-            "format": FORMAT_TITLES[graph.format],
+            "format": " → ".join(FORMAT_TITLES[each] for each in (graph.format, graph.destination) if each),
             "saveAs": f"{file_stem(graph.name)}.rewritten.{graph.saved_format}",
             "pipeline": next(named, "custom" if in_use or not timeline.counterpart else "no passes"),
             "pipelines": list(PIPELINES),
@@ -83,15 +86,37 @@ class Outline:
             "halt": halt,
             "hasSettings": not timeline.counterpart,
             "counterpart": timeline.counterpart.name if timeline.counterpart else None,
+            "target": self._target_data(),
         }
+
+    def _target_data(self) -> TargetData | None:
+        timeline, changes = self._timeline, self._lacking_changes
+        if not timeline.options.target:
+            return None
+        at_start = lacking_count(timeline) - sum(changes[: timeline.position])
+        return {
+            "title": str(timeline.options.target),
+            "isConversion": bool(timeline.graph.destination),
+            "atStart": at_start,
+            "atEnd": at_start + sum(changes),
+        }
+
+    def _lacking_change(self, step: Step) -> int:
+        if not (legality := self._timeline.legality):
+            return 0
+        return sum(
+            sum(map(legality.lacks, each.added)) - sum(map(legality.lacks, each.removed)) for each in step.patches
+        )
 
     def _catch_up(self) -> None:
         while self._steps and not self._timeline.holds(self._steps[-1]):
             self._count(self._steps.pop(), -1)
+        del self._lacking_changes[len(self._steps) :]
         self._weighty = [number for number in self._weighty if number <= len(self._steps)]
         for step in self._timeline.steps[len(self._steps) :]:
             self._steps.append(step)
             self._count(step, 1)
+            self._lacking_changes.append(self._lacking_change(step))
             self._colours.setdefault(step.pass_name, len(self._colours))
             made = (node.tensor for node in step.changes[0].patch.added if node.tensor)
             if any(tensor.derivation and tensor.derivation.before and is_float(tensor.dtype) for tensor in made):

@@ -5,7 +5,8 @@ import re
 from explorer.render.messages import Remedy
 from explorer.rewrite.verdict import Verdict
 
-_LOAD_WITH = re.compile(r"\b[Ll]oad (?:it|the model) with (opset|fold_limit|freeze_inputs|input_shapes)=(\w*)")
+_OPTIONS = "opset|fold_limit|freeze_inputs|input_shapes|channels_last"
+_LOAD_WITH = re.compile(rf"\b[Ll]oad (?:it|the model) with ({_OPTIONS})=(\w*)")
 
 
 def remedy_of(verdict: Verdict) -> Remedy | None:

@@ -15,6 +15,7 @@ from explorer.render.diagram.neighbours import Neighbours, is_stored, key_of
 from explorer.render.diagram.scene_builder import Mark, SceneBuilder
 from explorer.render.messages import Bypass, Exported, Frame, Picture, Proof, StepData, VerdictData
 from explorer.render.view.remedies import remedy_of
+from explorer.render.view.target import countdown_data
 from explorer.rewrite.change import TensorDiff
 from explorer.rewrite.judge import NOT_KEPT
 from explorer.rewrite.step import Step
@@ -56,7 +57,7 @@ def opening_diagram(timeline: Timeline) -> Diagram:
 def frame_data(timeline: Timeline, rings: int) -> Frame:
     """What the view shows of the moment at which the graph stands."""
     step = timeline.state
-    return {
+    return countdown_data(timeline) | {
         "position": timeline.position,
         "nodes": len(timeline.graph.ops),
         "step": step_data(step, rings) if step else None,
@@ -67,6 +68,7 @@ def frame_data(timeline: Timeline, rings: int) -> Frame:
 def bare_frame_data(timeline: Timeline, absence: str) -> Frame:
     """A frame with nothing but the step's sentence, and why that is all."""
     frame: Frame = {"position": timeline.position, "nodes": len(timeline.graph.ops), "step": None, "picture": None}
+    frame |= countdown_data(timeline)
     if step := timeline.state:
         frame["step"] = {"pass": step.pass_name, "summary": step.summary, "tensors": [], "absence": absence}
     return frame

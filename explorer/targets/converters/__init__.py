@@ -4,7 +4,7 @@ from explorer.rewrite import Pass
 from explorer.targets.converters.activations import ConvertClip, ConvertSoftmax, ConvertUnary
 from explorer.targets.converters.arithmetic import ConvertArithmetic, ConvertCast, ConvertDivision, ConvertPower
 from explorer.targets.converters.blocks import ConvertBlockShuffle, ConvertLrn
-from explorer.targets.converters.convolutions import ConvertConv, ConvertConvTranspose
+from explorer.targets.converters.convolutions import ConvertConv
 from explorer.targets.converters.cutting import ConvertConcat, ConvertPad, ConvertSlice, ConvertSplit
 from explorer.targets.converters.finishing import FuseTransposeDense, TransposeToReshape
 from explorer.targets.converters.gathering import ConvertGather, ConvertGatherElements, ConvertGatherNd
@@ -13,6 +13,7 @@ from explorer.targets.converters.products import ConvertGemm, ConvertMatmul
 from explorer.targets.converters.reductions import ConvertArgExtreme, ConvertCumSum, ConvertReduction, ConvertTopK
 from explorer.targets.converters.resizing import ConvertResize
 from explorer.targets.converters.shapes import ConvertFilling, ConvertReshape, ConvertShape, ConvertTranspose
+from explorer.targets.converters.transposed_convolutions import ConvertConvTranspose
 
 CONVERTERS: tuple[type[Pass], ...] = (
     # The ops that are bound to a layout, each of which brings two transposes.

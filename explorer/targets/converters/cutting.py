@@ -25,18 +25,33 @@ class ConvertConcat(RoutineConverter):
         return g.Concat(g.input(2, 3), g.input(2, 2, name="y"), axis=1)
 
 
+def _split(lite: LiteBuilder, x: Value, sizes: list[int], axis: int) -> tuple[Value, ...]:
+    if len(sizes) < 2:
+        return (x,)
+    if len(set(sizes)) == 1:
+        op_type, operands = "SPLIT", [lite.indices(axis, "axis"), x]
+    else:
+        op_type, operands = "SPLIT_V", [x, lite.indices(sizes, "sizes"), lite.indices(axis, "axis")]
+    return lite.op(op_type, *operands, outputs=len(sizes), num_splits=len(sizes)).producer.outputs
+
+
+def _empty(lite: LiteBuilder, part: Value) -> Value:
+    if part.is_output:
+        raise Decline(f"The output {part} is empty, and LiteRT gives no such output.", blame=part)
+    return lite.constant(np.empty(lengths_of(part)), part.dtype, "empty")
+
+
 class ConvertSplit(RoutineConverter):
-    """Split is SPLIT where its parts are equal, and otherwise SPLIT_V."""
+    """Split is SPLIT where its parts are equal, and otherwise SPLIT_V. An empty part is a constant."""
 
     pattern = onnx_op("Split", "x")
 
     def convert(self, m: Match, lite: LiteBuilder) -> tuple[Value, ...]:
-        sizes, axis = part_sizes(m.root), lite.indices(axis_of(m.x, m.root.attributes.get("axis", 0)), "axis")
-        if len(set(sizes)) == 1:
-            op_type, operands = "SPLIT", [axis, m.x]
-        else:
-            op_type, operands = "SPLIT_V", [m.x, lite.indices(sizes, "sizes"), axis]
-        return lite.op(op_type, *operands, outputs=len(sizes), num_splits=len(sizes)).producer.outputs
+        sizes = part_sizes(m.root)
+        parts = iter(_split(lite, m.x, list(filter(None, sizes)), axis_of(m.x, m.root.attributes.get("axis", 0))))
+        return tuple(
+            next(parts) if size else _empty(lite, old) for size, old in zip(sizes, m.root.outputs, strict=True)
+        )
 
     def example(self, g: Sketch) -> list[str]:
         return g.Split(g.input(2, 5), [2, 3], axis=1, outputs=2)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from explorer.ir import Patch
+from explorer.ir import Node, Patch, is_float
 from explorer.ops import families
 from explorer.ops.operands import contents
 from explorer.ops.shapes import FIX_INPUT_SHAPES
@@ -86,11 +86,21 @@ class ConvertFilling(RoutineConverter):
                 fill = node.attributes["value"].array.reshape(()) if "value" in node.attributes else np.float32(0)
                 return lite.op("FILL", node.inputs[0], lite.constant(fill, None, "fill"))
             case "Range":
+                _require_exact_count(node)
                 return lite.op("RANGE", *map(lite.scalar, node.inputs))
         return lite.op("TILE", *node.inputs)
 
     def example(self, g: Sketch) -> str:
         return g.Expand(g.input(2, 1), [1, 4])
+
+
+def _require_exact_count(node: Node) -> None:
+    start, _, step = node.inputs
+    counts_from_zero = start.is_constant and step.is_constant and (start.array.item(), step.array.item()) == (0, 1)
+    if is_float(start.dtype) and not counts_from_zero:
+        raise Decline(
+            f"{node} counts in floats, and runtimes round the number of its elements differently.", blame=node
+        )
 
 
 def _whole_target(m: Match, lite: LiteBuilder) -> Value:

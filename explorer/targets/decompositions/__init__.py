@@ -7,8 +7,11 @@ from explorer.targets.decompositions.activations import DecomposeClip, Decompose
 from explorer.targets.decompositions.arithmetic import DecomposeGemm, DecomposePower, RespellArithmetic
 from explorer.targets.decompositions.einsum import DecomposeEinsum
 from explorer.targets.decompositions.expand_function import ExpandFunction
+from explorer.targets.decompositions.grid_sample import DecomposeGridSample
 from explorer.targets.decompositions.norms import DecomposeBatchNorm, DecomposeLpNorm, DecomposeNorm
+from explorer.targets.decompositions.recurrent import UnrollRecurrent
 from explorer.targets.decompositions.reductions import DecomposeGlobalPool, DecomposeLogSumExp
+from explorer.targets.decompositions.scattering import DecomposeScatterNd, DecomposeTrilu
 from explorer.targets.decompositions.shapes import DecomposeSequenceAt, DecomposeSplit, RespellAsReshape
 
 DECOMPOSITIONS: tuple[type[Pass], ...] = (
@@ -26,6 +29,10 @@ DECOMPOSITIONS: tuple[type[Pass], ...] = (
     DecomposeEinsum,
     DecomposePower,
     RespellArithmetic,
+    UnrollRecurrent,
+    DecomposeGridSample,
+    DecomposeScatterNd,
+    DecomposeTrilu,
     DecomposeSplit,
     DecomposeSequenceAt,
     RespellAsReshape,

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+import numpy.typing as npt
 
 from explorer.ir import Shape, is_float
 from explorer.ops.shapes import FIX_INPUT_SHAPES
@@ -48,5 +49,5 @@ def axis_of(value: Value, axis: int) -> int:
     return axis % rank
 
 
-def int64(numbers: Sequence[int]) -> np.ndarray:
+def int64(numbers: npt.ArrayLike) -> np.ndarray:
     return np.array(numbers, np.int64)

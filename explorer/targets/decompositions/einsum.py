@@ -13,8 +13,11 @@ def _terms(m: Match) -> list[str]:
     """The letters of both operands and of the result. The axes under an ellipsis get digits."""
     equation = m.root.attributes["equation"].replace(" ", "")
     given, arrow, result = equation.partition("->")
-    if len(m.root.inputs) != 2 or given.count(",") != 1 or not arrow:
-        raise Decline(f"{m.root} is {equation!r}, and a product has two operands and names its result.", blame=m.root)
+    if len(m.root.inputs) != 2 or given.count(",") != 1:
+        raise Decline(f"{m.root} is {equation!r}, and a product has two operands.", blame=m.root)
+    if not arrow:
+        single = sorted(each for each in given if each.isalpha() and given.count(each) == 1)
+        result = ("..." if "..." in given else "") + "".join(single)
     terms = []
     for term, value in zip([*given.split(","), result], [*m.root.inputs, m.root.output], strict=True):
         unnamed = len(shape_of(value)) - len(term.replace("...", ""))

@@ -1,7 +1,7 @@
 """Any op that ONNX defines in terms of others."""
 
 from explorer.ops.onnx.definitions import defined_ops, expand
-from explorer.rewrite import Builder, Match, Node, Sketch, Value, op
+from explorer.rewrite import Builder, Decline, Match, Node, Sketch, Value, op
 from explorer.targets.decompositions.base import Decomposition
 
 _POORLY_DEFINED = frozenset(
@@ -26,7 +26,11 @@ class ExpandFunction(Decomposition):
     pattern = op(None, where=_has_definition)
 
     def rewrite(self, m: Match, out: Builder) -> list[Value | None]:
-        return expand(m.root, out)
+        results = expand(m.root, out)
+        for old, new in zip(m.root.outputs, results, strict=False):
+            if new and new.type.contradicts(old.type):  # That of Celu widens a scalar.
+                raise Decline(f"ONNX's definition gives {new.type} where {m.root} gives {old.type}.", blame=m.root)
+        return results
 
     def describe(self, m: Match) -> str:
         return f"{m.root} is replaced by ONNX's own definition of {m.root.op_type}."

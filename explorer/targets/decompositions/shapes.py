@@ -81,6 +81,10 @@ class DecomposeSplit(Decomposition):
 def _bounds(m: Match) -> tuple[int, int]:
     """Where the part starts and ends along the axis that is split."""
     sizes, given = integers(m.split, 1, "split") or (1,), m.split.input(1)
+    if given and not m.split.attributes.get("keepdims", 1):
+        raise Decline(
+            f"{m.split} has sizes and keepdims=0, and runtimes differ on whether the axis stays.", blame=m.split
+        )
     if given is None or given.rank == 0:
         (length,) = lengths_of(m.x, [axis_of(m.x, m.split.attributes.get("axis", 0))])
         sizes = tuple(min(sizes[0], length - start) for start in range(0, length, max(sizes[0], 1)))
@@ -105,7 +109,7 @@ class DecomposeSequenceAt(Decomposition):
     def rewrite(self, m: Match, out: Builder) -> Value:
         (start, end), axis = m.once(_bounds), m.split.attributes.get("axis", 0)
         part = out.op("Slice", m.x, [start], [end], [axis])
-        return part if m.split.input(1) or m.split.attributes.get("keepdims", 1) else out.op("Squeeze", part, [axis])
+        return part if m.split.attributes.get("keepdims", 1) else out.op("Squeeze", part, [axis])
 
     def describe(self, m: Match) -> str:
         return f"{m.root} can slice its part from {m.x}, and needs no sequence."

@@ -41,6 +41,7 @@ export function openArchive(packs) {
     plot: () => required("plot"),
     cost: async ({ position }, index) => ({ change: (await frameAt(position, index)).change, card: await unpack("cost") }),
     findings: () => required("findings"),
+    lacking: () => required("lacking"),
     matches: (_, index) => index.matches,
     verdict: ({ which }) => required(`verdict ${which}`),
     page: ({ name }) => required(`page ${name}`),

@@ -13,7 +13,7 @@ const LEGEND = [
   [["G"], "Type the number of a step"],
   [[",", "."], "Page through the matches of a routine step"],
   [["Space"], "Play or pause"],
-  [["1", "…", "7"], "Choose a tab"],
+  [["1", "…", "8"], "Choose a tab"],
   [["/"], "Find a node"],
   [["+", "−", "0"], "Zoom in, zoom out, recentre"],
   [["↑", "↓"], "Pan. Dragging pans too, and Ctrl with the wheel zooms"],

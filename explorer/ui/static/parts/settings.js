@@ -29,10 +29,10 @@ export async function showSettings(/** @type {View} */ view, wanted = "") {
     apply();
   };
   const firstShape = fields.findIndex(({ lengths }) => lengths);
-  const rows = fields.map(({ label, note, section }, index) => [
+  const rows = fields.map(({ label, note, section, lengths }, index) => [
     section && section !== fields[index - 1]?.section && h("h3", section),
     index === firstShape && sharedLengths(fields, inputs),
-    h("label", h(section ? "span.name" : "span", label), inputs[index]),
+    h("label", h(lengths ? "span.name" : "span", label), inputs[index]),
     note && h("p.note", note),
   ]);
   const foot = h("div.objection", h("p.note", "Your place and decisions are kept."), h("button.primary", "Apply"));
@@ -44,6 +44,11 @@ export async function showSettings(/** @type {View} */ view, wanted = "") {
 /** @returns {HTMLInputElement} */
 function inputFor(/** @type {Field} */ field) {
   if (field.isSwitch) return h("input", { type: "checkbox", checked: Boolean(field.text) });
+  if (field.isList) return h("textarea", { rows: 1, placeholder: field.default, spellcheck: "false" }, field.text);
+  if (field.choices) {
+    const options = field.choices.map(([value, title]) => h("option", { value, selected: value === field.text }, title));
+    return h("select", options);
+  }
   return h("input", { type: "text", value: field.text, placeholder: field.default, spellcheck: "false" });
 }
 

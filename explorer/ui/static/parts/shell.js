@@ -2,6 +2,7 @@
 import { fill, h } from "../core/dom.js";
 import { iconButton } from "../core/icons.js";
 import { caption } from "./caption.js";
+import { countdown } from "./countdown.js";
 import { findings } from "./findings.js";
 import { header } from "./header.js";
 import { listenToKeys } from "./keys.js";
@@ -25,6 +26,7 @@ export function shell(view) {
     "div.shell",
     header(view),
     timeline(view),
+    countdown(view),
     halt(view),
     findings(view),
     h("div.main", view.secondary(passList), panes, caption(view, camera), view.secondary(tabs)),

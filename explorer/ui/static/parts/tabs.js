@@ -8,6 +8,7 @@ import { graphTab } from "../tabs/graph.js";
 import { howTab } from "../tabs/how.js";
 import { nodeTab } from "../tabs/node.js";
 import { numbersTab } from "../tabs/numbers.js";
+import { targetTab } from "../tabs/target.js";
 
 /** @type {Record<string, [string, Function]>} */
 export const TABS = {
@@ -18,6 +19,7 @@ export const TABS = {
   graph: ["Graph", graphTab],
   how: ["How it works", howTab],
   cost: ["Cost", costTab],
+  target: ["Target", targetTab],
 };
 
 export function tabs(view) {
@@ -46,6 +48,10 @@ export function tabs(view) {
         panel.hidden = tab !== state.tab;
       }
     },
+  );
+  view.watch(
+    () => [view.outline?.target, state.tab],
+    () => (entries.find(({ tab }) => tab === "target").button.hidden = !view.outline?.target && state.tab !== "target"),
   );
   view.watch(
     () => [state.isTall],

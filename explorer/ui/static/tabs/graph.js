@@ -71,6 +71,12 @@ export function graphTab(view, isInFront) {
   const exported = (form) =>
     view.settledCommand(() => ({ ask: "export_graph", place: place(), form, position: view.frame.position }));
   const key = h("span.marks", h("span.mark.ready"), "ready", h("span.mark.declined"), "declined");
+  const lacking = h("span", h("span.mark.unsupported"), "unsupported");
+  key.append(lacking);
+  view.watch(
+    () => [view.outline?.target],
+    () => (lacking.hidden = !view.outline?.target),
+  );
   const tools = [camera.controls(), exportButton(view, "Export the graph", ["svg"], exported)];
   const head = h("div.graph-head", trail(view), key, grouping(view), tools);
   const body = h("div.graph-body", viewport, overview(view, go), foot(view, go));
