@@ -1,4 +1,4 @@
-"""Writes docs/passes.md from the passes themselves. Run it with `make docs`."""
+"""Writes docs/passes.md and docs/target-passes.md from the passes themselves. Run it with `make docs`."""
 
 from itertools import groupby
 from pathlib import Path
@@ -6,8 +6,11 @@ from pathlib import Path
 import explorer
 from explorer.passes.pipelines import PIPELINES
 from explorer.render.diagram import schematic, side_by_side
+from explorer.rewrite.definition import Phase
+from explorer.targets.target import target_passes
 
 PAGE = Path(__file__).parents[1] / "docs" / "passes.md"
+TARGET_PAGE = PAGE.with_name("target-passes.md")
 FAMILIES = {
     "fusion": "Into linear layers",
     "affine": "Affine chains",
@@ -27,6 +30,13 @@ for a back end. In the names, `conv` stands for any linear layer: a convolution 
 Each schematic is the pass's own step on its own example, and each list is the checklist of that step. On TFLite and
 Circle models the engine also checks for fused activations and quantised tensors.
 """
+TARGET_INTRODUCTION = """# The passes of a target
+
+<!-- Generated from the passes by `make docs`. -->
+
+These join the pipeline when a model is loaded with [a target](targets.md). `rewrite-explorer passes NAME` draws one.
+"""
+PHASES = {Phase.DECOMPOSE: "Decompositions", Phase.CONVERT: "Converters", Phase.FINISH: "For transposes that stay"}
 
 
 def _family(definition):
@@ -54,5 +64,13 @@ def page():
     return "\n".join(parts)
 
 
+def target_page():
+    parts = [TARGET_INTRODUCTION]
+    for phase, members in groupby(target_passes(), lambda each: each.phase):
+        parts += [f"## {PHASES[phase]}\n", *(f"### {each.name}\n\n{each.identity}\n" for each in members)]
+    return "\n".join(parts)
+
+
 if __name__ == "__main__":
+    TARGET_PAGE.write_text(target_page(), encoding="utf-8")
     PAGE.write_text(page(), encoding="utf-8")

@@ -45,3 +45,4 @@ def test_links_lead_to_files(page):
 
 def test_the_catalogue_is_current():
     assert catalogue_page.PAGE.read_text(encoding="utf-8") == catalogue_page.page(), "Run `make docs`."
+    assert catalogue_page.TARGET_PAGE.read_text(encoding="utf-8") == catalogue_page.target_page(), "Run `make docs`."

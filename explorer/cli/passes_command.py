@@ -11,16 +11,19 @@ from explorer.passes import PassChoice, catalogue, get_pass, pipeline
 from explorer.passes.pipelines import PIPELINES
 from explorer.render.text import as_text
 from explorer.render.text.page import sections, table
+from explorer.targets.target import target_passes
 
 
 def passes(
     name: Annotated[
-        str | None, typer.Argument(metavar="NAME", help="A pass, a pipeline, or a Python file of passes.")
+        str | None, typer.Argument(metavar="NAME", help='A pass, a pipeline, "target", or a Python file of passes.')
     ] = None,
 ) -> None:
     """List the passes, or show what one does."""
-    width = terminal.width()
-    if name is None or name in PIPELINES:
+    width, of_targets = terminal.width(), target_passes()
+    if name == "target":
+        terminal.show(table([("Pass", "What it does"), *((each.name, each.summary) for each in of_targets)], width))
+    elif name is None or name in PIPELINES:
         terminal.show(_overview(name, width))
     else:
         chosen: Sequence[PassChoice] = passes_in(name) if is_file_name(name) else [name]

@@ -9,6 +9,7 @@ from explorer.passes import get_pass
 from explorer.recipes.recipe import Decision
 from explorer.rewrite.judge import Judge
 from explorer.rewrite.timeline import Timeline
+from explorer.targets.channels_last import TURNS
 
 
 def judge_for(timeline: Timeline, name: str) -> Judge:
@@ -70,6 +71,6 @@ def _each_state(timeline: Timeline) -> Iterator[None]:
 
 def _applies(timeline: Timeline, decision: Decision) -> bool:
     node = subject_of(timeline, decision)
-    if node is None or decision.action == "keep":
+    if node is None or decision.action == "keep" or decision.pass_name in TURNS:
         return node is not None
     return judge_for(timeline, decision.pass_name).verdict(node, timeline.now) is not None

@@ -9,6 +9,7 @@ from explorer.passes.pipelines import PIPELINES
 from explorer.recipes.recipe import Action, Decision, Recipe
 from explorer.rewrite.definition import DEFINED
 from explorer.targets import Target
+from explorer.targets.channels_last import TURNS
 from explorer.wording import listed
 
 VERSION = 1
@@ -25,7 +26,6 @@ DETAILS: dict[Action, tuple[str, ...]] = {
 """The keys that may stand beside each action."""
 
 _CONVERSIONS = ("convert_opset", "freeze_inputs", "fix_input_shapes")
-_TURNS = ("turn_input", "turn_output")
 _LONGEST_QUOTE = 80
 
 Form = tuple[str, Callable[[Any], bool]]
@@ -105,7 +105,7 @@ def _decision(entry: object) -> Decision:
             return Decision(action, **entry)
         case "skip" | "unskip" if not node and subject in _CONVERSIONS:
             return Decision(action, subject, **entry)
-        case "skip" | "unskip" if node and subject in _TURNS:
+        case "skip" | "unskip" if node and subject in TURNS:
             return Decision(action, subject, node, **entry)
     require_pass(subject)
     if action != "disable" and not node:

@@ -14,6 +14,9 @@ from explorer.rewrite.change import Change
 if TYPE_CHECKING:
     from explorer.rewrite.timeline import Timeline
 
+TURNS = ("turn_input", "turn_output")
+"""The names of these steps."""
+
 
 def turns(timeline: Timeline) -> Iterator[list[Change]]:
     """Each adds a Transpose that undoes the caller's, and which the passes then cancel against the model's own."""

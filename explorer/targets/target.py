@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from explorer.errors import ExplorerError, unknown_name
-from explorer.formats.dispatch import FORMAT_TITLES, flatbuffer_module
+from explorer.formats.dispatch import FORMAT_TITLES, flatbuffer_module, has_flatbuffer_extra
 from explorer.formats.mixed import is_boundary, is_converted
 from explorer.ir import Graph, Node
 from explorer.passes import pipeline
@@ -104,6 +104,11 @@ class Target:
 def _converters() -> Sequence[type[Pass]]:
     flatbuffer_module("schema")  # It names the extra, if that is missing.
     return import_module("explorer.targets.converters").CONVERTERS
+
+
+def target_passes() -> list[Pass]:
+    """All that a target can bring along, as far as they are installed."""
+    return pipeline([*DECOMPOSITIONS, *(_converters() if has_flatbuffer_extra() else ())])
 
 
 def as_target(target: Target | str | os.PathLike[str] | None) -> Target | None:

@@ -55,6 +55,12 @@ def main():
             expect(view.locator(".sentence")).to_contain_text("taper")
             save(view, "comparing.png")
 
+        with hosts.app(folder, real_models.path("ppocr_cls"), "--target", "tflite", "--channels-last") as conversion:
+            view = at_first_step_of(
+                hosts.Tab(browser, 1100, 1000, device_scale_factor=1.25), conversion, "convert_conv"
+            )
+            save(view, "conversion.png")
+
 
 if __name__ == "__main__":
     main()

@@ -33,7 +33,6 @@ def test_a_conversion_is_set_up_counted_down_and_downloaded(tab, app_url, tmp_pa
     open_tab(view, "Target").get_by_role("button", name="the input x").click()
     button(view, "Load it with channels_last=True").click()
     expect(countdown).to_contain_text("channels last")
-    button(view, "End").click()
     expect(countdown).to_contain_text("supported0 transposes")
     with tab.page.expect_download() as download:
         button(view, "Download").click()

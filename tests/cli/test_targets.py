@@ -29,3 +29,8 @@ def test_ops_that_are_left_give_status_1_and_no_mixed_file(cli):
 def test_the_list_of_ops_is_not_overwritten(cli):
     Path("ops.txt").write_text("Conv")
     assert "would overwrite the list of ops" in cli("run", "model.onnx", "--target", "ops.txt", "-o", "ops.txt").err
+
+
+def test_the_passes_of_targets_are_listed_and_shown(cli):
+    assert "decompose_norm" in cli("passes", "target").out
+    assert "CONV_2D" in cli("passes", "convert_conv").out

@@ -8,7 +8,7 @@ import pytest
 
 import explorer
 from explorer import ExplorerError, ModelError, Target
-from explorer.render.cards.pass_cards import pass_card
+from explorer.render.diagram import schematic
 from explorer.targets.converters import CONVERTERS
 from explorer.targets.decompositions import DECOMPOSITIONS
 from tests.support import assert_close, op_counts, run, seeded_inputs, sketched
@@ -30,7 +30,7 @@ def test_a_pass_takes_its_example_and_draws_it(definition):
         ex = explorer.load(model, [], target=own.example_target() or Target(without=lacking)).run()
         assert definition.name in {step.pass_name for step in ex.steps}
         assert ex.verify().ok
-    assert "<svg" in pass_card(own, with_source=True)
+    assert schematic(own)
 
 
 def test_transposes_cancel_and_activations_fuse():
@@ -179,6 +179,19 @@ def test_grid_sample_inside_and_outside_the_image(padding_mode, align_corners):
     converted(model, inputs=feeds | {"grid": feeds["grid"] / 2})
 
 
+@pytest.mark.parametrize("is_given", [False, True])
+def test_a_row_that_is_wholly_masked_is_still_found(is_given):
+    def build(g):
+        flags = g.input(2, 4, name="mask", dtype="float32" if is_given else "bool")
+        mask = flags if is_given else g.Where(flags, g.constant(np.float32(0)), g.constant(np.float32(-np.inf)))
+        weights = g.Softmax(g.Add(g.Tanh(g.input(3, 2, 4)), mask))
+        return g.Where(g.IsNaN(weights), g.constant(np.float32(0)), weights)
+
+    model, seen = sketched(build), np.array([[True, True, False, True], [False] * 4])
+    feeds = seeded_inputs(model) | {"mask": np.where(seen, 0, -np.inf).astype(np.float32) if is_given else seen}
+    assert converted(model, inputs=feeds).verify(feeds).ok
+
+
 def test_upsample_of_old_opsets():
     model = sketched(lambda g: g.Upsample(g.input(1, 2, 3, 3), scales=[1.0, 1.0, 2.0, 2.0]), opset=7)
     assert "RESIZE_NEAREST_NEIGHBOR" in op_types(converted(model))
@@ -234,6 +247,7 @@ DECLINED = {
     "takes at most 4 axes": lambda g: g.Less(g.input(2, 2, 2, 2, 2), 0.0),
     "is empty": lambda g: g.Split(g.input(4), [4, 0], outputs=2),
     "counts in floats": lambda g: g.Range(g.input(), g.constant(np.float32(16.1)), g.constant(np.float32(0.7))),
+    "may read an infinity": lambda g: g.Mul(g.input(2), [1.0, -np.inf]),
     "quantise afterwards": lambda g: g.QuantizeLinear(g.input(4), 0.1),
     "cannot be converted here. MUL takes": lambda g: g.HardSigmoid(g.input(4, dtype="float16")),
     "other activations, a clip": lambda g: _lstm(g, clip=1.0),

@@ -10,6 +10,7 @@ from explorer.rewrite import Decline, Match, Sketch, Value, check
 from explorer.targets.converters.base import RoutineConverter, onnx_op
 from explorer.targets.converters.builder import LiteBuilder
 from explorer.targets.converters.gathering import is_position
+from explorer.targets.converters.infinities import with_masks_restored
 
 _TWINS = {
     "Add": "ADD",
@@ -33,8 +34,10 @@ _TWINS = {
 class ConvertArithmetic(RoutineConverter):
     """Sums, products, comparisons, logic and Where have twins that work in any layout.
 
-    Max(a, b, c) = MAXIMUM(MAXIMUM(a, b), c)
-    IsNaN(x) = NOT_EQUAL(x, x)
+        Max(a, b, c) = MAXIMUM(MAXIMUM(a, b), c)
+        IsNaN(x) = NOT_EQUAL(x, x)
+
+    LiteRT's ADD makes −∞ finite, so after adding a mask that may hold it, a SELECT_V2 puts it back.
     """
 
     pattern = onnx_op([*_TWINS, "Where", "IsNaN"])
@@ -45,7 +48,8 @@ class ConvertArithmetic(RoutineConverter):
                 return lite.op("SELECT_V2", *m.root.inputs)
             case "IsNaN":
                 return lite.op("NOT_EQUAL", *m.root.inputs * 2)
-        return reduce(lambda a, b: lite.op(_TWINS[m.root.kind], a, b), m.root.inputs)
+        y = reduce(lambda a, b: lite.op(_TWINS[m.root.kind], a, b), m.root.inputs)
+        return with_masks_restored(lite, m.root, y) if m.root.kind in ("Add", "Sum", "Sub", "Mul") else y
 
     def example(self, g: Sketch) -> str:
         return g.Add(g.input(2, 3), g.input(3, name="y"))
@@ -77,7 +81,7 @@ class ConvertDivision(RoutineConverter):
             return lite.op("FLOOR_MOD", m.a, b)
         if m.a.dtype == np.int64 and is_count and is_position(m.a):
             return lite.cast(lite.op("DIV", lite.cast(m.a, np.int32), lite.indices(b.array, "divisor")), np.int64)
-        return lite.op("DIV", m.a, b)
+        return with_masks_restored(lite, m.root, lite.op("DIV", m.a, b))
 
     def example(self, g: Sketch) -> str:
         return g.Div(g.input(2, 3), g.input(3, name="y"))

@@ -46,7 +46,9 @@ function inputFor(/** @type {Field} */ field) {
   if (field.isSwitch) return h("input", { type: "checkbox", checked: Boolean(field.text) });
   if (field.isList) return h("textarea", { rows: 1, placeholder: field.default, spellcheck: "false" }, field.text);
   if (field.choices) {
-    const options = field.choices.map(([value, title]) => h("option", { value, selected: value === field.text }, title));
+    const options = field.choices.map(([value, title]) =>
+      h("option", { value, selected: value === field.text }, title),
+    );
     return h("select", options);
   }
   return h("input", { type: "text", value: field.text, placeholder: field.default, spellcheck: "false" });
