@@ -39,29 +39,30 @@ class Decoder:
 
     def _claim(self, start: int, size: int, what: str) -> None:
         end = start + size
-        if start < 0 or end > len(self._data):
-            raise ModelError(
-                f"It is truncated or corrupt: {what} should lie at bytes {start:,} to {end:,}, and the file has "
-                f"{len(self._data):,}."
-            )
-        self.end = max(self.end, end)
+        if start < 0 or end > self.end:
+            if start < 0 or end > len(self._data):
+                raise ModelError(
+                    f"It is truncated or corrupt: {what} should lie at bytes {start:,} to {end:,}, and the file has "
+                    f"{len(self._data):,}."
+                )
+            self.end = end
         self._budget -= size
         if self._budget < 0:
             raise ModelError("It is corrupt: its tables point at the same bytes over and over.")
 
     def _scalar(self, at: int, kind: str, what: str) -> Any:
-        self._claim(at, _SCALARS[kind].size, what)
-        return _SCALARS[kind].unpack_from(self._data, at)[0]
+        scalar = _SCALARS[kind]
+        self._claim(at, scalar.size, what)
+        return scalar.unpack_from(self._data, at)[0]
 
     def _follow(self, at: int) -> int:
         return at + self._scalar(at, "Uint32", "an offset")
 
     def _table(self, at: int, layout: Layout) -> Table:
-        key = at - self._scalar(at, "Int32", f"a table ({layout.name})"), layout
-        if key not in self._vtables:
-            self._vtables[key] = self._vtable(*key)
-        size, places = self._vtables[key]
-        self._claim(at, size, f"a table ({layout.name})")
+        what = f"a table ({layout.name})"
+        key = at - self._scalar(at, "Int32", what), layout
+        size, places = self._vtables.get(key) or self._vtables.setdefault(key, self._vtable(*key))
+        self._claim(at, size, what)
         fields: dict[str, Any] = {}
         for field, offset in places:
             if field.form == "scalar":
@@ -99,7 +100,8 @@ class Decoder:
         what = f"a list ({field.name})"
         count = self._scalar(at, "Uint32", what)
         if field.form == "string":
-            return self.numbers(at + 4, count + 1, "uint8", what)[:-1].tobytes()
+            self._claim(at + 4, count + 1, what)
+            return bytes(self._data[at + 4 : at + 4 + count])
         if field.form == "numbers":
             return self.numbers(at + 4, count, field.of, what)
         self._claim(at + 4, 4 * count, what)
@@ -107,7 +109,8 @@ class Decoder:
         if count > limit:
             raise ModelError(f"It has more than {limit:,} {field.name}, which is the limit.")
         layout = self._schema.layout(field.of)
-        return [self._table(self._follow(at + 4 + 4 * index), layout) for index in range(count)]
+        offsets = struct.unpack_from(f"<{count}I", self._data, at + 4)
+        return [self._table(at + 4 + 4 * index + offset, layout) for index, offset in enumerate(offsets)]
 
 
 def encode(root: Table, schema: Schema) -> memoryview:
@@ -136,7 +139,7 @@ def _write_table(builder: flatbuffers.Builder, table: Table, schema: Schema) -> 
             if field.form == "union":
                 scalars[f"{name}_type"] = _member_number(content, field, schema)
             offsets[field.slot] = _write_content(builder, content, field, schema)
-    builder.StartObject(max(layout.by_slot, default=-1) + 1)
+    builder.StartObject(layout.slot_count)
     for slot, offset in offsets.items():
         builder.PrependUOffsetTRelativeSlot(slot, offset, 0)
     for name, number in scalars.items():

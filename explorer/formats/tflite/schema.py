@@ -68,6 +68,7 @@ class Layout:
         self.name = name
         self.by_name = {field.name: field for field in sorted(fields, key=lambda field: field.slot)}
         self.by_slot = {field.slot: field for field in fields}
+        self.slot_count = max(self.by_slot, default=-1) + 1
 
 
 class Table:
@@ -84,7 +85,11 @@ class Table:
 
     def changed(self, **changes: Any) -> Table:
         """A copy with other fields. `None` leaves one out."""
-        return Table(self.layout, {name: each for name, each in (self.fields | changes).items() if each is not None})
+        fields = self.fields | changes
+        for name, each in changes.items():
+            if each is None:
+                del fields[name]
+        return Table(self.layout, fields)
 
 
 class Schema:

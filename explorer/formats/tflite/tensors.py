@@ -26,7 +26,7 @@ _SCALE_TENSOR_FIELDS = ("scales", "zero_points")
 
 
 def type_name(tensor: Table) -> str:
-    return tensor.layout.schema.names("TensorType").get(tensor["type"], f"type {tensor['type']}")
+    return tensor.layout.schema.names("TensorType").get(tensor["type"]) or f"type {tensor['type']}"
 
 
 def tensor_name(tensor: Table) -> str:
@@ -44,6 +44,8 @@ def declared_shape(tensor: Table) -> Shape | None:
     lengths, signature = tensor["shape"].tolist(), tensor["shape_signature"].tolist()
     if not lengths and not tensor["has_rank"]:
         return None
+    if min(lengths + signature, default=0) >= 0:
+        return tuple(lengths)
     marks = signature if len(signature) == len(lengths) else lengths
     return tuple(ANY_LENGTH if min(length, mark) < 0 else length for length, mark in zip(lengths, marks, strict=True))
 
@@ -78,8 +80,11 @@ def _read_quantization(table: Table | None) -> Quantization | None:
 def scale_tensors(tensor: Table) -> dict[str, int]:
     """The tensors in which blockwise quantisation keeps its scales and zero points, by the field that names each."""
     details = tensor["quantization"] and tensor["quantization"]["details"]
-    names = [name for name in _SCALE_TENSOR_FIELDS if details and name in details.layout.by_name]
-    return {name: details[name] for name in names if details[name] >= 0}
+    if not details:
+        return {}
+    return {
+        name: details[name] for name in _SCALE_TENSOR_FIELDS if name in details.layout.by_name and details[name] >= 0
+    }
 
 
 def is_plain(tensor: Table) -> bool:
@@ -118,7 +123,8 @@ def read_tensor(tensor: Table, buffer: Table) -> Tensor:
 
     def fetch() -> np.ndarray:
         if bits >= 8:
-            return np.require(data[:needed].view(dtype), requirements="A").reshape(shape)
+            array = data[:needed].view(dtype).reshape(shape)
+            return array if array.flags.aligned else array.copy()
         fields = data[:needed, None] >> np.arange(0, 8, bits, dtype=np.uint8) & (2**bits - 1)  # Low bits come first.
         return fields.reshape(-1)[:count].view(dtype).reshape(shape)
 

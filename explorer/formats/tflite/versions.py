@@ -5,7 +5,10 @@ other types, ranks or options.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from explorer.ir import ValueType
 
@@ -122,13 +125,19 @@ _NEWEST_RELEASE = "2.22"
 """The converter's list ends with this release, so a version that it lacks needs at least that."""
 
 
+@cache
+def _name(dtype: np.dtype | None) -> str:
+    """numpy works it out anew each time."""
+    return str(dtype)
+
+
 def needed_version(op: OpSignature) -> int:
     return max([_version_for_type(op), *_versions_for_features(op)]) if op.inputs and op.outputs else 1
 
 
 def _version_for_type(op: OpSignature) -> int:
     first, by_type = op.inputs[0], _BY_TYPE.get(op.op_type, {})
-    source, target = str(first.dtype), str(op.outputs[0].dtype)
+    source, target = _name(first.dtype), _name(op.outputs[0].dtype)
     if op.op_type == "CAST":
         version = max(by_type.get(source, 1), by_type.get(target, 1))
         if source in ("int2", "int4", "uint4") and target not in ("int2", "int4", "uint4", *_float8(9)):
@@ -144,7 +153,7 @@ def _versions_for_features(op: OpSignature) -> Iterator[int]:
     yield from (version for least, version in _BY_RANK.get(op.op_type, {}).items() if rank >= least)
     if rank > 4 and op.inputs[0].shape != op.inputs[-1].shape:
         yield _BROADCASTS_FIVE_AXES.get(op.op_type, 1)
-    if str(op.inputs[0].dtype) == "int16" and not op.attributes.get("pot_scale_int16", True):
+    if _name(op.inputs[0].dtype) == "int16" and not op.attributes.get("pot_scale_int16", True):
         yield _ANY_INT16_SCALE[op.op_type]
     if op.op_type == "MUL" and _scales_up(op):
         yield 3

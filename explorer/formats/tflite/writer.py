@@ -191,7 +191,7 @@ def signature_of(node: Node) -> OpSignature:
 def _signature_as_read(node: Node) -> OpSignature:
     tables = node.scope.source.table["tensors"]
     inputs, outputs = (
-        [tensors.read_type(tables[index]) for index in node.source[side] if index >= 0]
+        [tensors.read_type(tables[index]) for index in node.source[side].tolist() if index >= 0]
         for side in ("inputs", "outputs")
     )
     return OpSignature(node.op_type, inputs, outputs, _attributes_as_read(node))

@@ -68,8 +68,9 @@ def _require_well_formed(node: Node) -> None:
         seen = f"{counted(inputs, 'input')} and {counted(outputs, 'output')}"
         raise Decline(f"{node} has {seen}, which is not how passes know that op.", blame=node)
     first = node.inputs[:1] if node.kind in _TYPED_LIKE_FIRST else ()
+    dtype = node.output.dtype
     for value in node.inputs if node.kind in _OF_ONE_TYPE else first:
-        if value.dtype is None or node.output.dtype is None or value.dtype != node.output.dtype:
+        if value.type.dtype is None or dtype is None or value.type.dtype != dtype:
             raise Decline(
                 f"{node} reads {value.type} and gives {node.output.type}, and one type is needed.", blame=node
             )
@@ -100,7 +101,7 @@ def _require_float_operands(layer: Node) -> None:
 def _require_broadcastable(node: Node) -> None:
     shapes = [value.shape or () for value in node.inputs]
     for lengths in zip(*map(reversed, shapes), strict=False):
-        if len({length for length in lengths if isinstance(length, int)} - {1}) > 1:
+        if len(set(lengths)) > 1 and len({length for length in lengths if isinstance(length, int)} - {1}) > 1:
             raise Decline(f"{node} reads shapes {listed(map(shape_text, shapes))}, which do not broadcast.", blame=node)
 
 
