@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from explorer.ir import ABSENT, OUTPUT, Dim, Node, Patch, Value, ValueType
 from explorer.ir.types import ANY_LENGTH
 from explorer.ops.dialect import Dialect
+from explorer.ops.operands import MAX_CONTENTS
 from explorer.ops.symbols import Polynomial
 
 Retyping = tuple[Value, ValueType, ValueType]
@@ -27,10 +28,14 @@ def infer_afresh(dialect: Dialect, nodes: Iterable[Node]) -> None:
 def settle(dialect: Dialect, patch: Patch) -> Patch:
     """Work out what a patch that was just applied reveals about other values, and make that part of it."""
     added = {node for node in patch.added if node.is_op}
+
+    def may_learn_from_a_constant(use: Node) -> bool:
+        """A new op was inferred with its constants in view. One with many inputs gives too many elements to follow."""
+        return use not in added and (len(use.inputs) <= MAX_CONTENTS or not use.is_op or bool(use.bodies))
+
     changed = [_reader(use) for value, _, _ in patch.retyped for use in value.uses]
     for node in patch.added:
-        # A new op has been inferred with its constants in view.
-        if node.tensor and (readers := [_reader(use) for use in node.output.uses if use not in added]):
+        if node.tensor and (readers := [_reader(use) for use in node.output.uses if may_learn_from_a_constant(use)]):
             contents = node.output.type.contents
             changed += readers if contents is None or contents != tuple(node.tensor.array.flat) else ()
     if any(a.type != b.type or a.is_constant != b.is_constant for a, b in patch.merged):

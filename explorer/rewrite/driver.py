@@ -13,6 +13,7 @@ from explorer.ir import Graph, Node, Patch, Value
 from explorer.rewrite.change import Change
 from explorer.rewrite.judge import Judge
 from explorer.rewrite.neighbourhood import roots_near
+from explorer.rewrite.wide_nodes import wide_reader, with_other_inputs
 from explorer.wording import listed
 
 if TYPE_CHECKING:
@@ -66,6 +67,7 @@ class Driver:
         self._idle_turns = 0
         self._queue: list[tuple[int, int, int, int, Node]] = []
         self._queued: set[Node] = set()
+        self._not_joined: set[tuple[str, str]] = set()
 
     def next_change(self) -> Change | None:
         while self._judges:
@@ -83,8 +85,17 @@ class Driver:
             self._queued.remove(node)
             is_open = node in node.scope.nodes and (judge.name, node.name) not in self._skipped
             if is_open and (change := judge.change(node)):
-                return change
+                return self._widened(change, judge) if change.patch.rewired else change
         return None
+
+    def _widened(self, change: Change, judge: Judge) -> Change:
+        reader = wide_reader(change)
+        if reader is None or (judge.name, reader.name) in self._not_joined:
+            return change
+        if joint := with_other_inputs(change, reader, judge, self._skipped):
+            return joint
+        self._not_joined.add((judge.name, reader.name))
+        return change
 
     def next_routine(self) -> Change | None:
         """The next match of this sweep if it is routine. Any other waits for a step of its own."""

@@ -2,7 +2,7 @@
 
 import traceback
 import warnings
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from typing import Any, TypeVar
@@ -24,7 +24,9 @@ from explorer.rewrite.shared_checks import BUILDS, Condition, shared_conditions
 from explorer.rewrite.verdict import Check, Moment, Status, Verdict
 
 T = TypeVar("T")
+Replacements = Mapping[Node, Sequence[Value | None]]
 
+_NO_OTHERS: Replacements = {}
 _PACKAGE = str(Path(__file__).parents[1])
 _PATTERN_IS_HERE = "The whole pattern is here"
 _RUNS = "The pass runs without an error"
@@ -96,9 +98,20 @@ class Judge:
             return list(graph.ops.values())
         return [node for kind in self.kinds for node in graph.by_kind.get(kind, ())]
 
-    def change(self, node: Node) -> Change | None:
-        """The first match at `node` that can be applied."""
-        return self._first(node, self._change) if self._concerns(node) else None
+    def change(self, node: Node, others: Replacements = _NO_OTHERS) -> Change | None:
+        """The first match at `node` that can be applied, in one patch with the replacement of `others`."""
+        build = partial(self._change, others=others) if others else self._change
+        return self._first(node, build) if self._concerns(node) else None
+
+    def existing_equals(self, node: Node) -> list[Value | None] | None:
+        """What a match at `node` would put in place of its results, provided that it builds nothing."""
+
+        def unbuilt(fit: Fit, _: list[object]) -> list[Value | None] | None:
+            out, results = self._built(fit)
+            is_kept = any(each.name in self._kept for each in fit.match.nodes)
+            return None if is_kept or out.draft.nodes or out.draft.replacements or out.draft.inlined else results
+
+        return self._first(node, unbuilt) if self._concerns(node) else None
 
     def trial(self, node: Node) -> list[Node] | None:
         """The nodes that the pass would build for an op, which need not be in the graph. The target is not asked."""
@@ -168,20 +181,21 @@ class Judge:
             results[0] = self._dialect.activate(out, results[0], activation)
         return out, results
 
-    def _patch(self, fit: Fit, *, records_stacks: bool = False) -> Patch:
+    def _patch(self, fit: Fit, others: Replacements, *, records_stacks: bool = False) -> Patch:
         out, results = self._built(fit, records_stacks=records_stacks)
+        out.draft.replacements.update(others)
         try:
             return Assembly(fit.match, out).patch(results, self.name)
         except BrokenPatch as broken:
             if broken.built is None or broken.built not in out.draft.nodes:
                 raise
             if out.draft.stacks is None:  # Build it once more, to learn which line made the node.
-                return self._patch(fit, records_stacks=True)
+                return self._patch(fit, others, records_stacks=True)
             broken.stack = out.draft.stacks.get(broken.built, ())
             raise
 
-    def _change(self, fit: Fit, seen: list[object]) -> Change:
-        m, definition, patch = fit.match, self.definition, self._patch(fit)
+    def _change(self, fit: Fit, seen: list[object], others: Replacements = _NO_OTHERS) -> Change:
+        m, definition, patch = fit.match, self.definition, self._patch(fit, others)
         self._dialect.require_runnable(patch)
         if self._legality:
             self._legality.require_legal(definition, patch)

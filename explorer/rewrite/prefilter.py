@@ -87,7 +87,7 @@ def _op_prefilter(pattern: Op, exact: bool, depth: int) -> Prefilter:
             if len(inputs) < least_inputs:
                 return False
         if is_each:
-            for value in inputs:
+            for value in reversed(inputs):  # Inputs are rewritten from the first on, so the last fails soonest.
                 if first and value is not ABSENT and not first(value.producer, dialect):
                     return False
         elif first or second:
