@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from tests import real_models
 from tests.browser import hosts
-from tests.browser.walkthrough import open_tab, ready
+from tests.browser.walkthrough import at, button, open_tab, ready
 
 ASSETS = hosts.ROOT / "assets"
 
@@ -45,9 +45,16 @@ def main():
         view.locator(".node.blocker").first.wait_for()
         save(view, "declined.png")
 
-        view = at_first_step_of(hosts.Tab(browser, 1200, 760), url, "fuse_conv_add")
-        open_tab(view, "Graph").locator(".node.ready").first.wait_for()
-        save(view, "graph.png")
+        with hosts.app(folder, real_models.path("minilm")) as url:
+            view = hosts.Tab(browser, 1200, 900).view(url)
+            steps = ready(view)
+            button(view, "End").click()
+            at(view, steps)
+            graph = open_tab(view, "Graph")
+            graph.locator('.node.module[data-name$="layer.0–5"]').click()
+            graph.locator('.node.module[data-name$="layer.0"]').click()
+            graph.locator('.node.module.open[data-name$="layer.0"]').wait_for()
+            save(view, "graph.png")
 
         with hosts.app(folder, "mobile_block", "miscompiled_block") as comparison:
             view = hosts.Tab(browser, 1000, 760, device_scale_factor=1.5).view(comparison)

@@ -60,7 +60,7 @@ export class Camera {
 
   // Another picture of the same thing. The box called `anchor`, or else the one nearest the middle, keeps its place.
   replace(/** @type {Picture} */ picture, anchor) {
-    const { element, sheet, width, height } = this.#viewports[0];
+    const { element, sheet, height } = this.#viewports[0];
     const frame = element.getBoundingClientRect();
     const spot = (box) => {
       const { left, right, top } = box.getBoundingClientRect();
@@ -75,11 +75,10 @@ export class Camera {
     const was = before.find(heirOf);
     if (!was) return this.fit();
     const now = spot(heirOf(was));
-    // A module that has just opened moves as far as it takes to show what is in it.
+    // A module that has just opened moves to the middle, and as far up as it takes to show what is in it.
     if (now.box.matches(".open") && !was.box.matches(".open")) {
       const size = now.box.previousElementSibling.getBoundingClientRect();
-      const play = Math.max(0, (width - size.width) / 2 - MARGIN);
-      was.x = clamp(was.x, -play, play);
+      was.x = 0;
       was.y = Math.min(was.y, Math.max(height - size.height - MARGIN, OPENED_TOP));
     }
     const staysFitted = this.#isFitted && !anchor;
