@@ -11,9 +11,10 @@ export const colourOf = (/** @type {PassRow | undefined} */ pass) => (pass?.colo
 
 export function timeline(view) {
   const track = h("div.track", h("div.ahead"));
+  const thumb = h("div.thumb");
   const tip = h("div.tip");
   const element = h("div.timeline", { role: "slider", tabindex: 0, "aria-label": "Timeline", "aria-valuemin": 0 });
-  element.append(costPlot(view), track, findingMarks(view), h("div.thumb"), tip);
+  element.append(costPlot(view), track, findingMarks(view), thumb, tip);
 
   const positionAt = ({ clientX }) => {
     const { left, width } = track.getBoundingClientRect();
@@ -45,7 +46,8 @@ export function timeline(view) {
     () => {
       if (!view.outline) return;
       const { position } = view.frame;
-      element.style.setProperty("--done", position / (view.outline.steps || 1));
+      // Set on the whole timeline, this would restyle every cost bar at each step.
+      for (const each of [track, thumb]) each.style.setProperty("--done", position / (view.outline.steps || 1));
       Object.assign(element, { ariaValueNow: position, ariaValueMax: view.outline.steps });
     },
   );
