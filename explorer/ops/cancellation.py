@@ -45,6 +45,8 @@ def require_kept(
     earlier: np.ndarray, later: np.ndarray, dtype: np.dtype, what: str, blame: object, *, most_lost: float
 ) -> None:
     """Decline if storing `earlier + later` loses more than that share of `later`, or digits beside a large shift."""
+    if most_lost == np.inf and rounding.peak(earlier) < LARGE_SHIFT:
+        return
     earlier, later = np.broadcast_arrays(earlier, later)
     with np.errstate(all="ignore"):
         error = np.abs((rounding.rounded(earlier + later, dtype).astype(np.float64) - earlier) - later)

@@ -51,6 +51,9 @@ def _elements(node: Node, dtype: np.dtype, shape: tuple[int, ...]) -> tuple[Elem
         return contents(first)
     if kind not in MOVING_KERNELS and kind not in _ELEMENTWISE:
         return None
+    if kind == "Concat" and len(shape) == 1:  # Nearly every shape is put together so.
+        parts = [contents(value) for value in node.inputs]
+        return None if None in parts else tuple([element for part in parts for element in part or ()])
     operands = [None if value is ABSENT else _symbolic(value) for value in node.inputs]
     if any(array is None and value is not ABSENT for array, value in zip(operands, node.inputs, strict=True)):
         return None

@@ -1,6 +1,7 @@
 """A layer that is linear in its weights, and how a map on either side of it moves into them."""
 
 from abc import ABC, abstractmethod
+from functools import cached_property
 
 import numpy as np
 
@@ -168,10 +169,15 @@ class Layer(ABC):
 
     def _weighted(self, shift: np.ndarray) -> np.ndarray:
         """What each output channel gains from each input channel, when that rises by `shift`."""
+        with np.errstate(all="ignore"):
+            return self._window_sums * (shift if shift.size == 1 else shift[self._index("i")])
+
+    @cached_property
+    def _window_sums(self) -> np.ndarray:
         weights, inputs, outputs = self.weight.array, self._index("i"), self._index("o")
         window = tuple(axis for axis in range(weights.ndim) if inputs.shape[axis] == outputs.shape[axis] == 1)
         with np.errstate(all="ignore"):
-            return weights.sum(window, np.float64, keepdims=True) * (shift if shift.size == 1 else shift[inputs])
+            return weights.sum(window, np.float64, keepdims=True)
 
     def _response_to(self, shift: np.ndarray) -> np.ndarray:
         """What each output channel gains when every input channel rises by `shift`."""

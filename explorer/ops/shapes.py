@@ -1,6 +1,5 @@
 """Arithmetic on shapes whose lengths may be symbols."""
 
-from collections import Counter
 from collections.abc import Sequence
 
 from explorer.errors import Decline
@@ -33,9 +32,13 @@ def _broadcast_dim(a: Dim, b: Dim) -> Dim:
 
 def remaining_length(whole: Shape, others: Sequence[Dim]) -> Dim:
     """The length that a -1 stands for when `whole` is reshaped, given the `others`, of which none is 0."""
-    shared = Counter(whole) & Counter(dim for dim in others if dim not in (0, ANY_LENGTH))
-    left, taken = Counter(whole) - shared, Counter(others) - shared
-    return quotient(product_of(*left.elements()), product_of(*taken.elements()))
+    left, taken = list(whole), []
+    for dim in others:
+        if dim in left and dim not in (0, ANY_LENGTH):
+            left.remove(dim)
+        else:
+            taken.append(dim)
+    return quotient(product_of(*left), product_of(*taken))
 
 
 def reshape_target(data: Value, wanted: Sequence[Dim | None], last: Node, can_copy: bool) -> list[int]:

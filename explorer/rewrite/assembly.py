@@ -70,8 +70,9 @@ class Assembly:
         pairs = [pair for pair in rewired.items() if pair[0] not in self._removed]
         merged = [(going, self._final(staying)) for going, staying in self._merged]
         patch = Patch(tuple(self._removed), added, tuple(pairs), tuple(merged), tuple(retyped))
+        reads_no_op = not (added or self._draft.inlined or any(staying.producer.is_op for _, staying in merged))
         try:
-            return patch if self._keeps_order else reordered(patch)
+            return patch if self._keeps_order or reads_no_op else reordered(patch)
         except CycleError as error:
             raise BrokenPatch(f"The rewrite makes a cycle through {listed(error.args[1][1:])}") from None
 

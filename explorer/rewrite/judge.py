@@ -54,7 +54,6 @@ class Judge:
         self.definition = definition
         self.name = definition.name
         self.kinds = definition.pattern.kinds
-        self.has_several_roots = definition.pattern.has_several_roots
         self._dialect = dialect
         self._options = options
         self._kept = kept

@@ -57,7 +57,8 @@ class Survey:
         near = {depth: roots_near(graph, touched, depth) for depth in {judge.depth for judge in self._found}}
         is_converted = any(patch.opsets for patch in patches)
         for judge, found in self._found.items():
-            nodes = judge.candidates() if is_converted or judge.has_several_roots else near[judge.depth]
+            looks_anywhere = is_converted or judge.definition.pattern.has_several_roots
+            nodes = judge.candidates() if looks_anywhere else near[judge.depth]
             stale = {node for node in nodes if judge.kinds is None or node.kind in judge.kinds}
             self._stale[judge] |= stale
             for node in [node for node in found if node in stale or node not in graph]:

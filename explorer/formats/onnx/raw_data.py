@@ -30,7 +30,7 @@ class HollowTensor(NamedTuple):
         return _replacing(hollow, TensorProto.RAW_DATA_FIELD_NUMBER, lambda _: [self.data])
 
 
-def cut_out(model: memoryview) -> tuple[bytes, RawData]:
+def cut_out(model: memoryview) -> tuple[Chunk, RawData]:
     """Where the bytes are not laid out as a model's, nothing is cut, and protobuf has the last word on them."""
     found: dict[int, memoryview] = {}
 
@@ -42,9 +42,10 @@ def cut_out(model: memoryview) -> tuple[bytes, RawData]:
         return _replacing(tensor, TensorProto.RAW_DATA_FIELD_NUMBER, take) if len(tensor) >= LARGE_BYTES else None
 
     try:
-        return b"".join(_replacing_initializers(model, emptied)), found
+        rest = _replacing_initializers(model, emptied)
     except LookupError:
-        return bytes(model), {}
+        return model, {}
+    return b"".join(rest) if found else model, found
 
 
 def spliced_in(model: bytes, initializers: Mapping[int, list[Chunk]]) -> list[Chunk]:

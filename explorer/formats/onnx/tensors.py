@@ -72,6 +72,8 @@ def _require_data(name: str, shape: tuple[int, ...], needed: int, present: int, 
 
 def _decode(message: TensorProto, name: str) -> np.ndarray:
     try:
+        if message.data_type == TensorProto.FLOAT:  # Some exporters store every weight so, and this is quicker.
+            return np.asarray(message.float_data, np.float32).reshape(message.dims[:])
         return numpy_helper.to_array(message)
     except ValueError as error:
         raise ModelError(f"Tensor {name} cannot be decoded: {first_line(error)}") from None

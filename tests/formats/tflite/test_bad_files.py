@@ -102,7 +102,7 @@ def test_another_file_under_the_suffix_is_called_that(tmp_path):
 @pytest.mark.parametrize(("is_circle", "suffix"), [(False, "onnx"), (False, "circle"), (True, "tflite")])
 def test_a_model_is_not_converted(tmp_path, is_circle, suffix):
     data = _sound().bytes()
-    with pytest.raises(ModelError, match="does not convert"):
+    with pytest.raises(ModelError, match=r"The model stays \w+, so save it as"):
         explorer.load(as_circle(data) if is_circle else data).save(tmp_path / f"out.{suffix}")
     assert not list(tmp_path.iterdir())
 
