@@ -43,6 +43,8 @@ class Change(NamedTuple):
     checks: Sequence[Check] = ()
     is_routine: bool = False
     foreign: Foreign | None = None
+    terms: Mapping[str, Node] | None = None
+    """The nodes that give the named parts of the pass's formula."""
 
     @property
     def key(self) -> tuple[str, str]:

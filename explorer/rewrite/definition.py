@@ -95,6 +95,10 @@ class Pass(Displayable):
         """One sentence on what the step does here."""
         return f"{listed(reversed(m.nodes))}: {self.summary}" if self.summary else f"Rewrote {listed(m.nodes[::-1])}."
 
+    def terms(self, m: Match) -> dict[str, Value]:
+        """Names for the operands and the parts of the formula. A long match is drawn as these, and not op by op."""
+        return {}
+
     def includes_activation_of(self, m: Match, node: Node) -> bool:
         """Whether the rewrite accounts for an activation fused into this inner op. If not, the engine declines."""
         return False

@@ -202,7 +202,8 @@ class Judge:
             raise Kept(kept[0])
         pairs = zip(self.condition_names, [*seen, ""], strict=True)
         checks = [_passed(name, each if isinstance(each, str) else "") for name, each in pairs]
-        return Change(self.name, patch, definition.describe(m), m.nodes, checks, definition.is_routine(m))
+        terms = {name: value.producer for name, value in definition.terms(m).items()} or None
+        return Change(self.name, patch, definition.describe(m), m.nodes, checks, definition.is_routine(m), terms=terms)
 
     def _examine(self, fit: Fit, moment: Moment) -> Verdict:
         m = fit.match

@@ -23,6 +23,15 @@ _IN_FLOAT32 = op.Softmax(op.Cast(_MASKED, to=TensorProto.FLOAT, name="widen"), n
 _WEIGHTS = op.Where(op.IsNaN(_SOFTMAX), 0.0, _SOFTMAX, name="guard") | _SOFTMAX | op.Cast(_IN_FLOAT32)
 
 
+def _scores_text(m: Match) -> str:
+    scores = "Q @ Kᵀ" if m.once(scale) == 1 else f"Q @ Kᵀ × {m.once(scale):.4g}"
+    return f"cap({scores})" if m.cap else scores
+
+
+def _softmax_text(m: Match, scores: str) -> str:
+    return f"softmax({scores} + mask)" if m.bias or m.fill else f"softmax({scores})"
+
+
 class FuseAttention(Pass):
     """Averaging values by how well each query matches their keys is one Attention.
 
@@ -106,9 +115,17 @@ class FuseAttention(Pass):
         return out.op("Attention", m.q, k, m.v, masks.attention_mask(m, out), **options)
 
     def describe(self, m: Match) -> str:
-        scaling = "" if m.once(scale) == 1 else f" × {m.once(scale):.4g}"
-        formula = f"softmax(Q @ Kᵀ{scaling}{' + mask' if m.bias or m.fill else ''}) @ V"
+        formula = f"{_softmax_text(m, _scores_text(m))} @ V"
         return f"The {len(m.nodes)} ops around {m.softmax} spell out {formula}, which is one Attention."
+
+    def terms(self, m: Match) -> dict[str, Value]:
+        added = [each for each in (masks.condition(m), m.second_bias, m.bias) if each]
+        return {
+            **dict(zip(("Q", "K", "V", "mask", "bias", "second bias"), (m.q, m.k, m.v, *added), strict=False)),
+            f"S = {_scores_text(m)}": (m.cap or m.scale_scores or m.product).output,
+            f"P = {_softmax_text(m, 'S')}": m.root.inputs[0],
+            "P @ V": m.root.output,
+        }
 
     def example(self, g: Sketch) -> str:
         q, k, v = (g.input(1, 2, 3, 4, name=name) for name in "QKV")

@@ -77,6 +77,11 @@ class FuseGroupedHeads(Pass):
     def describe(self, m: Match) -> str:
         return f"{m.root} shares each head of {m.k} and {m.v} among its queries itself, so no copies are needed."
 
+    def terms(self, m: Match) -> dict[str, Value]:
+        copies = {"repeat(K)": m.root.inputs[1], "repeat(V)": m.root.inputs[2]}
+        mask = {"mask": m.root.inputs[3]} if m.root.input(3) else {}
+        return {"Q": m.q, "K": m.k, "V": m.v, **mask, **copies, "Attention": m.root.output}
+
     def example(self, g: Sketch) -> str:
         def repeated(name: str) -> str:
             return g.Reshape(g.Expand(g.Unsqueeze(g.input(1, 2, 3, 4, name=name), [2]), [1, 2, 3, 3, 4]), [1, 6, 3, 4])

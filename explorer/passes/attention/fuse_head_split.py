@@ -55,6 +55,11 @@ class FuseHeadSplit(Pass):
     def describe(self, m: Match) -> str:
         return f"{m.attention} splits and joins its heads itself, in place of four Reshapes and four Transposes."
 
+    def terms(self, m: Match) -> dict[str, Value]:
+        splits = {f"split({name})": heads for name, heads in zip("QKV", m.attention.inputs, strict=False)}
+        mask = {"mask": m.attention.inputs[3]} if m.attention.input(3) else {}
+        return {"Q": m.q, "K": m.k, "V": m.v, **mask, **splits, "Attention": m.attention.output, "join": m.root.output}
+
     def example(self, g: Sketch) -> str:
         heads = (g.Transpose(g.Reshape(g.input(1, 3, 8, name=x), [1, 3, 2, 4]), perm=_HEADS_FIRST) for x in "QKV")
         return g.Reshape(g.Transpose(g.Attention(*heads), perm=_HEADS_FIRST), [1, 3, 8])

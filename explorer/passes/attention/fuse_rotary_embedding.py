@@ -111,6 +111,12 @@ class FuseRotaryEmbedding(Pass):
     def describe(self, m: Match) -> str:
         return f"The {len(m.nodes)} ops from {m.x} to {m.root} spell out RotaryEmbedding."
 
+    def terms(self, m: Match) -> dict[str, Value]:
+        operands = {"x": m.x, "cos": m.cos, "sin": m.sin}
+        if m.join is m.root:
+            return {**operands, "x turned by the angle": m.root.output}
+        return {**operands, "y = −x₂ ‖ x₁": (m.weave or m.join).output, "x × cos + y × sin": m.root.output}
+
     def example(self, g: Sketch) -> str:
         x, angles = g.input(1, 2, 3, 4), np.tile(np.outer(range(3), [1, 0.1]), 2)[None].astype(np.float32)
         turned = g.Concat(g.Neg(g.Slice(x, [2], [4], [-1])), g.Slice(x, [0], [2], [-1]), axis=-1)

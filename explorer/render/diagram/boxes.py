@@ -54,7 +54,7 @@ def card(box: Box, at_least: float = 0, *, is_tight: bool = False) -> Card:
     """
     if box.kind == "constant":
         return _constant(box, at_least)
-    is_tight &= box.state != "blocker"
+    is_tight = (is_tight or not box.detail) and box.state != "blocker"
     draw_op = _muted_op if box.state == "context" else _op
     plain = draw_op(box, at_least, is_tight) if box.kind == "op" else _pill(box)
     return outlined(plain, _RADIUS if box.kind == "op" else plain.height / 2)

@@ -11,6 +11,7 @@ from explorer.render.diagram.diagram import Diagram, overlaid
 from explorer.render.diagram.neighbours import MOST_NEIGHBOURS, is_stored, key_of
 from explorer.render.diagram.scene import Key
 from explorer.render.diagram.scene_builder import Mark, SceneBuilder
+from explorer.render.diagram.terms import by_terms
 from explorer.rewrite import Pass
 from explorer.rewrite.options import Options
 from explorer.rewrite.step import Step
@@ -19,15 +20,20 @@ from explorer.wording import counted
 
 _MOST_CONNECTED = 16
 _MOST_SCATTERED = 3
+_MOST_SPELLED_OUT = 4
 _WHOLE_EXAMPLE = 5
 _WEIGHTED = families.LINEAR | families.NORMS
 
 
 def step_diagrams(step: Step, rings: int = 1, match: int = 0) -> tuple[Diagram, Diagram]:
-    """Two diagrams of one size, with `rings` of context in the same places. Of many matches, they show one."""
+    """Two diagrams of one size, with `rings` of context in the same places. Of many matches, they show one.
+
+    With the least context, a long match is drawn as the terms of its formula.
+    """
     timeline, shown = step.timeline, step.changes[match]
+    terms = shown.terms if rings <= 1 and len(shown.nodes) > _MOST_SPELLED_OUT else None
     with timeline.visiting(step.previous), timeline.applying(step.changes[:match]) as graph:
-        change = _Change(shown.patch, next(iter(shown.nodes), None), graph)
+        change = _Change(shown.patch, next(iter(shown.nodes), None), graph, is_whole=bool(terms))
         before, after = (
             SceneBuilder(timeline.dialect, change.scope, side.marks, side.featured, side.other.ops)
             for side in change.sides
@@ -37,7 +43,9 @@ def step_diagrams(step: Step, rings: int = 1, match: int = 0) -> tuple[Diagram, 
         with timeline.applying([shown]):
             keys += after.neighbours.around(change.keys, rings)
             last = after.scene("After", keys, continued)
+            last = by_terms(last, terms, change.sides[1].ops.values()) if terms else last
         first = before.scene("Before", keys, continued)
+        first = by_terms(first, terms, change.sides[0].ops.values()) if terms else first
     which = f"Number {match + 1:,}" if match else "The first"
     notes = [f"{which} of {step.match_count:,} matches in this step."] if step.match_count > 1 else []
     if change.left_out:
@@ -105,7 +113,7 @@ def _partner(node: Node, slot: int, counterpart: Node) -> Value | None:
 class _Change:
     """The part of a patch that is drawn: what hangs together with its root, up to a limit."""
 
-    def __init__(self, patch: Patch, root: Node | None, graph: Graph) -> None:
+    def __init__(self, patch: Patch, root: Node | None, graph: Graph, *, is_whole: bool) -> None:
         moved = [after for before, after in patch.rewired if before.scope is not after.scope]
         removed, added = ([n for n in nodes if n.kind != OUTPUT] for nodes in (patch.removed, (*patch.added, *moved)))
         root = root or next(iter(removed + added), None)
@@ -113,7 +121,7 @@ class _Change:
         before, after = self.sides = _Side("removed", removed, self.scope), _Side("added", added, self.scope)
         before.other, after.other = after, before
         everything = list(dict.fromkeys([*before.boxed, *after.boxed]))
-        self.keys = self._nearest(everything)
+        self.keys = everything if is_whole else self._nearest(everything)
         # What goes on inside an op that comes or goes is told on that op.
         is_told = any(node.bodies for node in removed + added)
         elsewhere = {node.name for node in removed + added if node.is_op and node.scope is not self.scope}
