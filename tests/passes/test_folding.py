@@ -68,6 +68,7 @@ DECLINES = [
     ("fold_constants", "random", lambda g: g.RandomNormal(shape=[2])),
     ("fold_constants", "random", lambda g: g.Dropout([1.0, 2.0], 0.5, True)),
     ("fold_constants", "quantisation", lambda g: g.DequantizeLinear(np.ones(4, np.int8), 0.1)),
+    ("fold_constants", "quantisation", lambda g: g.QuantizeLinear(np.ones(4, np.float32), 0.1)),
     ("fold_constants", "quantised weights", lambda g: g.Cast(np.ones(100, np.int8), to=1)),
     ("fold_constants", "would grow the model by 3725 GiB", lambda g: g.ConstantOfShape([10**6, 10**6])),
     ("fold_constants", "zero", lambda g: g.Div(1, 0)),
@@ -106,3 +107,11 @@ def test_a_fixed_input_shape_opens_an_if():
     model = g.model(g.If(g.Equal(g.Gather(g.Shape(x), 0), 5), **branches))
     assert "If" in op_counts(rewritten(model))
     assert op_counts(rewritten(model, input_shapes={"x": [5, 3]})) == {"Relu": 1}
+
+
+def test_a_lone_number_is_stored_quantised():
+    def build(g):
+        grid = g.constant(0.003), g.constant(np.int8(-128))
+        return g.Mul(g.input(2, 3), g.DequantizeLinear(g.QuantizeLinear(g.constant(0.5), *grid), *grid))
+
+    assert op_counts(rewritten(sketched(build))) == {"DequantizeLinear": 1, "Mul": 1}

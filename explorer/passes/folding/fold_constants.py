@@ -48,8 +48,10 @@ class FoldConstants(Pass):
 
     @check("Quantised weights stay quantised")
     def keeps_quantization(self, m: Match) -> None:
+        """A lone number is no weight. It is stored as its integer, and the DequantizeLinear after it stays."""
         node = m.root
-        if node.kind in families.QUANTIZERS:
+        is_lone_number = node.kind == "QuantizeLinear" and node.inputs[0].tensor.size == 1
+        if node.kind in families.QUANTIZERS and not is_lone_number:
             reason = (
                 f"{node} is part of the model's quantisation, which a runtime needs in order to use integer kernels."
             )
