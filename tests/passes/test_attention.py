@@ -290,12 +290,12 @@ def test_the_split_into_heads_declines():
     assert "half precision" in reason_declined(split(dtype="float16"), "fuse_head_split")
 
 
-def projections(*shape, shared=False, size=4):
+def projections(*shape, shared=False, size=4, has_second_bias=True):
     def build(g):
         x, first = g.input(*shape, size), g.weight(size, size)
         layers = (
             g.Add(g.MatMul(x, first), g.weight(size)),
-            g.MatMul(x, g.weight(size, 2)),
+            g.Add(g.MatMul(x, g.weight(size, 2)), g.weight(2)) if has_second_bias else g.MatMul(x, g.weight(size, 2)),
             g.MatMul(x, g.weight(size, 2)),
         )
         return [*layers, *[g.MatMul(g.Relu(x), first)] * shared]
@@ -306,5 +306,6 @@ def projections(*shape, shared=False, size=4):
 def test_projections_are_joined_where_that_pays():
     assert op_counts(rewritten(projections(1, 1))) == {"MatMul": 1, "Add": 1, "Split": 1}
     assert "costs onnxruntime more" in reason_declined(projections(1, 16), "join_projections")
+    assert "adds a bias" in reason_declined(projections(1, 1, has_second_bias=False), "join_projections")
     assert "input_shapes" in reason_declined(projections(1, "seq"), "join_projections")
     assert "fold_limit" in reason_declined(projections(1, 1, shared=True), "join_projections", fold_limit=0)

@@ -155,3 +155,11 @@ def test_swish_is_fused_at_the_one_opset_where_it_runs():
     assert "needs opset 24" in reason_declined(swish(opset=23), "fuse_swish")
     assert "cannot load a Swish at opset 25" in reason_declined(swish(opset=25), "fuse_swish")
     assert "raise the rank" in reason_declined(swish([[[[2.0]]]]), "fuse_swish")
+
+
+def test_swish_would_slow_a_convolutional_network():
+    def build(g):
+        x = g.Conv(g.input(1, 2, 4, 4), g.weight(2, 2, 1, 1))
+        return g.Mul(x, g.Sigmoid(x))
+
+    assert "feature map" in reason_declined(sketched(build, opset=24), "fuse_swish")

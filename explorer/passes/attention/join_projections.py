@@ -10,7 +10,7 @@ from explorer.rewrite import Builder, Const, Decline, Match, Node, Pass, Sketch,
 from explorer.rewrite.pattern import Pattern
 
 _MOST_ROWS = 1
-"""Measured in onnxruntime by tests/benchmarks/runtime_speed.py."""
+"""Measured in onnxruntime by tests/benchmarks/fusion_speed.py."""
 
 
 def _is_projection(node: Node, _: object) -> bool:
@@ -42,7 +42,7 @@ class JoinProjections(Pass):
 
         x @ A + a, x @ B + b, x @ C + c = split(x @ (A ‖ B ‖ C) + (a ‖ b ‖ c))
 
-    That saves calls and costs a copy, so it pays only for a decoder that takes one token at a time.
+    That saves two Adds and costs a copy, so it pays only with biases, in a decoder that takes one token at a time.
     """
 
     pattern = _projection("q") & _projection("k") & _projection("v")
@@ -58,6 +58,12 @@ class JoinProjections(Pass):
                 remedy="" if m.x.type.static_shape else FIX_INPUT_SHAPES,
             )
 
+    @check("Joining saves an Add")
+    def saves_an_add(self, m: Match) -> None:
+        if sum(bool(bias) for bias in (m.b_q, m.b_k, m.b_v)) < 2:
+            reason = f"At most one of {m.q}, {m.k} and {m.v} adds a bias, so the Split would cost more than is saved."
+            raise Decline(reason, blame=m.q)
+
     @check("Shared weights are small enough to copy")
     def stays_small(self, m: Match) -> str:
         weights = [m.w_q, m.w_k, m.w_v]
@@ -66,12 +72,9 @@ class JoinProjections(Pass):
     def rewrite(self, m: Match, out: Builder) -> Value:
         weights, biases = [m.w_q, m.w_k, m.w_v], [m.b_q, m.b_k, m.b_v]
         widths = [weight.shape[1] for weight in weights]
-        y = out.op("MatMul", m.x, _side_by_side(weights, out), name="joined")
-        if any(biases):
-            parts = [bias.array if bias else np.zeros(width) for bias, width in zip(biases, widths, strict=True)]
-            y = out.op(
-                "Add", y, out.constant(np.concatenate(parts).astype(m.w_q.dtype), formula="a ‖ b ‖ c", name="bias")
-            )
+        parts = [bias.array if bias else np.zeros(width) for bias, width in zip(biases, widths, strict=True)]
+        bias = out.constant(np.concatenate(parts).astype(m.w_q.dtype), formula="a ‖ b ‖ c", name="bias")
+        y = out.op("Add", out.op("MatMul", m.x, _side_by_side(weights, out), name="joined"), bias)
         q, k, v = out.op_with_outputs(3, "Split", y, widths, axis=m.x.rank - 1)
         out.replace(m.k, k)
         out.replace(m.v, v)
@@ -82,4 +85,4 @@ class JoinProjections(Pass):
 
     def example(self, g: Sketch) -> list[str]:
         x = g.input(1, 1, 4)
-        return [g.MatMul(x, g.weight(4, 2, name=name)) for name in "ABC"]
+        return [g.Add(g.MatMul(x, g.weight(4, 2, name=name)), g.weight(2, name=name.lower())) for name in "ABC"]

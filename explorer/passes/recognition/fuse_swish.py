@@ -25,6 +25,16 @@ class FuseSwish(SpelledOut):
             reason = f"onnxruntime 1.32 cannot load a Swish at opset {opset}, though ONNX has one."
             raise Decline(reason, blame=m.root, remedy=f"Load it with opset={_ONLY_OPSET_THAT_RUNS}.")
 
+    @check("It gates no feature map of a convolutional network")
+    def stays_fast(self, m: Match) -> None:
+        """Beside the large products of a transformer the loss is too small to show."""
+        if (m.x.rank or 0) >= 4 and m.dialect.graph.by_kind.get("Conv"):
+            raise Decline(
+                f"{m.x} is a feature map. onnxruntime runs x × sigmoid(x) as one kernel and a Swish as three, which "
+                "makes a convolutional network slower.",
+                blame=m.x,
+            )
+
     @check("α is one number")
     def has_alpha(self, m: Match) -> str:
         return f"α is {m.once(alpha):.4g}."
