@@ -106,7 +106,8 @@ def test_no_heatmap_is_blank_and_the_formulas_operand_shows(tab, tmp_path):
     model = g.model(g.Conv(shifted, g.weight(16, 16, 3, 3), pads=[1, 1, 1, 1]))
     view = tab.view(explorer.load(model, "fuse_mul_add_conv").run().report(tmp_path / "faint.html").as_uri())
     numbers = view.get_by_role("tabpanel", name="Numbers")
-    for label in numbers.locator(".picker button").first, numbers.locator(".picker button").last:
+    tensors = numbers.locator(".picker button").filter(has_not_text="Activations")
+    for label in tensors.first, tensors.last:
         label.click()
         expect(numbers.locator(".subject")).to_contain_text(label.get_attribute("title"))
         expect(numbers.locator(".term-title i").get_by_text("s", exact=True)).to_be_visible()
