@@ -19,8 +19,8 @@ OpList = str | os.PathLike[str] | Iterable[str]
 
 _MOST_BYTES = 2**20
 _FILE_SUFFIXES = (".txt", ".csv", ".tsv", ".list")
-_SEPARATORS = re.compile(r"""[\s\u200b,;|\[\](){}"'`“”‘’]+""")
-_LIST_MARK = re.compile(r"^\s*(?:[-*•]|\d+[.)])\s+")
+_SEPARATORS = re.compile(r"""[\s\u200b,;|*\[\](){}"'`“”‘’]+""")
+_LIST_MARK = re.compile(r"^\s*(?:(?:[-*•]|\d+[.)])\s+|```\w*\s*$)")
 _STANDARD_DOMAIN = re.compile(r"^(?:ai\.)?onnx\.(?=\w+$)", re.IGNORECASE)
 
 

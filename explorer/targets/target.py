@@ -13,6 +13,10 @@ from explorer.formats.dispatch import FORMAT_TITLES, flatbuffer_module, has_flat
 from explorer.formats.mixed import is_boundary, is_converted
 from explorer.ir import Graph, Node
 from explorer.passes import pipeline
+from explorer.passes.layout.cancel_transposes import CancelTransposes
+from explorer.passes.layout.move_transposes import MoveTransposes
+from explorer.passes.layout.sink_transposes import SinkTransposes
+from explorer.passes.recognition.fuse_activation import FuseActivation
 from explorer.rewrite import Pass
 from explorer.rewrite.change import Change
 from explorer.targets.channels_last import turns
@@ -24,6 +28,8 @@ if TYPE_CHECKING:
     from explorer.rewrite.timeline import Timeline
 
 FORMATS = ("tflite", "circle")
+_CLEAN_UP = (CancelTransposes, MoveTransposes, SinkTransposes, FuseActivation)
+"""A conversion needs these, whatever the pipeline."""
 
 
 class Target:
@@ -77,7 +83,7 @@ class Target:
         return self.format
 
     def passes(self, graph: Graph) -> Sequence[Pass]:
-        return pipeline([*DECOMPOSITIONS, *(self._converters if graph.destination else ())])
+        return pipeline([*DECOMPOSITIONS, *((*self._converters, *_CLEAN_UP) if graph.destination else ())])
 
     def before_conversion(self, timeline: Timeline) -> Iterator[Iterable[Change]]:
         return turns(timeline) if self.channels_last else iter(())

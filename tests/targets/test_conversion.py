@@ -84,6 +84,7 @@ def test_naming_a_pipeline_keeps_the_passes_of_the_target():
     ex = explorer.load(sketched(block), target="tflite")
     ex.passes = "lower"
     assert not ex.run().unsupported()
+    assert op_counts(ex)["TRANSPOSE"] == 2
 
 
 def test_only_onnx_is_converted():
@@ -190,6 +191,15 @@ def test_a_row_that_is_wholly_masked_is_still_found(is_given):
     model, seen = sketched(build), np.array([[True, True, False, True], [False] * 4])
     feeds = seeded_inputs(model) | {"mask": np.where(seen, 0, -np.inf).astype(np.float32) if is_given else seen}
     assert converted(model, inputs=feeds).verify(feeds).ok
+
+
+@pytest.mark.parametrize(("cut", "transposes"), [([-1, 2, 3, 4, 4], 1), ([-1, 2, 3, 2, 8], 3)])
+def test_a_channel_shuffle_needs_one_transpose(cut, transposes):
+    def build(g):
+        groups = g.Transpose(g.Reshape(g.input("n", 6, 4, 4), cut), perm=[0, 2, 1, 3, 4])
+        return g.Reshape(groups, [-1, 6, 4, 4])
+
+    assert op_counts(converted(sketched(build), channels_last=True))["TRANSPOSE"] == transposes
 
 
 def test_upsample_of_old_opsets():

@@ -75,6 +75,7 @@ def test_what_is_not_decomposed_says_why(op_type, build, reason):
         "Conv\nHardSwish\nAdd\n",
         "\ufeffconv\r\n\r\nHARD_SWISH\r\n  add  ",
         "Conv, HardSwish,Add,",
+        "```text\n**Conv**\n* `HardSwish`\nAdd\n```",
         "Conv;HardSwish;Add",
         '["Conv", "HardSwish", "Add"]',
         "# Our NPU\n- Conv\n- HardSwish  # since v2\n- Add",

@@ -3,7 +3,7 @@
 from explorer.rewrite import Pass
 from explorer.targets.converters.activations import ConvertClip, ConvertSoftmax, ConvertUnary
 from explorer.targets.converters.arithmetic import ConvertArithmetic, ConvertCast, ConvertDivision, ConvertPower
-from explorer.targets.converters.blocks import ConvertBlockShuffle, ConvertLrn
+from explorer.targets.converters.blocks import ConvertBlockShuffle, ConvertChannelShuffle, ConvertLrn
 from explorer.targets.converters.convolutions import ConvertConv
 from explorer.targets.converters.cutting import ConvertConcat, ConvertPad, ConvertSlice, ConvertSplit
 from explorer.targets.converters.finishing import FuseTransposeDense, TransposeToReshape
@@ -23,6 +23,7 @@ CONVERTERS: tuple[type[Pass], ...] = (
     ConvertAveragePool,
     ConvertResize,
     ConvertBlockShuffle,
+    ConvertChannelShuffle,
     ConvertLrn,
     # The ops that work in any layout.
     ConvertGemm,

@@ -15,7 +15,7 @@ from explorer.targets.target import Target
 from explorer.wording import listed
 
 
-def onnx_op(kinds: str | Iterable[str], *operands: str) -> Op:
+def onnx_op(kinds: str | Iterable[str], *operands: str | Op) -> Op:
     """The pattern for an op that is still to be converted."""
     return op(kinds, *operands, where=_is_waiting)
 

@@ -1,12 +1,13 @@
-"""Further ops that TFLite has for NHWC images alone."""
+"""Ops that work across the channels of an image, which TFLite has last."""
 
 import numpy as np
 
-from explorer.ir import shape_text
-from explorer.rewrite import Decline, Match, Sketch, Value, check
+from explorer.ir import Node, shape_text
+from explorer.ops import Dialect
+from explorer.rewrite import Decline, Match, Sketch, Value, check, op
 from explorer.targets.converters.base import Converter, onnx_op
 from explorer.targets.converters.builder import LiteBuilder
-from explorer.targets.decompositions.base import lengths_of
+from explorer.targets.decompositions.base import lengths_of, shape_of
 
 
 class _OnRankFour(Converter):
@@ -41,6 +42,39 @@ class ConvertBlockShuffle(_OnRankFour):
 
     def example(self, g: Sketch) -> str:
         return g.DepthToSpace(g.input(1, 8, 3, 3), blocksize=2, mode="CRD")
+
+
+def _swaps_groups(node: Node, dialect: Dialect) -> bool:
+    return dialect.permutation(node) == (0, 2, 1, 3, 4)
+
+
+class ConvertChannelShuffle(Converter):
+    """ShuffleNet's shuffle swaps two axes that the channels are cut into, which works as well with channels last.
+
+        shuffle(x) = toNCHW(RESHAPE(TRANSPOSE(RESHAPE(toNHWC(x), [N, H, W, g, C/g]), [0, 1, 2, 4, 3])))
+
+    Converted one by one, its reshapes would each hold a transpose in place.
+    """
+
+    pattern = onnx_op("Reshape", op.Transpose(op.Reshape("x", name="cut"), where=_swaps_groups))
+
+    @check("Only the channels of an image are cut and joined")
+    def cuts_channels(self, m: Match) -> None:
+        image, cut = shape_of(m.x), shape_of(m.cut.output)
+        if m.root.output.shape != image or (*cut[:1], *cut[3:]) != (*image[:1], *image[2:]):
+            raise Decline(f"{m.cut} and {m.root} reshape more than the channels of {m.x}.", blame=m.cut)
+
+    def convert(self, m: Match, lite: LiteBuilder) -> Value:
+        image = lite.to_nhwc(m.x)
+        groups = lite.reshaped(image, (*shape_of(image)[:3], *lengths_of(m.cut.output, [1, 2])))
+        return lite.to_nchw(lite.reshaped(lite.transposed(groups, (0, 1, 2, 4, 3), "shuffle"), shape_of(image)))
+
+    def describe(self, m: Match) -> str:
+        return f"The three ops from {m.cut} on shuffle channels, and now do so between transposes to NHWC and back."
+
+    def example(self, g: Sketch) -> str:
+        groups = g.Reshape(g.input(1, 6, 4, 4), [1, 2, 3, 4, 4])
+        return g.Reshape(g.Transpose(groups, perm=[0, 2, 1, 3, 4]), [1, 6, 4, 4])
 
 
 class ConvertLrn(_OnRankFour):
