@@ -45,8 +45,8 @@ def verdicts_text(verdicts: Sequence[Verdict], width: int) -> str:
     """Those that are alike are told once, by the first of them."""
     if not verdicts:
         return paragraph(
-            "No pass has such a match at the cursor. ex.matches() lists what can be applied, ex.declined() what is "
-            "turned down, and ex.why(name) what each pass makes of one node.",
+            "There is none at the cursor. ex.matches() lists what can be applied, ex.declined() what is turned down, "
+            "ex.unsupported() what a target lacks, and ex.why(name) what each pass makes of one node.",
             width,
         )
     statuses = dict.fromkeys(verdict.status for verdict in verdicts)
