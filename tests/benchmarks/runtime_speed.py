@@ -17,6 +17,8 @@ import explorer
 from tests import real_models, support
 
 OPSETS = (None, 23, 24)
+OWN_OPSET_ONLY = ("piper",)
+"""onnxruntime 1.32 has no RandomNormalLike from opset 22."""
 MOST_SLOWDOWN = 0.02
 LOADS, SECONDS_A_LOAD = 5, 0.3
 FEWEST_ROUNDS, MOST_ROUNDS = 5, 500
@@ -68,7 +70,8 @@ def main(names):
     print("| Model | Unchanged | Own opset |", *(f"Opset {opset} |" for opset in OPSETS[1:]))
     for name in names or real_models.NAMES:
         path, inputs = source(name)
-        results = [support.saved(explorer.load(path, opset=opset).run()).SerializeToString() for opset in OPSETS]
+        opsets = OPSETS[:1] if name in OWN_OPSET_ONLY else OPSETS
+        results = [support.saved(explorer.load(path, opset=opset).run()).SerializeToString() for opset in opsets]
         measured = changes(path.read_bytes(), [path.read_bytes(), *results], inputs)
         print(f"| {path.stem} |", *(f"{change:+.1%} ± {noise:.1%} |" for change, noise in measured), flush=True)
         slower += [path.stem] * any(change - noise > MOST_SLOWDOWN for change, noise in measured[1:])

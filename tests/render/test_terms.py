@@ -37,6 +37,11 @@ def test_a_constant_mask_stands_beside_its_term():
     assert sides["P = softmax(S + mask)"] == ["mask"]
 
 
+def test_a_long_term_is_drawn():
+    step = explorer.load(models.attention(models.SCORES[7]), "fuse_attention").step()
+    assert "S = cap(Q @ Kᵀ × 0.2222)" in step_diagrams(step)[0].svg()
+
+
 def test_more_context_draws_each_op():
     step = attention_step()
     assert named(step_diagrams(step, rings=2)[0], "removed") >= {node.name for node in step.changes[0].nodes}

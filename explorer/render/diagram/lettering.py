@@ -51,7 +51,7 @@ def shortened(text: str, room: float, measure: Callable[[str], float] = text_wid
     if len(text) > 2 * _MOST_CHARACTERS:
         text = text[:_MOST_CHARACTERS] + text[-_MOST_CHARACTERS:]
     text = one_line(text)
-    if (width := measure(text)) <= room:
+    if (width := measure(text)) <= max(room, 0):
         return text
     tails = (f"…{text[index:]}" for index, character in enumerate(text) if character == "/")
     if (tail := next((each for each in tails if measure(each) <= room), "")) and measure(tail) >= room / 2:
