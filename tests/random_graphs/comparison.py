@@ -34,8 +34,8 @@ def mismatch(case, model):
     return outputs_mismatch(case, results)
 
 
-def outputs_mismatch(case, results):
-    """The same for the outputs on each feed, from whatever runtime."""
+def outputs_mismatch(case, results, floor=0):
+    """The same for the outputs on each feed, from whatever runtime. A difference up to `floor` is none."""
     original = runner(case.model)
     jittered = functools.cache(lambda: runner(_jittered(case)))
     for number, (feed, outputs) in enumerate(zip(case.feeds, results, strict=True)):
@@ -45,6 +45,8 @@ def outputs_mismatch(case, results):
                 return f"{place} is {got.dtype}{list(got.shape)}, not {wanted.dtype}{list(wanted.shape)}"
             if (wrong := _beyond(got, wanted, [])).any():
                 wrong = _beyond(got, wanted, [jittered()(feed | {"phase": np.array(each)})[slot] for each in _PHASES])
+            if floor and wanted.dtype.kind == "f":
+                wrong &= ~np.isclose(got, wanted, rtol=0, atol=floor)
             if wrong.any():
                 return f"{place} has {got[wrong][0]} for {wanted[wrong][0]}, in {wrong.sum()} of {wrong.size} elements"
     return None

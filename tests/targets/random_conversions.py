@@ -7,6 +7,9 @@ from tests.random_graphs import random_case
 from tests.random_graphs.comparison import outputs_mismatch
 from tests.targets.support import KERNELS, in_litert, saved_bytes, turned
 
+_FLOOR = 2.0**-23
+"""The Sigmoid of onnxruntime is exact only beside 1, and gives 0 where LiteRT gives 1e-11."""
+
 
 def converts(seed):
     """Whether the graph was converted whole, which must then be right. A third of the seeds keep their open lengths."""
@@ -23,14 +26,11 @@ def converts(seed):
     content, names = saved_bytes(ex), [value.name for value in case.model.graph.output]
     for kernels in KERNELS:
         feeds = ({name: turned(array, channels_last) for name, array in feed.items()} for feed in case.feeds)
-        results = [[_as_in_onnx(y, channels_last) for y in in_litert(content, feed, names, kernels)] for feed in feeds]
-        problem = outputs_mismatch(case, results)
+        results = [[_turned_back(y, channels_last) for y in in_litert(content, feed, names, kernels)] for feed in feeds]
+        problem = outputs_mismatch(case, results, floor=_FLOOR)
         assert problem is None, f"seed {seed}, {kernels.name}: {problem}"
     return True
 
 
-def _as_in_onnx(array, channels_last):
-    """LiteRT's Softmax gives a masked place a subnormal number in place of 0."""
-    if array.dtype == np.float32:
-        array = np.where(np.abs(array) < np.finfo(np.float32).tiny, np.float32(0), array)
+def _turned_back(array, channels_last):
     return np.moveaxis(array, 3, 1) if channels_last and array.ndim == 4 else array
