@@ -59,6 +59,17 @@ class uninterrupted:
 
 
 @contextmanager
+def young_collections_only() -> Iterator[None]:
+    """For long work that leaves large arrays in short-lived cycles, so that the collector cannot be paused."""
+    thresholds = gc.get_threshold()
+    try:
+        gc.set_threshold(*thresholds[:2], 2**30)
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
+
+
+@contextmanager
 def collector_paused() -> Iterator[None]:
     """For long work. A graph is millions of long-lived objects, and scanning them for garbage doubles the time."""
     was_enabled, is_listening = gc.isenabled(), _start_listening()

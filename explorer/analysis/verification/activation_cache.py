@@ -9,15 +9,18 @@ from typing import Any
 import numpy as np
 
 from explorer.analysis.verification.nudging import Nudge
-from explorer.analysis.verification.program import CannotRun, Program, Undefined
+from explorer.analysis.verification.program import CannotRun, Program, Undefined, are_tensors
+from explorer.analysis.verification.recent import Recent
+from explorer.analysis.verification.structure import is_stateless
 from explorer.analysis.verification.subgraph import is_stored, subgraph, upstream
 from explorer.ir import ABSENT, INPUT, Graph, Node, Value, is_float
 from explorer.ir.order import reads
 from explorer.ops.runtime import Arrays
 
-MEMORY_BUDGET = 256 * 2**20
+MEMORY_BUDGET = 384 * 2**20
 _MOST_OPS_AT_ONCE = 32
 _MOST_WEIGHT_BYTES_AT_ONCE = 128 * 2**20
+_BYTES_OF_A_PROGRAM = 2**17
 
 
 class Activations:
@@ -25,7 +28,8 @@ class Activations:
 
     Values inside a branch are those it would have if taken, and those inside a Loop or Scan are of the first turn.
     A `nudge` moves the inputs and weights. The `widened` types are computed in float64 by every op that can.
-    Values that are `given` are looked up there, and not computed.
+    Values that are `given` are looked up there, and not computed. Those of one graph that are neither nudged nor
+    widened may share `programs`, which spares them loading the same ops again.
     """
 
     def __init__(
@@ -37,10 +41,12 @@ class Activations:
         nudge: Nudge | None = None,
         widened: Collection[np.dtype] = (),
         given: Mapping[Value, Any] = MappingProxyType({}),
+        programs: Recent[Program] | None = None,
     ) -> None:
         self.graph = graph
         self._given_feeds = feeds
         self._given = given
+        self.programs = programs
         self._noise = noise
         self._nudge = nudge
         self._widened = widened
@@ -109,18 +115,15 @@ class Activations:
         return self[given.name] if given else np.array(True)
 
     def _run(self, nodes: Sequence[Node], live: dict[Value, Any]) -> None:
-        members = set(nodes)
         made = [value for node in nodes for value in node.outputs if value is not ABSENT]
         results = [value for value in made if value.producer.is_op or value.is_constant]
         if not results:
             return
-        part = subgraph(self.graph, results, lambda v: v.producer if v.producer in members or is_stored(v) else None)
-        if self._nudge:
-            self._nudge.weights(part, spare_lengths=True)
+        known = self.programs and self.programs.find(tuple(nodes))
+        program = known or self._program(nodes, results)
+        inputs = {value.name: live[self.graph.values[value.name]] for value in program.inputs}
         try:
-            arrays = self._results(
-                part, {value.name: live[self.graph.values[value.name]] for value in part.main.inputs}
-            )
+            arrays = self._results(program, inputs)
             _require_fitting_concats(nodes, {**{value.name: array for value, array in live.items()}, **arrays})
         except CannotRun as failure:
             if len(nodes) == 1:
@@ -130,14 +133,24 @@ class Activations:
             self._run(nodes[: len(nodes) // 2], live)
             self._run(nodes[len(nodes) // 2 :], live)
             return
+        if self.programs and not known and are_tensors(inputs) and is_stateless(program.part):
+            self.programs.keep(tuple(nodes), program, program.weight_bytes + _BYTES_OF_A_PROGRAM)
         for value in results:
             live[value] = arrays[value.name]
             if not is_stored(value):
                 self._keep(value, live[value])
 
-    def _results(self, part: Graph, inputs: Arrays) -> Arrays:
+    def _program(self, nodes: Sequence[Node], results: Sequence[Value]) -> Program:
+        members = set(nodes)
+        part = subgraph(self.graph, results, lambda v: v.producer if v.producer in members or is_stored(v) else None)
+        if self._nudge:
+            self._nudge.weights(part, spare_lengths=True)
+        return Program(part, self._noise, self._widened)
+
+    def _results(self, program: Program, inputs: Arrays) -> Arrays:
+        part = program.part
         try:
-            return Program(part, self._noise, self._widened).run(inputs)
+            return program.run(inputs)
         except CannotRun:
             if not self._widened or len(part.ops) > 1:
                 raise

@@ -1,5 +1,7 @@
 """How large the numbers around an element are. A loud channel or a mask of −1e9 must not speak for the others."""
 
+from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -31,9 +33,7 @@ def surrounding(sizes: np.ndarray, least_ceiling: float = _ORDINARY) -> np.ndarr
     largest = np.asarray(sizes.max())
     ceiling = np.asarray(max(least_ceiling, _REACH * float(_small_ones(sizes.reshape(1, -1))[0])))
     has_outliers = largest > ceiling
-    for axis in _sliced_axes(sizes):
-        others = tuple(each for each in range(sizes.ndim) if each != axis)
-        peaks = sizes.max(others, keepdims=True)
+    for axis, peaks in _slice_peaks(sizes):
         largest = np.minimum(largest, peaks)
         if has_outliers:
             rows = np.moveaxis(sizes, axis, 0).reshape(sizes.shape[axis], -1)
@@ -41,14 +41,27 @@ def surrounding(sizes: np.ndarray, least_ceiling: float = _ORDINARY) -> np.ndarr
     return np.maximum(np.minimum(largest, ceiling), sizes) if has_outliers else largest
 
 
+def _slice_peaks(sizes: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
+    """Each sliced axis with the largest number of each slice. An axis is reduced away once it has had its turn."""
+    rest = sizes
+    for axis in _sliced_axes(sizes):
+        yield axis, rest.max(tuple(each for each in range(sizes.ndim) if each != axis), keepdims=True)
+        rest = rest.max(axis, keepdims=True)
+
+
 def _small_ones(rows: np.ndarray) -> np.ndarray:
     """For each row, the magnitude that an eighth of its nonzero numbers lie below. Zero for a row of zeros."""
     if rows.shape[1] > _SAMPLED:
-        rows = rows[:, np.linspace(0, rows.shape[1] - 1, _SAMPLED, dtype=np.intp)]
+        rows = rows.take(_sampled_places(rows.shape[1]), axis=1)
     ordered = np.sort(rows, axis=1)
     zeros = np.count_nonzero(ordered == 0, axis=1)
     place = np.minimum(zeros + (rows.shape[1] - zeros) // 8, rows.shape[1] - 1)
     return ordered[np.arange(len(rows)), place].astype(np.float64)
+
+
+@lru_cache(maxsize=256)
+def _sampled_places(length: int) -> np.ndarray:
+    return np.linspace(0, length - 1, _SAMPLED, dtype=np.intp)
 
 
 def _sliced_axes(array: np.ndarray) -> list[int]:

@@ -5,11 +5,13 @@ import math
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
+from typing import Any
 
 from explorer.analysis.verification.activation_cache import Activations
 from explorer.analysis.verification.feeds import chosen_size, guessed_feeds, opposite
 from explorer.analysis.verification.lead_ins import LeadIns
-from explorer.analysis.verification.program import CannotRun, Undefined, input_screen, run_as_saved
+from explorer.analysis.verification.program import CannotRun, Program, RuntimePool, SavedModel, Undefined, input_screen
+from explorer.analysis.verification.recent import Recent
 from explorer.errors import ExplorerError
 from explorer.formats.dispatch import reread
 from explorer.ir import Graph, Shape
@@ -19,6 +21,8 @@ from explorer.ops.runtime import Arrays
 from explorer.rewrite.timeline import Timeline
 from explorer.wording import printable
 
+_MOST_POOLED = 512
+_BYTES_OF_PROGRAMS = 96 * 2**20
 _SHORT = 256
 _LARGEST_GUESSED = 2**26
 """The most elements in one activation, on inputs whose lengths we chose."""
@@ -31,7 +35,10 @@ class Original:
         self._moving = timeline.graph
         self._shapes = timeline.options.input_shapes
         self.given_feeds = feeds
+        self.pool: RuntimePool = Recent(_MOST_POOLED)
+        self._programs: Recent[Program] = Recent(_BYTES_OF_PROGRAMS)
         self._lead_ins: dict[Activations, LeadIns] = {}
+        self._whole_run: list[Any] | CannotRun | None = None
 
     @cached_property
     def graph(self) -> Graph:
@@ -42,7 +49,7 @@ class Original:
     @cached_property
     def activations(self) -> Activations | None:
         """On the user's inputs, or else the first guess that the model takes. None if its inputs are too large."""
-        return self.on_guessed_feeds() if self.given_feeds is None else Activations(self.graph, self.given_feeds)
+        return self.on_guessed_feeds() if self.given_feeds is None else self._on(self.given_feeds)
 
     @cached_property
     def other_activations(self) -> list[Activations]:
@@ -50,14 +57,26 @@ class Original:
         if self.activations is None:
             return []
         others = [opposite(self.activations.feeds), *itertools.islice(self.feeds_of_other_lengths(), 2)]
-        return [Activations(self.graph, each) for each in others]
+        return [self._on(each) for each in others]
+
+    def whole_run(self, model: SavedModel | None = None) -> list[Any] | CannotRun:
+        """The outputs of the model in one piece, on the inputs of `activations`. A `model` must not have run yet."""
+        assert self.activations
+        if self._whole_run is None:
+            self._whole_run = (model or SavedModel(self.graph)).attempt(self.activations.feeds)
+        return self._whole_run
 
     def lead_ins(self, activations: Activations) -> LeadIns:
-        return self._lead_ins.setdefault(activations, LeadIns(activations))
+        return self._lead_ins.setdefault(activations, LeadIns(activations, self.pool))
 
     def feeds_of_other_lengths(self) -> Iterator[Arrays]:
         own = _shapes(self.activations.feeds) if self.activations else None
-        return (each for each in self._guesses([]) if _shapes(each) != own and self._runs_whole(each))
+        model = SavedModel(self.graph)
+        for feeds in (each for each in self._guesses([]) if _shapes(each) != own):
+            if self.activations:
+                self.whole_run(model)  # While it is loaded anyway, and before a run can leave a state behind.
+            if not isinstance(model.attempt(feeds), CannotRun):
+                yield feeds
 
     def require_fitting_feeds(self) -> None:
         """If it runs on no other inputs either, the fault may be the runtime's, and steps can still be checked."""
@@ -69,7 +88,7 @@ class Original:
         first = screen = None
         complaints: list[str] = []
         for feeds in self._guesses(complaints):
-            activations = Activations(self.graph, feeds)
+            activations = self._on(feeds)
             fault = (screen and screen(feeds)) or self.fault(activations)
             if not fault:
                 return activations
@@ -91,15 +110,11 @@ class Original:
                     return failure
                 if not failure.is_unsupported:
                     # Ops that share a state, such as TFLite's variables, run only in one piece.
-                    return None if self._runs_whole(activations.feeds) else failure
+                    return failure if isinstance(SavedModel(self.graph).attempt(activations.feeds), CannotRun) else None
         return None
 
-    def _runs_whole(self, feeds: Arrays) -> bool:
-        try:
-            run_as_saved(self.graph, feeds)
-        except CannotRun:
-            return False
-        return True
+    def _on(self, feeds: Arrays) -> Activations:
+        return Activations(self.graph, feeds, programs=self._programs)
 
     def _guesses(self, complaints: Sequence[str]) -> Iterator[Arrays]:
         doubtful = []

@@ -10,14 +10,13 @@ import numpy as np
 from explorer.analysis.verification.activation_cache import Activations, float_types
 from explorer.analysis.verification.nudging import NUDGES
 from explorer.analysis.verification.obstacles import custom_cause, first_custom, first_random
-from explorer.analysis.verification.program import CannotRun, NoKernel, run_as_saved
+from explorer.analysis.verification.program import CannotRun, NoKernel, SavedModel
 from explorer.analysis.verification.subgraph import is_stored
 from explorer.analysis.verification.tolerance import FLOAT32, Difference, Precision, Reruns, difference
 from explorer.analysis.verification.traits import jumps
 from explorer.ir import INPUT, Graph, Node, Value, in_order, is_float
 from explorer.ir.order import reads
 from explorer.ops import dialect_of
-from explorer.ops.runtime import Arrays
 
 _NEAR_ZERO = 1e-4
 _NAMES_AT_ONCE = 32
@@ -36,7 +35,9 @@ class Inside(NamedTuple):
 class WholeModel:
     """`graph` must stand at the cursor whenever this is asked anything."""
 
-    def __init__(self, original: Activations, graph: Graph, *, steps_agree: bool) -> None:
+    def __init__(
+        self, original: Activations, old_run: list[Any] | CannotRun, graph: Graph, *, steps_agree: bool
+    ) -> None:
         self._original = original
         self._dialect = dialect_of(original.graph)
         self._graph = graph
@@ -47,7 +48,7 @@ class WholeModel:
         floats = float_types(original.graph)
         self._in_float64 = [Activations(each, original.feeds, widened=floats) for each in (original.graph, graph)]
         self._precision = Precision.of(original.graph.values.values()).accumulated()
-        self._old_run = _attempt(original.graph, original.feeds)
+        self._old_run = old_run
 
     @property
     def refusal(self) -> CannotRun | None:
@@ -63,7 +64,7 @@ class WholeModel:
 
     def runs(self, graph: Graph) -> bool:
         """Whether `graph`, which may stand at any step, runs in one piece."""
-        return not isinstance(_attempt(graph, self._original.feeds), CannotRun)
+        return not isinstance(SavedModel(graph).attempt(self._original.feeds), CannotRun)
 
     def compare_output(self, slot: int) -> Difference:
         """Raises `CannotRun` where there is nothing to compare."""
@@ -150,11 +151,12 @@ class WholeModel:
 
     @cached_property
     def _redrawn(self) -> list[Activations]:
-        return [Activations(self._original.graph, self._original.feeds, noise=noise) for noise in range(1, 17)]
+        graph, feeds, programs = self._original.graph, self._original.feeds, self._original.programs
+        return [Activations(graph, feeds, noise=noise, programs=programs) for noise in range(1, 17)]
 
     @cached_property
     def _new_run(self) -> list[Any] | CannotRun:
-        return _attempt(self._graph, self._original.feeds)
+        return SavedModel(self._graph).attempt(self._original.feeds)
 
     def _shared_tensors(self) -> Iterator[tuple[Value, Any, Any]]:
         known = self._original.graph.values
@@ -182,13 +184,6 @@ class WholeModel:
             # In an ill-conditioned model each rounding error grows somewhere else, as when two scores nearly tie.
             precision = precision._replace(drift_from="the tensor")
         return difference(expected, actual, precision, reruns, is_quantized=value.type.quantization is not None)
-
-
-def _attempt(graph: Graph, feeds: Arrays) -> list[Any] | CannotRun:
-    try:
-        return run_as_saved(graph, feeds)
-    except CannotRun as failure:
-        return failure
 
 
 def _result(run: list[Any] | CannotRun, slot: int) -> Any:

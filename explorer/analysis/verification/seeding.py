@@ -29,12 +29,14 @@ _MOST_NUMBERS_READ = 16
 _SPREAD = 3
 """Wide integers within this spread are never negative, so that they can serve as indices."""
 _SPREAD_OF_INTEGER_DATA = 100
+_PERIOD = 100_003
+"""Of seeded floats. It is prime, so rows differ."""
 
 
 @cache
 def _normal_numbers() -> np.ndarray:
-    """Drawing fresh numbers would take longer than running most subgraphs. The count is prime, so rows differ."""
-    return np.random.default_rng(0).standard_normal(100_003, np.float32)
+    """Drawing fresh numbers would take longer than running most subgraphs. Two periods, so that one starts anywhere."""
+    return np.tile(np.random.default_rng(0).standard_normal(_PERIOD, np.float32), 2)
 
 
 def seeded_array(dtype: np.dtype, shape: tuple[int, ...], spread: float, random: np.random.Generator) -> np.ndarray:
@@ -47,11 +49,11 @@ def seeded_array(dtype: np.dtype, shape: tuple[int, ...], spread: float, random:
         reach = 2**16 if dtype.itemsize <= 2 else math.ceil(spread)
         low = 0 if spread <= _SPREAD and dtype.itemsize > 2 else max(info.min, -reach)
         return np.asarray(random.integers(low, min(info.max, reach), shape, dtype, endpoint=True))
-    size, pool = math.prod(shape), _normal_numbers()
-    start = int(random.integers(len(pool) // 2))
-    numbers = pool[start : start + size] if size <= len(pool) // 2 else np.resize(np.roll(pool, start), size)
+    size, shift = math.prod(shape), int(random.integers(_PERIOD // 2))
+    start = shift if size <= _PERIOD // 2 else _PERIOD - shift
     with np.errstate(all="ignore"):  # Some 4-bit types cannot hold them.
-        return (numbers * spread).astype(dtype, copy=False).reshape(shape)
+        numbers = (_normal_numbers()[start : start + min(size, _PERIOD)] * spread).astype(dtype, copy=False)
+    return numbers.reshape(shape) if size <= _PERIOD else np.resize(numbers, shape)
 
 
 def refilled(arrays: Arrays, free: Collection[str], spread: float, random: np.random.Generator) -> Arrays:

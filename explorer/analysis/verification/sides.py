@@ -1,6 +1,6 @@
 """The old and the new side of a claim, run and compared on one set of inputs."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -10,7 +10,8 @@ import numpy as np
 from explorer.analysis.verification.activation_cache import Activations, float_types
 from explorer.analysis.verification.claims import Claim
 from explorer.analysis.verification.nudging import NUDGES, TIE_KEEPING_NUDGES, Nudge
-from explorer.analysis.verification.program import CannotRun, Program
+from explorer.analysis.verification.program import CannotRun, Program, RuntimePool
+from explorer.analysis.verification.structure import typing_of
 from explorer.analysis.verification.subgraph import copy_of, from_value_on
 from explorer.analysis.verification.tolerance import (
     EXACT,
@@ -37,13 +38,22 @@ class Finding(NamedTuple):
 
 
 class Sides:
-    def __init__(self, claim: Claim) -> None:
+    def __init__(self, claim: Claim, pool: RuntimePool) -> None:
         self._claim = claim
-        self._before, self._after = Program(claim.before), Program(claim.after)
+        self._before, self._after = Program(claim.before, pool=pool), Program(claim.after, pool=pool)
         self._nudged_programs: dict[Nudge, Program] = {}
         self.precision = claim.precision
         self.failure = CannotRun("no inputs could be made up for it", is_unsupported=False)
         """Why the latest inputs that showed nothing did not."""
+
+    def structure(self) -> Hashable | None:
+        """Equal for claims that differ only in the names of their values and lengths. None if that is not certain."""
+        claim, before, after = self._claim, self._before.structure, self._after.structure
+        if before is None or after is None:
+            return None
+        paired = (value for old, new in claim.pairs for value in (claim.before.values[old], claim.after.values[new]))
+        values = (*claim.before.values.values(), *claim.after.values.values(), *claim.inputs, *paired)
+        return before, after, typing_of(values, claim.never_zero), claim.traits, claim.precision
 
     def expected(self, arrays: Arrays) -> Arrays | None:
         try:

@@ -11,7 +11,7 @@ from explorer.analysis.verification.program import CannotRun, Swamped
 from explorer.analysis.verification.results import Comparison, Sample, unchecked
 from explorer.analysis.verification.sides import Finding
 from explorer.analysis.verification.tolerance import agreement
-from explorer.analysis.verification.trials import Trials
+from explorer.analysis.verification.trials import Passed, Trials
 from explorer.errors import ModelError
 from explorer.ops.runtime import Arrays
 from explorer.process import collector_paused, uninterrupted
@@ -28,6 +28,7 @@ class StepChecker:
         self.original = Original(timeline, feeds)
         self._timeline = timeline
         self._results: dict[Step, Comparison] = {}
+        self._passed: Passed = {}
         self.swamped: set[Step] = set()
         """The steps that were not checked because their result is mostly rounding."""
         self._lock = threading.Lock()
@@ -65,7 +66,7 @@ class StepChecker:
             return "Nothing that is read is computed in another way."
         with self._lock:
             try:
-                return Trials(claim, self.original).sample()
+                return Trials(claim, self.original, self._passed).sample()
             except (CannotRun, ModelError) as failure:
                 return f"The two sides were not run, because {str(failure).rstrip('.')}."
 
@@ -95,10 +96,10 @@ class StepChecker:
 
     def _findings(self, claim: Claim) -> list[Finding]:
         """A mismatch on made-up values does not count if the ops before the step cannot give such values."""
-        findings = Trials(claim, self.original).findings()
+        findings = Trials(claim, self.original, self._passed).findings()
         if claim.in_context and findings[-1].difference.mismatch and not findings[-1].is_real:
             with suppress(CannotRun):
-                wider = Trials(claim.in_context, self.original).findings()
+                wider = Trials(claim.in_context, self.original, self._passed).findings()
                 if not wider[-1].difference.mismatch and not wider[-1].is_real:
                     return wider
         return findings

@@ -152,12 +152,15 @@ class _Gaps:
     def of_floats(self, reruns: Reruns) -> Difference:
         precision = self._precision
         floor = 2 * precision.epsilon * largest_ordinary(self._size, self._peak) + precision.smallest
-        if self._gap.max() <= floor:  # The usual case, which needs the tolerance at one place only.
-            place = np.unravel_index(self._gap.argmax(), self._gap.shape)
+        place = np.unravel_index(self._gap.argmax(), self._gap.shape)
+        if self._gap[place] <= floor:  # The usual case, which needs the tolerance at one place only.
             tolerance = floor + precision.share * around(self._size, place)
             return Difference(float(self._gap[place]), tolerance, "", self._peak)
         self._allowed = floor + precision.share * surrounding(self._size)
-        if np.isfinite(self._gap).all():
+        if self._is_explained():
+            tolerance = float(np.broadcast_to(self._allowed, self._gap.shape)[place])
+            return Difference(float(self._gap[place]), tolerance, "", self._peak)
+        if np.isfinite(self._gap[place]):
             self._allow_for_drift(reruns.nudged)
             self._ask_float64(reruns)
         else:
@@ -238,7 +241,8 @@ def _spread(moved: np.ndarray, precision: Precision) -> np.ndarray:
 
 def _distance(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """Infinite where just one is NaN, and zero where both are, or both are the same infinity."""
-    gap = np.asarray(np.abs(a - b))
+    gap = np.asarray(a - b)
+    gap = np.abs(gap, out=gap) if gap.dtype.kind == "f" else np.asarray(np.abs(gap))
     if not np.isnan(gap.max(initial=0)):
         return gap
     alike = (a == b) | (np.isnan(a) & np.isnan(b))

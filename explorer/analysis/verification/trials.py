@@ -1,7 +1,7 @@
 """Tests one claim by running both of its sides on the same inputs."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from functools import cached_property
 from typing import Any
 
@@ -12,10 +12,11 @@ from explorer.analysis.verification.claims import Claim
 from explorer.analysis.verification.obstacles import custom_cause, first_custom, first_random
 from explorer.analysis.verification.original import Original
 from explorer.analysis.verification.probes import Probes, every_row, table_rows
-from explorer.analysis.verification.program import CannotRun, Swamped
+from explorer.analysis.verification.program import CannotRun, Swamped, are_tensors
 from explorer.analysis.verification.results import Sample
 from explorer.analysis.verification.seeding import Layout, Seeder, long_lengths, refilled
 from explorer.analysis.verification.sides import Finding, Sides
+from explorer.analysis.verification.tolerance import Difference
 from explorer.analysis.verification.traits import sizing_values
 from explorer.ir import Graph, Node, Value, ValueType, is_float
 from explorer.ops import dialect_of, families
@@ -29,16 +30,26 @@ _MOST_ELEMENTS_AT_OTHER_LENGTHS = 2**22
 _MOST_TURNS = 1000
 _ROWS_AT_ONCE = 2048
 _MOST_LOOKUPS = 2**16
+_FEW = 64
 _SAFE_WHEN_EMPTY = families.MOVEMENT | families.ELEMENTWISE | {"ReduceMean", "LayerNormalization"}
+
+Passed = dict[Hashable, list[tuple[int, Difference]]]
+"""How the seeded trials of earlier claims came out, with the place of each tensor among the claim's pairs."""
 
 
 class Trials:
-    def __init__(self, claim: Claim, original: Original) -> None:
+    def __init__(self, claim: Claim, original: Original, passed: Passed) -> None:
         self._claim = claim
         self._original = original
-        self._sides = Sides(claim)
-        self._random = np.random.default_rng(0)
+        self._sides = Sides(claim, original.pool)
+        self._passed = passed
+        self._starts_from_real = False
+        """Whether the seeded trials kept some real numbers, since not all inputs could be made up."""
         self._ops = [*claim.before.ops.values(), *claim.after.ops.values()]
+
+    @cached_property
+    def _random(self) -> np.random.Generator:
+        return np.random.default_rng(0)
 
     def findings(self) -> list[Finding]:
         """They end at the first mismatch. Raises `CannotRun` unless the trials show something."""
@@ -88,21 +99,48 @@ class Trials:
         real = self._real_inputs(self._original.activations)
         expected = None if real is None else sides.expected(real)
         if real is None or expected is None:
-            real = None
+            yield from self._seeded(None)
+            return
+        is_shown = False
+        for finding in sides.compared(real, expected, is_real=True):
+            is_shown = True
+            yield finding
+        if not claim.inputs or _may_never_end(claim.before):
+            return
+        if self._has_tied_inputs():
+            others = map(self._real_inputs, self._original.other_activations)
+            yield from self._tried(each for each in others if each is not None)
         else:
-            yield from sides.compared(real, expected, is_real=True)
-            if not claim.inputs or _may_never_end(claim.before):
-                return
-            if self._has_tied_inputs():
-                others = map(self._real_inputs, self._original.other_activations)
-                yield from self._tried(each for each in others if each is not None)
-                return
+            yield from self._seeded_once(real) if is_shown else self._seeded(real)
+
+    def _seeded_once(self, real: Arrays) -> Iterator[Finding]:
+        """A claim of the same structure would draw the same numbers and get the same results."""
+        structure, olds = self._sides.structure(), [old for old, _ in self._claim.pairs]
+        if structure is None or not are_tensors(real):
+            yield from self._seeded(real)
+            return
+        names = [value.name for value in self._claim.inputs]
+        by_shapes = (structure, *((names.index(name), each.dtype, each.shape) for name, each in real.items()))
+        by_numbers = all(map(_is_few, real.values())) and (by_shapes, *(each.tobytes() for each in real.values()))
+        if (passed := self._passed.get(by_shapes, self._passed.get(by_numbers))) is not None:
+            yield from (Finding(olds[place], found, False, {}) for place, found in passed)
+            return
+        results = []
+        for finding in self._seeded(real):
+            results.append((olds.index(finding.tensor), finding.difference))
+            yield finding  # Nobody asks for more after a mismatch.
+        if key := by_numbers if self._starts_from_real else by_shapes:
+            self._passed[key] = results
+
+    def _seeded(self, real: Arrays | None) -> Iterator[Finding]:
+        claim, sides = self._claim, self._sides
         seeder = Seeder(claim.inputs, claim.before, self._free, self._random)
         template = real
         if (real is None or all(map(self._can_be_made_up, claim.inputs))) and (first := self._first_fit(seeder, real)):
             layout, template, expected = first
             yield from sides.compared(template, expected)
             yield from self._at_other_lengths(seeder, layout)
+        self._starts_from_real = template is real
         if template:
             yield from self._with_other_numbers(template, is_seeded=template is not real)
             yield from self._on_every_row(template)
@@ -199,6 +237,10 @@ class Trials:
         indices = self._claim.before.values.get(value.name)
         is_open = indices and indices.type.contents is None and indices.dtype is not None and indices.dtype.kind == "i"
         return table_rows(indices) if indices and is_open else None
+
+
+def _is_few(array: np.ndarray) -> bool:
+    return array.size <= _FEW and array.dtype.kind != "O"
 
 
 def _is_safe_when_empty(node: Node) -> bool:

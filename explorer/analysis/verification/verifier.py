@@ -18,6 +18,7 @@ from explorer.analysis.verification.traits import jumps
 from explorer.display import Listing
 from explorer.ir import shape_text
 from explorer.ops.runtime import Arrays
+from explorer.process import young_collections_only
 from explorer.progress import progress
 from explorer.rewrite.counterpart import Counterpart
 from explorer.rewrite.step import Step
@@ -27,7 +28,8 @@ from explorer.wording import counted, listed
 
 def verify(timeline: Timeline, inputs: Mapping[str, Any] | None) -> Verification:
     feeds = None if inputs is None else checked_feeds(timeline.graph, inputs)
-    return _Verifier(timeline, feeds).verification()
+    with young_collections_only():
+        return _Verifier(timeline, feeds).verification()
 
 
 class _Verifier:
@@ -117,7 +119,7 @@ class _Verifier:
         names = [value.name for value in graph.main.outputs]
         if activations is None:
             return Listing(unchecked(name, "the model's inputs are too large to make up") for name in names)
-        whole = WholeModel(activations, graph, steps_agree=steps_agree)
+        whole = WholeModel(activations, self._checker.original.whole_run(), graph, steps_agree=steps_agree)
         outputs: Listing[Comparison] = Listing()
         mute = []
         for slot, name in enumerate(names):

@@ -5,13 +5,22 @@ from collections.abc import Iterator
 import onnx
 from onnx import helper
 
+from explorer.ir import Graph
+
+_GUARDED = ("Resize", "Upsample")
+
+
+def may_need_guards(graph: Graph) -> bool:
+    """An op of another domain may call a function that does."""
+    return any(node.op_type in _GUARDED or node.domain for node in graph.ops.values())
+
 
 def guarded(model: onnx.ModelProto) -> onnx.ModelProto:
     """Edits the model, which computes the same as before."""
     for holder in (model.graph, *model.functions):
         for scope in list(_scopes(holder)):
             for place, node in reversed(list(enumerate(scope.node))):
-                if node.op_type in ("Resize", "Upsample") and not node.domain and (guard := _guard_rank(node)):
+                if node.op_type in _GUARDED and not node.domain and (guard := _guard_rank(node)):
                     scope.node.insert(place, guard)
     return model
 

@@ -25,17 +25,24 @@ _clock = time.perf_counter if sys.platform == "win32" else time.thread_time
 
 
 class OnnxSession:
-    """A loaded model, with the runtime's own graph optimisations off unless they are asked for."""
+    """A loaded model, with the runtime's own graph optimisations off unless they are asked for.
 
-    def __init__(self, model: onnx.ModelProto | Path, *, is_optimized: bool = False) -> None:
+    Only one that `is_timed` has an arena. That pays over many runs, but costs each new session fresh pages, and stays
+    for as long as any result does.
+    """
+
+    def __init__(
+        self, model: onnx.ModelProto | bytes | Path, *, is_optimized: bool = False, is_timed: bool = False
+    ) -> None:
         import onnxruntime
 
         options = onnxruntime.SessionOptions()
         if not is_optimized:
             options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+        options.enable_cpu_mem_arena = options.enable_mem_pattern = is_timed
         options.log_severity_level = 4
         options.intra_op_num_threads = 1  # Starting a thread pool takes longer than most of these runs.
-        source = model if isinstance(model, Path) else model.SerializeToString()
+        source = model.SerializeToString() if isinstance(model, onnx.ModelProto) else model
         try:
             self._session = onnxruntime.InferenceSession(source, options, ["CPUExecutionProvider"], enable_fallback=0)
         except Exception as error:  # Its errors share no base class.

@@ -17,13 +17,14 @@ from onnx.external_data_helper import uses_external_data
 
 from explorer.formats import write
 from explorer.formats.onnx.lowered import FIRST_IR_WITH_FUNCTIONS
+from explorer.formats.onnx.raw_data import spliced_in
 from explorer.formats.onnx.tensors import DTYPES, TYPE_CODES, type_message
 from explorer.formats.onnx.writer import ModelWriter
 from explorer.ir import CONSTANT, Graph, Node, Tensor, Value, in_order
 from explorer.ir.types import ANY_LENGTH, Dim
 from explorer.limits import MAX_MESSAGE_BYTES
 from explorer.ops import families
-from explorer.ops.onnx.abort_guards import guarded
+from explorer.ops.onnx.abort_guards import guarded, may_need_guards
 from explorer.ops.onnx.operands import adjoint_flags
 from explorer.ops.onnx.runtime import OnnxSession
 from explorer.ops.runtime import RuntimeRefusal, Stopwatch
@@ -79,7 +80,7 @@ class OnnxRuntime:
             arrays = {name: _cast(array, self._casts) for name, array in arrays.items()}
         if self._session is None:
             writer = _Writer(self._part, _LARGEST_STORED_BYTES, self._noise, self._casts)
-            self._session = OnnxSession(guarded(writer.runnable(arrays, self._outputs)))
+            self._session = OnnxSession(writer.serialized(arrays, self._outputs))
             self._weights = writer.weights
         fed = {_carrier(name, each): _carried(each) for name, each in arrays.items()}
         results = self._session.run({**fed, **self._weights})
@@ -95,7 +96,8 @@ class OnnxRuntime:
         if writer.needs_external_data or any(graph.by_kind[kind] for kind in families.CUSTOM_BATCH_MATMULS):
             session = OnnxSession(guarded(writer.whole()))
             return lambda feeds: session.run({**writer.weights, **feeds})
-        return OnnxSession(guarded(ModelWriter(graph).model())).run
+        saved = ModelWriter(graph)
+        return OnnxSession(guarded(saved.model()) if may_need_guards(graph) else b"".join(saved.chunks())).run
 
     @staticmethod
     def stopwatch(graph: Graph, feeds: Mapping[str, Any], *, is_optimized: bool) -> Stopwatch:
@@ -103,11 +105,13 @@ class OnnxRuntime:
         writer = ModelWriter(graph)
         if writer.needs_external_data:
             with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-                session = OnnxSession(write(graph, Path(folder, "model.onnx")), is_optimized=is_optimized)
+                session = OnnxSession(
+                    write(graph, Path(folder, "model.onnx")), is_optimized=is_optimized, is_timed=True
+                )
         else:
             needs_definitions = any(graph.by_kind[kind] for kind in families.CUSTOM_BATCH_MATMULS)
             model = _Writer(graph, MAX_MESSAGE_BYTES, 0, {}).whole() if needs_definitions else writer.model()
-            session = OnnxSession(model, is_optimized=is_optimized)
+            session = OnnxSession(model, is_optimized=is_optimized, is_timed=True)
         return partial(session.seconds_for, feeds)
 
     @staticmethod
@@ -153,6 +157,13 @@ class _Writer(ModelWriter):
         self.write_header(model)
         _define_batch_matmuls(self._graph, model)
         return model
+
+    def serialized(self, arrays: Mapping[str, Any], outputs: Sequence[Value]) -> bytes:
+        """The guarded `runnable`, with its weights kept away from protobuf."""
+        self._left_out = {}
+        model = self.runnable(arrays, outputs)
+        model = guarded(model) if may_need_guards(self._graph) else model
+        return b"".join(spliced_in(model.SerializeToString(), self._left_out))
 
     def runnable(self, arrays: Mapping[str, Any], outputs: Sequence[Value]) -> onnx.ModelProto:
         """No shape is declared, so that the runtime works them out and takes none of ours on trust."""
