@@ -5,7 +5,7 @@ import pytest
 from playwright.sync_api import expect
 
 import explorer
-from tests.browser.walkthrough import button, open_tab, ready, upload
+from tests.browser.walkthrough import at, button, open_tab, ready, upload
 from tests.support import sketched
 
 pytestmark = pytest.mark.xdist_group("browser")
@@ -28,8 +28,15 @@ def test_a_conversion_is_set_up_counted_down_and_downloaded(tab, app_url, tmp_pa
     expect(countdown).to_contain_text("2 unsupported ops")
     expect(open_tab(view, "Target")).to_contain_text("becomes CONV_2D")
 
+    # A step that has been seen is shown from the view's own memory.
+    for name, position in (("Next match", 1), ("Next match", 2), ("Previous match", 1)):
+        button(view, name).click()
+        at(view, position)
+    expect(countdown).to_contain_text("unsupported op")
+
     button(view, "End").click()
     expect(countdown).to_contain_text("Every op is supported")
+    expect(view.locator(".stale:visible")).to_have_count(0)
     open_tab(view, "Target").get_by_role("button", name="the input x").click()
     button(view, "Load it with channels_last=True").click()
     expect(countdown).to_contain_text("channels last")

@@ -225,9 +225,9 @@ export class View {
     this.outline = outline;
   }
 
-  #keep(/** @type {Frame} */ { position, nodes, step, picture }) {
+  #keep(/** @type {Frame} */ { position, nodes, step, picture, lacking, transposes }) {
     this.#frames.delete(position);
-    this.#frames.set(position, { position, nodes, step, picture });
+    this.#frames.set(position, { position, nodes, step, picture, lacking, transposes });
     if (this.#frames.size > MOST_FRAMES_KEPT) this.#frames.delete(this.#frames.keys().next().value);
   }
 
