@@ -11,6 +11,8 @@ from explorer.errors import Decline
 from explorer.ir import ABSENT, Node, Tensor, Value, is_float, shape_text
 from explorer.ops.shapes import require_no_widening
 
+DEFAULT_EPSILON = float(np.float32(1e-5))
+"""Of ONNX's norms. An attribute is float32 in a float64 model too."""
 _AXIS_NAMES = {
     "NCHW": ("the batch", "the channels", "the height", "the width"),
     "NHWC": ("the batch", "the height", "the width", "the channels"),
@@ -152,5 +154,5 @@ def _batch_norm_affine(norm: Node, data: Value, channels: Channels) -> Affine:
     if any(part.shape != (channels.count,) for part in (gamma, beta, mean, variance)):
         raise Decline(f"{norm} has {gamma.size} channels, and the layer has {channels.count}.", blame=norm)
     with np.errstate(all="ignore"):
-        scale = gamma / np.sqrt(variance + norm.attributes.get("epsilon", 1e-5))
+        scale = gamma / np.sqrt(variance + norm.attributes.get("epsilon", DEFAULT_EPSILON))
         return Affine(scale, beta - mean * scale, "s = γ / √(σ² + ε), t = β − μ × s")

@@ -72,6 +72,7 @@ MASKS = [
     (lambda g, s: g.Where(g.Not(keep(g)), floats(g, -np.inf), s), guarded),
     (lambda g, s: g.Where(keep(g), g.Mul(s, 100.0), floats(g, -1e9)), None),
     (lambda g, s: g.Where(keep(g), g.Add(s, g.weight(4, 5)), floats(g, LOWEST)), None),
+    (lambda g, s: g.Where(keep(g), g.Add(s, g.weight(4, 5)), floats(g, -1e9)), None),
     (lambda g, s: g.Where(CAUSAL, s, floats(g, -np.inf)), None),
     (lambda g, s: g.Add(s, floats(g, np.where(NO_KEY_FOR_ONE_QUERY, 0, LOWEST))), None),
     (lambda g, s: g.Add(g.Mul(g.Tanh(s), 2.0), g.Where(keep(g), floats(g, 0), floats(g, -np.inf))), guarded),
@@ -151,6 +152,13 @@ ATTENTION_DECLINES = [
     ("not known to fit", lambda: attention(mask=added("n", 5), q=(2, 3, "n", 8))),
     ("may be empty", lambda: sketched(over_a_cache_alone, opset=23)),
     ("puts -10000", lambda: attention(mask=lambda g, s: g.Where(keep(g), s, floats(g, -1e4)))),
+    ("as low as", lambda: attention(mask=lambda g, s: g.Where(keep(g), added(4, 5)(g, s), floats(g, -1e9)))),
+    (
+        "as low as",
+        lambda: attention(
+            mask=lambda g, s: g.Where(keep(g), g.Add(s, floats(g, np.where(CAUSAL, 0, -1e9))), floats(g, -1e9))
+        ),
+    ),
     ("several numbers", lambda: attention(mask=lambda g, s: g.Where(keep(g), s, g.weight(5)))),
     ("gives NaN", lambda: attention(mask=lambda g, s: g.Where(keep(g), s, floats(g, -np.inf)))),
     ("gives NaN", lambda: attention(mask=lambda g, s: g.Add(s, floats(g, np.where(NO_KEY_FOR_ONE_QUERY, 0, -np.inf))))),

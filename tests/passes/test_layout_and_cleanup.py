@@ -134,6 +134,8 @@ DECLINES = [
     ("remove_dropout", "mask", lambda g, x: g.Dropout(x, outputs=2)),
     ("remove_neutral", "may widen", lambda g, x: g.Mul(x, np.ones((2, 1, 1, 1), np.float32))),
     ("merge_casts", "may round", lambda g, x: g.Cast(g.Cast(x, to=10), to=1)),
+    ("merge_casts", "no longer wrap", lambda g, x: g.Cast(g.Cast(g.Cast(x, to=12), to=7), to=4)),
+    ("merge_casts", "no longer wrap", lambda g, x: g.Cast(g.Cast(g.Cast(g.Cast(x, to=12), to=7), to=12), to=4)),
     ("merge_casts", "plain numbers", lambda g, x: g.Cast(g.Cast(x, to=8), to=1)),
     ("merge_duplicate_ops", "own random numbers", lambda g, x: g.Sub(g.RandomNormalLike(x), g.RandomNormalLike(x))),
     (
@@ -149,6 +151,12 @@ DECLINES = [
 @pytest.mark.parametrize(("pass_name", "words", "build"), DECLINES)
 def test_declines(pass_name, words, build):
     assert words in reason_declined(on_input(build), pass_name)
+
+
+@pytest.mark.parametrize("types", [(12, 7, 4), (12, 13, 5), (7, 7, 6), (12, 7, 1), (12, 7, 6)], ids=str)
+def test_merged_casts_wrap_large_numbers_as_before(types):
+    model = sketched(lambda g: g.Cast(g.Cast(g.Cast(g.input(3, name="x"), to=types[0]), to=types[1]), to=types[2]))
+    rewritten(model, "merge_casts", inputs={"x": np.float32([1.5, 70_000, 3e9])})
 
 
 def test_gemm_without_a_bias_needs_opset_11():

@@ -97,9 +97,12 @@ class FuseAttention(Pass):
             reason = f"{m.v} {shape_text(m.v.shape)} or {m.q} may be empty, which onnxruntime's Attention refuses."
             raise Decline(reason, blame=m.v, remedy=FIX_INPUT_SHAPES)
 
+    @check("Hidden keys stay below all others")
+    def keeps_keys_hidden(self, m: Match) -> None:
+        masks.require_scores_above_fill(m)
+
     @check("A query that sees no key gets the same result")
     def keeps_empty_rows(self, m: Match) -> str:
-        m.once(masks.fill)
         return masks.require_same_empty_rows(m)
 
     def rewrite(self, m: Match, out: Builder) -> Value:

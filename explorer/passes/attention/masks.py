@@ -7,14 +7,11 @@ evenly, but onnxruntime's Attention reads that number as −∞ and gives zeros.
 import ml_dtypes
 import numpy as np
 
-from explorer.ops import families
+from explorer.ops.masking import DROWNS_SCORES, choice_of_constants, passable_fill
 from explorer.passes.attention.shapes import lengths, shape_of, target
 from explorer.rewrite import Builder, Decline, Match, Value
 
-_DROWNS_SCORES = -1e9
-"""A fill from here down leaves its keys no weight beside any real score."""
 _ROUNDS_HALF_PRECISION = 256
-_MOVING_OPS = families.RESHAPES | {"Expand", "Transpose", "Slice", "Gather", "Identity"}
 
 
 def biases(m: Match) -> list[Value]:
@@ -32,11 +29,26 @@ def fill(m: Match) -> float | None:
     if not m.fill:
         return None
     numbers = np.unique(m.fill.array.astype(np.float64))
-    if len(numbers) != 1 or not numbers[0] <= _DROWNS_SCORES:
+    if len(numbers) != 1 or not numbers[0] <= DROWNS_SCORES:
         seen = f"{numbers[0]:g}" if len(numbers) == 1 else "several numbers"
         reason = f"{m.hide} puts {seen} in place of a score. Attention can only add, which is the same from −1e9 down."
         raise Decline(reason, blame=m.fill)
     return float(numbers[0])
+
+
+def require_scores_above_fill(m: Match) -> None:
+    """A key that a bias takes below the fill weighs less than the hidden ones. Attention's mask lies below both."""
+    if m.once(fill) is None or (floor := passable_fill(m.hide)) is None:
+        return
+    for bias in biases(m):
+        numbers = _possible_numbers(bias)
+        if numbers is None or (numbers[np.isfinite(numbers)] < floor / 4).any():
+            raise Decline(
+                f"{bias} may take a score as low as the {floor:g} that {m.hide} puts in place of the hidden ones. "
+                "Those keys then get weight, and in Attention they would get none.",
+                blame=bias,
+                remedy="Export the model with the lowest float or −∞ as the fill.",
+            )
 
 
 def require_same_empty_rows(m: Match) -> str:
@@ -61,11 +73,9 @@ def require_same_empty_rows(m: Match) -> str:
 
 def _possible_numbers(value: Value) -> np.ndarray | None:
     """All that a mask can hold, if it is only chosen from constants."""
-    while value.producer.kind in _MOVING_OPS:
-        value = value.producer.inputs[0]
-    choices = value.producer.inputs[1:] if value.producer.kind == "Where" else [value]
-    if not all(each.is_constant for each in choices):
+    if (found := choice_of_constants(value)) is None:
         return None
+    _, choices = found
     return np.concatenate([each.array.astype(np.float64).ravel() for each in choices])
 
 

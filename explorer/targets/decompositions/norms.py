@@ -3,6 +3,7 @@
 import numpy as np
 
 from explorer.ir import Derivation, Tensor
+from explorer.ops.affine import DEFAULT_EPSILON
 from explorer.ops.onnx.versions import expansions
 from explorer.ops.onnx.versions.call import Call
 from explorer.ops.rounding import require_fit, rounded
@@ -30,7 +31,7 @@ class DecomposeBatchNorm(OfFloats):
         operands = dict(zip(("γ", "β", "μ", "σ²"), (value.tensor for value in m.root.inputs[1:]), strict=True))
         gamma, beta, mean, variance = (tensor.array.astype(np.float64) for tensor in operands.values())
         with np.errstate(all="ignore"):
-            scale = gamma / np.sqrt(variance + m.root.attributes.get("epsilon", 1e-5))
+            scale = gamma / np.sqrt(variance + m.root.attributes.get("epsilon", DEFAULT_EPSILON))
 
         def per_channel(exact: np.ndarray, name: str, formula: str) -> Value:
             exact = exact.reshape(-1, *[1] * (len(shape_of(m.x)) - 2))

@@ -7,6 +7,7 @@ from onnx import TensorProto
 
 from explorer.formats.onnx.tensors import TYPE_CODES
 from explorer.ir import Value
+from explorer.ops.affine import DEFAULT_EPSILON
 from explorer.ops.onnx.versions.call import Call, reshaped_like, rules
 
 
@@ -96,7 +97,7 @@ def standardized(call: Call, x: Value, axes: list[int], *, is_centred: bool) -> 
     if is_centred:
         x = out.op("Sub", x, out.op("ReduceMean", x, axes))
     variance = out.op("ReduceMean", out.op("Mul", x, x), axes)
-    result = out.op("Div", x, out.op("Sqrt", out.op("Add", variance, call.attributes.get("epsilon", 1e-5))))
+    result = out.op("Div", x, out.op("Sqrt", out.op("Add", variance, call.attributes.get("epsilon", DEFAULT_EPSILON))))
     return _narrowed(call, result)
 
 
