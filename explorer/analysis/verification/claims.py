@@ -12,6 +12,7 @@ from explorer.ir.patch import filling_bodies
 from explorer.ops import Dialect, families
 from explorer.ops.emptiness import maybe_zero
 from explorer.ops.lengths import Lengths
+from explorer.ops.masking import choice_of_constants, passable_fill
 from explorer.ops.onnx.schemas import find_schema
 from explorer.ops.repetition import doubling_ops
 from explorer.ops.symbols import symbols_in
@@ -43,6 +44,8 @@ class Claim(NamedTuple):
     """The old side sets it, so that a pass cannot loosen its own test by narrowing a type."""
     never_zero: set[str]
     """The open lengths on which the model has failed by here if they are 0."""
+    tied: list[Value]
+    """Inputs and old results, if the pass may rely on the ops around them to fail unless equal symbols are equal."""
     is_incidental: bool = False
     """Whether the patch leaves these nodes as they are, so that it is no gap if they cannot be run."""
     in_context: "Claim | None" = None
@@ -132,11 +135,14 @@ def _claim(
         region |= _links(dialect, *edges())
         region |= _context(dialect, [value for side in edges() for value in side])
         region |= _doubling_context(made, edges()[0])
+        if any(node.kind == "Attention" for node in made.values()) and any(map(passable_fill, region)):
+            region |= {node for found in map(choice_of_constants, edges()[0]) if found for node in found[0]}
     before = subgraph(graph, olds, old_producer)
     after = subgraph(graph, news, new_producer, patch.opsets and patch.opsets[1])
     inputs = {value.name: value for value in (*before.main.inputs, *after.main.inputs)}
-    if any(node.kind in _RELYING_ON_LENGTHS for node in made.values()):
-        _tie_lengths(inputs.values(), Lengths(max((old.producer for old in olds), key=Node.position)))
+    tied = [*inputs.values(), *before.main.outputs] if any(n.kind in _RELYING_ON_LENGTHS for n in made.values()) else []
+    if tied:
+        _tie_lengths(tied, Lengths(max((old.producer for old in olds), key=Node.position)))
     sources = [graph.values[name] for name in inputs]
     lead_ins = foreign.lead_ins if foreign else {}
 
@@ -153,12 +159,12 @@ def _claim(
     )
     new_values = _producers(upstream(sources, lead_in_producer)[0]) if graph.destination else {}
     named = {value.name: value for value in new_values}
-    return Claim(before, after, names, list(inputs.values()), lead_in, named, traits, precision, never_zero)
+    return Claim(before, after, names, list(inputs.values()), lead_in, named, traits, precision, never_zero, tied)
 
 
-def _tie_lengths(inputs: Iterable[Value], lengths: Lengths) -> None:
+def _tie_lengths(values: Iterable[Value], lengths: Lengths) -> None:
     """Made-up inputs must have equal lengths wherever the ops around the claim would fail on others."""
-    for value in inputs:
+    for value in values:
         shape, elements = value.shape, value.type.contents
         elements = elements and tuple(each and lengths.simplest((each,))[0] for each in elements)
         value.type = value.type._replace(shape=shape and lengths.simplest(shape), contents=elements)

@@ -23,6 +23,8 @@ class Nudge(NamedTuple):
 
     attempt: int
     keeps_ties: bool = False
+    least_epsilon: float = 0
+    """That of a coarser type which stands in for the numbers' own."""
 
     def arrays(self, arrays: Arrays) -> Arrays:
         turn = -1 if self.attempt // 3 == 1 else 0  # Or an input would always move as the weight in its place does.
@@ -61,7 +63,7 @@ class Nudge(NamedTuple):
         else:
             upward = np.random.default_rng(self.attempt).integers(0, 2, array.shape, bool)
             upward, moves = upward ^ bool(place >> self.attempt % 3 & 1), True
-        epsilon = array.dtype.type(info.eps)
+        epsilon = array.dtype.type(max(float(info.eps), self.least_epsilon))
         with np.errstate(all="ignore"):
             moved = array + np.where(upward, epsilon, -epsilon) * array
             return np.where(np.isfinite(moved) & moves, moved, array).astype(array.dtype)

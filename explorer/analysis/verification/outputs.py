@@ -96,6 +96,20 @@ class WholeModel:
 
         return _downstream(self._graph, tips).get(self._graph.values[name]) if self._steps_agree else None
 
+    def hidden_overflow(self, name: str) -> Node | None:
+        """An op before this output whose result is too large for float16, which onnxruntime may carry in float32."""
+
+        def overflows(node: Node) -> Node | None:
+            is_half = node.is_op and node.tensor is None and node.output.dtype == np.float16
+            return node if is_half and is_infinite(node.output) and not any(map(is_infinite, node.inputs)) else None
+
+        def is_infinite(value: Value) -> bool:
+            array = self._original.computed(value.name) if value.dtype == np.float16 else None
+            return isinstance(array, np.ndarray) and bool(np.isinf(array).any())
+
+        graph = self._original.graph
+        return _downstream(graph, overflows).get(graph.values[name]) if self._steps_agree else None
+
     def random_op(self, slot: int) -> Node | None:
         return self._from_random_ops.get(self._old_outputs[slot])
 

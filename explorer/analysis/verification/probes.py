@@ -9,9 +9,11 @@ import ml_dtypes
 import numpy as np
 
 from explorer.analysis.verification.claims import Claim
+from explorer.analysis.verification.subgraph import upstream
 from explorer.analysis.verification.traits import SUMS
-from explorer.ir import Value, is_float
+from explorer.ir import INPUT, Value, is_float
 from explorer.ops import families
+from explorer.ops.masking import passable_fill
 from explorer.ops.runtime import Arrays
 
 _PLAIN_NUMBERS = (0, 1, 0.5, 1.5, 2, 2.5, 3, 6)
@@ -23,6 +25,8 @@ _MOST_CONSTANTS = 6
 _TINY = 16
 _MOST_TINY_INPUTS = 4
 _SPIKE = 100
+_LARGEST_ATTENDED = 256
+"""In Q, K and V. The scores then stay above a mask of −1e9, as whoever wrote that mask relies on."""
 
 
 class Probes:
@@ -33,8 +37,12 @@ class Probes:
         self._template = template
         self._free = {name: template[name] for name in free if _is_numeric(template[name]) and template[name].size}
         self._random = random
-        self._ops = [*claim.before.ops.values(), *claim.after.ops.values()]
+        self._ops_before = list(claim.before.ops.values())
+        self._ops = [*self._ops_before, *claim.after.ops.values()]
         self._constants = self._pointwise_constants()
+        operands = [value for node in claim.after.by_kind["Attention"] for value in node.inputs[:3]]
+        sources = upstream(operands, lambda value: None if value.producer.kind == INPUT else value.producer)[1]
+        self._attended = {value.name for value in sources if is_float(value.dtype)}
 
     def signs(self) -> Iterator[Arrays]:
         """Every combination of signs and truth values in the tiny inputs, where noise may not have both."""
@@ -82,12 +90,22 @@ class Probes:
             if arrays:
                 yield self._with(arrays)
 
+    def sunk_biases(self) -> Iterator[Arrays]:
+        """Biases that take every score of a fused attention below the fill of the hidden ones."""
+        biases = {
+            name: each for name, each in self._free.items() if is_float(each.dtype) and name not in self._attended
+        }
+        for fill in filter(None, map(passable_fill, self._ops_before)) if biases and self._attended else ():
+            yield self._with({name: np.full_like(array, 1.5 * fill) for name, array in biases.items()})
+
     def largest_constant(self) -> float:
         sizes = (np.abs(each.astype(np.float64)) for each in self._constants)
         return max((float(each[np.isfinite(each)].max(initial=0)) for each in sizes), default=0.0)
 
     def _with(self, arrays: Mapping[str, np.ndarray]) -> Arrays:
-        return {**self._template, **arrays}
+        limit = _LARGEST_ATTENDED
+        scored = {name: each.clip(-limit, limit) for name, each in arrays.items() if name in self._attended}
+        return {**self._template, **arrays, **scored}
 
     def _pointwise_constants(self) -> list[np.ndarray]:
         found: list[np.ndarray] = []

@@ -24,6 +24,7 @@ from explorer.analysis.verification.tolerance import (
 )
 from explorer.analysis.verification.traits import SUMS
 from explorer.ir import Graph, in_order, is_float
+from explorer.ops.cancellation import LARGE_SHIFT
 from explorer.ops.onnx.operands import lacks_a_window
 from explorer.ops.runtime import Arrays
 
@@ -74,14 +75,16 @@ class Sides:
         except CannotRun as failure:
             if failure.is_unsupported and is_real:
                 raise
-            if not failure.is_unsupported:
+            if not failure.is_unsupported and (is_real or not self._breaks_a_definition(arrays)):
                 mismatch = f"can no longer be computed. {failure}"
                 yield Finding(self._claim.pairs[0][0], Difference(None, None, mismatch), is_real, arrays)
             self.failure = failure
             return
         for old, new in self._claim.pairs:
             found = self._difference(arrays, (old, new), expected[old], actual[new], is_real=is_real, is_probe=is_probe)
-            if found.mismatch and (self._is_undefined(arrays, old) or (not is_real and self._starves_a_pool(arrays))):
+            if found.mismatch and (
+                self._is_undefined(arrays, old) or (not is_real and self._breaks_a_definition(arrays))
+            ):
                 continue
             if found.mismatch or not self._claim.inputs or _holds_numbers(expected[old]):
                 yield Finding(old, found, is_real, arrays)
@@ -92,6 +95,15 @@ class Sides:
         """Whether the old side ran only because the runtime checks little about an empty tensor."""
         has_empty = any(getattr(each, "size", 1) == 0 for each in arrays.values())
         return has_empty and Activations(self._claim.before, arrays).computed(name) is None
+
+    def _breaks_a_definition(self, arrays: Arrays) -> bool:
+        """Whether the old side ran on shapes that ONNX does not allow and the runtime lets pass."""
+        return self._starves_a_pool(arrays) or self._gives_gemm_no_matrix(arrays)
+
+    def _gives_gemm_no_matrix(self, arrays: Arrays) -> bool:
+        activations = Activations(self._claim.before, arrays)
+        unranked = (gemm.inputs[0] for gemm in self._claim.before.by_kind["Gemm"] if gemm.inputs[0].rank is None)
+        return any(np.ndim(activations.computed(value.name)) == 1 for value in unranked)
 
     def _starves_a_pool(self, arrays: Arrays) -> bool:
         """Whether a length that the model leaves open is shorter than the window of an average."""
@@ -104,7 +116,7 @@ class Sides:
         self, arrays: Arrays, pair: tuple[str, str], expected: Any, actual: Any, *, is_real: bool, is_probe: bool
     ) -> Difference:
         traits, is_quantized = self._claim.traits, self._claim.before.values[pair[0]].type.quantization is not None
-        has_stand_ins = self._before.has_stand_ins or self._after.has_stand_ins
+        has_stand_ins = self._has_stand_ins
         if traits.is_unrounded and not has_stand_ins:
             return difference(expected, actual, EXACT, NO_RERUNS, is_quantized=is_quantized)
         precision = max(self.precision, FLOAT32) if has_stand_ins else self.precision
@@ -123,8 +135,22 @@ class Sides:
         )
         if is_probe and (traits.is_arithmetic or traits.has_delicate_shift) and not found.mismatch:
             reruns = self._reruns(arrays, pair, TIE_KEEPING_NUDGES)
-            return lost_term(expected, actual, precision, reruns, is_guard=traits.must_avoid_zero) or found
+            negligible = self._negligible_loss(arrays, pair[0])
+            return lost_term(expected, actual, precision, reruns, negligible, is_guard=traits.must_avoid_zero) or found
         return found
+
+    def _negligible_loss(self, arrays: Arrays, name: str) -> Any:
+        """What a layer's bias may lose in the channels whose own shift is of ordinary size, if it is no guard."""
+        traits = self._claim.traits
+        if traits.is_arithmetic or traits.must_avoid_zero:
+            return 0
+        zeros = {key: np.zeros_like(each) for key, each in arrays.items() if is_float(getattr(each, "dtype", None))}
+        shift = (self.expected(arrays | zeros) or {}).get(name)
+        return 0 if shift is None else np.where(np.abs(shift) < LARGE_SHIFT, LARGE_SHIFT * self.precision.epsilon, 0)
+
+    @property
+    def _has_stand_ins(self) -> bool:
+        return self._before.has_stand_ins or self._after.has_stand_ins
 
     @cached_property
     def _has_infinite_constant(self) -> bool:
@@ -134,6 +160,8 @@ class Sides:
 
     def _reruns(self, arrays: Arrays, pair: tuple[str, str], nudges: Sequence[Nudge]) -> Reruns:
         claim = self._claim
+        if self._has_stand_ins:
+            nudges = [nudge._replace(least_epsilon=FLOAT32.epsilon) for nudge in nudges]
 
         def nudged() -> Iterator[Any]:
             if self.precision.is_half:

@@ -130,9 +130,9 @@ class _Gaps:
         self._precision = precision
         self._only_where_finite = only_where_finite
         self._want, self._got = _widened(expected), _widened(actual)
-        self._gap, self._size = _distance(self._want, self._got), np.abs(self._want)
-        if expected.dtype.kind in "iu":
-            self._gap = np.maximum(self._gap, expected != actual)  # Neighbouring large integers are one float.
+        self._integers = expected if expected.dtype.kind in "iu" else None
+        self._gap = _distance(self._want, self._got) if self._integers is None else _integer_distance(expected, actual)
+        self._size = np.abs(self._want)
         self._peak = float(self._size.max())
         if not np.isfinite(self._peak):
             finite = np.isfinite(self._want)
@@ -177,11 +177,18 @@ class _Gaps:
         base, moved = self._allowed, np.zeros(self._gap.shape)
         for result in nudged():
             if result is not None and np.shape(result) == self._want.shape:
-                moved = np.maximum(moved, np.nan_to_num(np.abs(_widened(result) - self._want), nan=0, posinf=0))
+                if self._only_where_finite and self._precision.is_half:  # The runtime's float32 hid an overflow.
+                    self._gap = np.where(np.isinf(self._gap) & ~np.isfinite(result), 0, self._gap)
+                moved = np.maximum(moved, self._movement(result))
                 self._drift = float(moved.max())
                 self._allowed = base + self._precision.margin * _spread(moved, self._precision)
                 if self._is_explained():
                     return
+
+    def _movement(self, result: np.ndarray) -> np.ndarray:
+        if self._integers is not None:
+            return _integer_distance(self._integers, result)
+        return np.nan_to_num(np.abs(_widened(result) - self._want), nan=0, posinf=0)
 
     def _ask_float64(self, reruns: Reruns) -> None:
         """Where the new side is nearer to the original's exact result than the original is, the gap is to that."""
@@ -209,7 +216,9 @@ class _Gaps:
         return Difference(error, tolerance, mismatch, self._peak, self._drift)
 
 
-def lost_term(expected: Any, actual: Any, precision: Precision, reruns: Reruns, *, is_guard: bool) -> Difference | None:
+def lost_term(
+    expected: Any, actual: Any, precision: Precision, reruns: Reruns, negligible: Any, *, is_guard: bool
+) -> Difference | None:
     """An element that is small, steady and gone: a bias or an epsilon that was merged into a far larger number."""
     if not is_float(getattr(expected, "dtype", None)) or np.array_equal(expected, actual):
         return None
@@ -218,6 +227,7 @@ def lost_term(expected: Any, actual: Any, precision: Precision, reruns: Reruns, 
         want = _widened(expected)
         gap = _distance(want, _widened(actual))
         lost = (gap > most_lost * np.abs(want)) & (np.abs(want) > 4 * precision.smallest) & np.isfinite(gap)
+        lost &= gap > negligible
         if lost.any() and (truth := reruns.old_in_float64()) is not None:
             lost &= gap > precision.margin * _distance(want, truth)
         for result in reruns.nudged() if lost.any() else ():
@@ -247,6 +257,11 @@ def _distance(a: np.ndarray, b: np.ndarray) -> np.ndarray:
         return gap
     alike = (a == b) | (np.isnan(a) & np.isnan(b))
     return np.where(alike, 0, np.where(np.isnan(gap), np.inf, gap))
+
+
+def _integer_distance(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """Exact even for large neighbours, which are one float."""
+    return np.asarray(np.maximum(a, b).astype(np.uint64) - np.minimum(a, b).astype(np.uint64), np.float64)
 
 
 def _of_containers(expected: Any, actual: Any, precision: Precision) -> Difference:

@@ -19,6 +19,7 @@ from explorer.analysis.verification.sides import Finding, Sides
 from explorer.analysis.verification.tolerance import Difference
 from explorer.analysis.verification.traits import sizing_values
 from explorer.ir import Graph, Node, Value, ValueType, is_float
+from explorer.ir.types import ANY_LENGTH
 from explorer.ops import dialect_of, families
 from explorer.ops.runtime import Arrays
 
@@ -188,7 +189,7 @@ class Trials:
         is_guess = any(value.type.static_shape is None for value in self._claim.inputs)
         if expected and is_guess and not all(_fits(array, values[name].type) for name, array in expected.items()):
             return None
-        return expected
+        return expected if expected and _keeps_ties(self._claim.tied, arrays | expected) else None
 
     def _at_other_lengths(self, seeder: Seeder, layout: Layout) -> Iterator[Finding]:
         claim = self._claim
@@ -216,6 +217,7 @@ class Trials:
             yield from self._tried(probes.ends())
         if not traits.is_linear:
             yield from self._tried(probes.landmarks(), is_probe=True)
+            yield from self._tried(probes.sunk_biases(), is_probe=True)
         if not traits.is_linear or traits.has_delicate_shift:
             yield from self._tried(probes.fills(), is_probe=True)
 
@@ -261,6 +263,13 @@ def _may_never_end(part: Graph) -> bool:
 
 def _is_known(value: Value) -> bool:
     return value.type.contents is not None and None not in value.type.contents
+
+
+def _keeps_ties(values: Iterable[Value], arrays: Arrays) -> bool:
+    """A mask or a table that is too long widens the old side's result, on which the ops after it would fail."""
+    axes = {pair for v in values for pair in zip(v.shape or (), np.shape(arrays[v.name]), strict=False)}
+    symbols = [dim for dim, _ in axes if isinstance(dim, str) and dim != ANY_LENGTH]
+    return len(symbols) == len(set(symbols))
 
 
 def _fits(array: Any, type: ValueType) -> bool:

@@ -159,6 +159,9 @@ class _Verifier:
         if not value and differing and all(tips := [whole.hidden_tip(name) for name in differing]):
             cause = f"rounding tips {tips[0]} to another result; run a few ops at a time, all agree. Try other inputs"
             return _excused(outputs, cause)
+        if not value and differing and all(overflows := [whole.hidden_overflow(name) for name in differing]):
+            cause = f"{overflows[0]} overflows float16 in the original; run a few ops at a time, all agree"
+            return _excused(outputs, f"{cause}. Try other inputs")
         if value or differing:
             self._tensor = value.name if value else differing[0]
             self._step = self._first_step_changing(self._tensor, whole)
