@@ -71,6 +71,19 @@ def test_a_made_up_table_has_no_more_positions_than_later_ops_allow():
     assert_same(model, "fuse_rotary_embedding")
 
 
+def test_generated_inputs_on_which_the_original_fails_blame_no_step():
+    model = parsed("""
+        g (float[1,2,3,2] x, float[n,1,3,1] cos, float[1,1,3,1] sin, float[m] other) => (float[1,4,3,2] y, float[977] z)
+        <int64[1] length = {977}>
+        {
+            a, b = Split<axis = -1, num_outputs = 2>(x)
+            ac = Mul(a, cos) bs = Mul(b, sin) bc = Mul(b, cos) as = Mul(a, sin)
+            first = Sub(ac, bs) second = Add(bc, as) turned = Concat<axis = -1>(first, second)
+            y = Concat<axis = 1>(turned, x) twice = Concat<axis = 0>(other, other) z = Reshape(twice, length)
+        }""")
+    assert [step.status for step in verification(model, "fuse_rotary_embedding").steps] == ["same"]
+
+
 def test_a_guessed_rank_gives_gemm_a_matrix():
     model = parsed("""
         g (float[] x) => (float[n,3] y) <float[1] t = {0.5}, float[1,3] w = {1, 2, 3}>
@@ -86,20 +99,29 @@ def test_a_huge_bias_makes_no_guard_of_a_tiny_one_in_another_channel():
     assert_same(model, "fuse_add_conv")
 
 
-def test_a_nudge_moves_the_float32_that_stands_in_for_float64():
+def test_a_step_keeps_float64_where_float32_stood_in_before_it():
     model = parsed("""
         g (bfloat16[3] x, double[3] z) => (double[3] y) <double a = {464.12368366}, double b = {1.37879557}>
         { twice = Add(x, x) wide = Cast<to = 11>(twice) sum = Add(wide, z) u = Add(sum, a) y = Sub(u, b) }""")
-    assert verification(model, "merge_shifts").steps[0].status == "same"
+    (step,) = verification(model, "merge_shifts").steps
+    assert step.status == "same" and step.tolerance < 1e-8
+
+
+def test_a_nudge_moves_the_float32_that_stands_in_for_float64():
+    model = parsed("""
+        g (double[1,1,8] x) => (double[1,1,8] y) <double t = {300}, double[1,1,1] w = {0.7091934}>
+        { shifted = Add(x, t) y = Conv(shifted, w) }""")
+    inputs = {"x": np.arange(8.0).reshape(1, 1, 8) / 8 - 300}
+    assert verification(model, "fuse_add_conv", inputs).steps[0].status == "same"
 
 
 @pytest.mark.parametrize("base", [0, 2**60, -(2**60)])
 def test_a_nudge_that_tips_an_integer_is_seen_however_large_that_is(base):
     expected = np.int64([base, base])
-    reruns = Reruns(nudged=lambda: [expected + [-1, 0]])
-    assert not difference(expected, expected + [1, 0], FLOAT32, reruns).mismatch
-    assert difference(expected, expected + [0, 1], FLOAT32, reruns).mismatch
-    assert difference(expected, expected + [20, 0], FLOAT32, reruns).error == 20
+    reruns = Reruns(nudged=lambda: [expected + np.int64([-1, 0])])
+    assert not difference(expected, expected + np.int64([1, 0]), FLOAT32, reruns).mismatch
+    assert difference(expected, expected + np.int64([0, 1]), FLOAT32, reruns).mismatch
+    assert difference(expected, expected + np.int64([20, 0]), FLOAT32, reruns).error == 20
 
 
 def test_an_overflow_that_the_runtime_hides_in_the_original_is_not_checked():
@@ -116,7 +138,8 @@ def test_an_overflow_that_the_runtime_hides_in_the_original_is_not_checked():
 def test_made_up_numbers_that_overflow_a_cast_to_float16_prove_nothing():
     model = parsed("""
         g (float[3,4] wide) => (float16[3,4] y)
-        <int64[1] last = {-1}, float16 two = {16384}, float16 epsilon = {11878}, float16[4] gain = {15360, 15000, 14000, 16000}>
+        <int64[1] last = {-1}, float16 two = {16384}, float16 epsilon = {11878},
+        float16[4] gain = {15360, 15000, 14000, 16000}>
         {
             x = Cast<to = 10>(wide) mean = ReduceMean(x, last) centred = Sub(x, mean) squares = Pow(centred, two)
             variance = ReduceMean(squares, last) safe = Add(variance, epsilon) deviation = Sqrt(safe)

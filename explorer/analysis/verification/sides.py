@@ -145,7 +145,7 @@ class Sides:
         if traits.is_arithmetic or traits.must_avoid_zero:
             return 0
         zeros = {key: np.zeros_like(each) for key, each in arrays.items() if is_float(getattr(each, "dtype", None))}
-        shift = (self.expected(arrays | zeros) or {}).get(name)
+        shift = (self.expected({**arrays, **zeros}) or {}).get(name)
         return 0 if shift is None else np.where(np.abs(shift) < LARGE_SHIFT, LARGE_SHIFT * self.precision.epsilon, 0)
 
     @property

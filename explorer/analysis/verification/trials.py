@@ -99,7 +99,7 @@ class Trials:
         claim, sides = self._claim, self._sides
         real = self._real_inputs(self._original.activations)
         expected = None if real is None else sides.expected(real)
-        if real is None or expected is None:
+        if real is None or expected is None or self._is_doomed({**real, **expected}):
             yield from self._seeded(None)
             return
         is_shown = False
@@ -155,9 +155,17 @@ class Trials:
         if activations is None:
             return None if self._claim.lead_in else {}
         try:
-            return self._original.lead_ins(activations).inputs_of(self._claim)
+            arrays = self._original.lead_ins(activations).inputs_of(self._claim)
         except CannotRun:
             return None
+        # float32 may have stood in for an op before the step, and the step's own ops need not suffer for that.
+        wide = {value.name for value in self._claim.inputs if value.dtype == np.float64}
+        return arrays and {name: np.asarray(a, np.float64) if name in wide else a for name, a in arrays.items()}
+
+    def _is_doomed(self, real: Arrays) -> bool:
+        """Whether the original fails further on, as the pass foresaw that it would with such lengths."""
+        activations = self._original.activations
+        return not _keeps_ties(self._claim.tied, real) and bool(activations and self._original.fault(activations))
 
     def _has_tied_inputs(self) -> bool:
         """An input that only the new side reads is tied to the others in a way that seeded values would not keep."""
@@ -189,7 +197,7 @@ class Trials:
         is_guess = any(value.type.static_shape is None for value in self._claim.inputs)
         if expected and is_guess and not all(_fits(array, values[name].type) for name, array in expected.items()):
             return None
-        return expected if expected and _keeps_ties(self._claim.tied, arrays | expected) else None
+        return expected if expected and _keeps_ties(self._claim.tied, {**arrays, **expected}) else None
 
     def _at_other_lengths(self, seeder: Seeder, layout: Layout) -> Iterator[Finding]:
         claim = self._claim
@@ -269,7 +277,7 @@ def _keeps_ties(values: Iterable[Value], arrays: Arrays) -> bool:
     """A mask or a table that is too long widens the old side's result, on which the ops after it would fail."""
     axes = {pair for v in values for pair in zip(v.shape or (), np.shape(arrays[v.name]), strict=False)}
     symbols = [dim for dim, _ in axes if isinstance(dim, str) and dim != ANY_LENGTH]
-    return len(symbols) == len(set(symbols))
+    return len(symbols) == len(set(symbols)) and all(dim == n for dim, n in axes if isinstance(dim, int))
 
 
 def _fits(array: Any, type: ValueType) -> bool:
