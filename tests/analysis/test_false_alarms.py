@@ -1,13 +1,16 @@
 """Right steps that look wrong on inputs which the model cannot have, or under rounding that hides from a nudge."""
 
+from unittest.mock import patch
+
 import numpy as np
 import onnx
 import pytest
 
 import explorer
 from explorer.analysis.verification.tolerance import FLOAT32, Reruns, difference
+from explorer.analysis.verification.trials import Trials
 from explorer.passes.attention import masks
-from tests.support import rewritten
+from tests.support import rewritten, seeded_inputs
 
 
 def parsed(text, opset=23):
@@ -154,3 +157,14 @@ def test_the_default_epsilon_is_float32_in_a_float64_model():
         <double[1] one = {1}, double[1] zero = {0}, double[1] variance = {1e-6}, double[1,1] w = {2}>
         { n = BatchNormalization(x, one, zero, zero, variance) y = Gemm(n, w) }""")
     assert rewritten(model, tolerance=1e-13, floor=0).steps
+
+
+def test_a_real_mask_of_minus_infinity_keeps_its_sign():
+    model = parsed("""
+        g (float[1,2,2,4] q, float[1,2,4,2] k, float[1,2,2,4] v, float[2,2] mask) => (float[1,2,2,4] y)
+        <float zero = {0}>
+        { s = MatMul(q, k) w = Add(s, mask) p = Softmax(w) nan = IsNaN(p) safe = Where(nan, zero, p)
+          y = MatMul(safe, v) }""")
+    inputs = seeded_inputs(model) | {"mask": np.float32([[0, -np.inf], [0, 0]])}
+    with patch.object(Trials, "_first_fit", return_value=None):  # As when no made-up lengths fit.
+        assert_same(model, "fuse_attention", inputs)

@@ -192,4 +192,5 @@ def _signed(array: np.ndarray, is_positive: Any) -> np.ndarray:
     if array.dtype.kind == "b":
         return np.broadcast_to(is_positive, array.shape).copy()
     size = np.where(array == 0, 1, np.abs(array))
-    return np.where(is_positive, size, 0 if array.dtype.kind == "u" else -size).astype(array.dtype)
+    signed = np.where(is_positive, size, 0 if array.dtype.kind == "u" else -size)
+    return np.where(np.isinf(array), array, signed).astype(array.dtype)  # A real mask's −∞ stays a mask.
