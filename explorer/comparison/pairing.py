@@ -9,6 +9,7 @@ from explorer.comparison.signatures import is_literal, key_of, operands, results
 from explorer.comparison.similarity import is_bookkeeping, is_distinctive
 from explorer.ir import ABSENT, Node, Scope, Value, in_order
 from explorer.ir.order import reads
+from explorer.ops import families
 
 _LONGEST_REGION = 24
 """After so many ops in a row without a partner, one of them is taken to be wrong."""
@@ -139,22 +140,26 @@ class _ScopePairing:
                 pairs.pair_upwards(old, value, is_suspect=is_wrong)
 
     def _best_guess(self, lost: Value, last: int) -> tuple[Value, Value] | None:
-        """After a wrong value nothing pairs. The guess that lets most of what follows pair again is taken."""
+        """After a wrong value nothing pairs. The first guess that lets the ops after it pair again is taken.
+
+        Right rewrites often move work past a reshape, so a guess that pairs no other op has to reach `lost`.
+        """
         pairs, behind = self._pairs, self._unpaired_behind(lost)
         doubtful = [v for v in behind if v not in self._guessed_at and v not in self._outputs][:_MOST_GUESSED_AT]
-        self._guessed_at.update(doubtful)
-        best, most, is_cured = None, 0, False
+        best, most = None, (False, False, 0)
         for new, olds in [(new, most_similar(pairs, new)) for new in doubtful]:
+            self._guessed_at.add(new)
             for old in olds:
                 start = self._assume(old, new)
                 self._revisit(start + 1, last)
-                regained = sum(value in pairs.partners for value in behind if value is not new)
+                regained = [value for value in behind if value is not new and value in pairs.partners]
                 cures = lost in pairs.partners or (lost not in self._outputs and self._depth(lost) <= _LONGEST_TAIL)
-                if regained and (cures, regained) > (is_cured, most):
-                    best, most, is_cured = (old, new), regained, cures
+                convinces = cures or any(value.producer.kind not in families.MOVEMENT for value in regained)
+                if regained and (convinces, cures, len(regained)) > most:
+                    best, most = (old, new), (convinces, cures, len(regained))
                 pairs.rewind(self._marks[start])
                 self._revisit(start, last)
-            if is_cured:
+            if most[0]:
                 break
         return best
 

@@ -253,3 +253,20 @@ def test_a_missing_or_unknown_tool_is_explained(monkeypatch):
 def test_a_comparison_has_no_recipe(tmp_path):
     with pytest.raises(ExplorerError, match="another tool's"):
         explorer.compare(*half_done()).save_recipe(tmp_path / "recipe.json")
+
+
+@pytest.mark.parametrize("wrong", [(0, 1), (0, 2), (0, 1, 3)])
+def test_a_fault_in_each_of_several_layers_is_a_step_of_its_own(wrong):
+    def layers(g, is_fused):
+        random, y = np.random.default_rng(0), g.input(1, 4, 4, 4)
+        for layer in range(4):
+            weight, scale = random.normal(0, 0.3, (4, 4, 3, 3)), random.uniform(0.5, 1.5, (4, 1, 1))
+            y = g.Conv(y, g.constant(np.float32(weight * scale[:, None] if is_fused else weight)), pads=[1] * 4)
+            if not is_fused:
+                y = g.Mul(y, g.constant(np.float32(scale.ravel() if layer in wrong else scale)))
+            y = g.Tanh(y)
+        return y
+
+    ex = explorer.compare(sketched(lambda g: layers(g, False)), sketched(lambda g: layers(g, True))).run()
+    assert [each.status == "differs" for each in ex.verify().steps] == [layer in wrong for layer in range(4)]
+    assert all("runs along the width" in ex.steps[layer].summary for layer in wrong)
