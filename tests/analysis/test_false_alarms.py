@@ -159,12 +159,17 @@ def test_the_default_epsilon_is_float32_in_a_float64_model():
     assert rewritten(model, tolerance=1e-13, floor=0).steps
 
 
-def test_a_real_mask_of_minus_infinity_keeps_its_sign():
+@pytest.mark.parametrize(
+    ("method", "result"),
+    [("_first_fit", None), ("_has_tied_inputs", True)],
+    ids=["no made-up lengths fit", "only real activations will do"],
+)
+def test_a_real_mask_of_minus_infinity_keeps_its_sign(method, result):
     model = parsed("""
         g (float[1,2,2,4] q, float[1,2,4,2] k, float[1,2,2,4] v, float[2,2] mask) => (float[1,2,2,4] y)
         <float zero = {0}>
         { s = MatMul(q, k) w = Add(s, mask) p = Softmax(w) nan = IsNaN(p) safe = Where(nan, zero, p)
           y = MatMul(safe, v) }""")
     inputs = seeded_inputs(model) | {"mask": np.float32([[0, -np.inf], [0, 0]])}
-    with patch.object(Trials, "_first_fit", return_value=None):  # As when no made-up lengths fit.
+    with patch.object(Trials, method, return_value=result):
         assert_same(model, "fuse_attention", inputs)

@@ -245,14 +245,11 @@ def _guessed(value: Value, shape: tuple[int, ...], guess: _Guess, random: np.ran
 
 
 def opposite(feeds: Arrays) -> Arrays:
-    """Flags and the signs of floats turned round. Small floats are settings, and stay."""
+    """Flags and the signs of floats turned round. Small floats are settings and −∞ is a mask, so those stay."""
     arrays = {name: each for name, each in feeds.items() if isinstance(each, np.ndarray)}
     flags = {name: np.asarray(~each) for name, each in arrays.items() if each.dtype.kind == "b"}
-    return {
-        **feeds,
-        **flags,
-        **{name: -each for name, each in arrays.items() if is_float(each.dtype) and each.ndim > 1},
-    }
+    data = {name: each for name, each in arrays.items() if is_float(each.dtype) and each.ndim > 1}
+    return {**feeds, **flags, **{name: np.where(np.isinf(each), each, -each) for name, each in data.items()}}
 
 
 def _container(message: onnx.TypeProto, guess: _Guess, random: np.random.Generator) -> Any:
