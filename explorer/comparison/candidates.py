@@ -79,12 +79,13 @@ def _is_the_same_layer(pairs: Pairs, old: Value, new: Value) -> bool:
 
 
 def most_similar(pairs: Pairs, new: Value) -> list[Value]:
-    """Guesses at what a wrong value was meant to be: the nearest by its numbers, and the best placed."""
+    """Guesses at what a wrong value was meant to be: the nearest in numbers, the best placed, and one made alike."""
     free = [old for old in islice(nearby(pairs, new), _MOST_WHEN_LOSSY) if _can_take(pairs, old, new)]
     free = [old for old in free if not _repeats_a_shared_value(pairs, old, free)]
     by_place = sorted(free, key=lambda old: _resemblance(old, new)[:2], reverse=True)
     by_numbers = sorted(by_place, key=lambda old: np.float16(min(pairs.evidence.distance(old, new), 1e4)))
-    return list(dict.fromkeys([*by_numbers[:1], *by_place[:1], *by_numbers[1:2]]))
+    made_alike = [old for old in free if old.producer.kind == new.producer.kind]
+    return list(dict.fromkeys([*by_numbers[:1], *by_place[:1], *made_alike[:1], *by_numbers[1:2]]))
 
 
 def _repeats_a_shared_value(pairs: Pairs, old: Value, others: list[Value]) -> bool:

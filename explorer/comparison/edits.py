@@ -7,7 +7,7 @@ import numpy as np
 
 from explorer.comparison.pairs import Pairs, is_converted
 from explorer.comparison.signatures import content, is_literal, results
-from explorer.ir import Node, Tensor, Value, in_order
+from explorer.ir import Node, Tensor, Value, in_order, is_float
 
 
 class Edit(NamedTuple):
@@ -52,7 +52,14 @@ def edits_of(pairs: Pairs) -> list[Edit]:
             others.append(_replacement(pairs, exits))
         elif not exits and not any(value.uses for value in results(node)) and node not in effects:
             others.append(Edit(addition=node))
-    return [*folds.values(), *others, *_of_outputs(pairs), *_of_constants(twins), Edit()]
+    return [
+        *folds.values(),
+        *_of_duplicates(pairs, merged),
+        *others,
+        *_of_outputs(pairs),
+        *_of_constants(twins),
+        Edit(),
+    ]
 
 
 def _fold(pairs: Pairs, old: Value, new: Value) -> Edit:
@@ -87,6 +94,18 @@ def _unchanged_slots(
         return pairs.is_same(old, new) or (stand_in is not None and pairs.number(stand_in) == pairs.number(new))
 
     return slots if all(will_be_same(*pair) for pair in slots) else None
+
+
+def _of_duplicates(pairs: Pairs, merged: set[Value]) -> Iterator[Edit]:
+    """A duplicate op that went along with its readers. In their step, its result would seem to be another input."""
+    for kept, new in pairs.taken.items():
+        for old in pairs.numbering.equals(kept) if is_float(kept.dtype) and kept.producer.is_op else ():
+            is_twin = (
+                old.producer.kind == kept.producer.kind != "Identity" and old.producer.scope is kept.producer.scope
+            )
+            if is_twin and pairs.is_free(old) and old not in merged and not is_converted(kept, new):
+                merged.add(old)
+                yield Edit(((old, new),), is_merge=True)
 
 
 def _of_outputs(pairs: Pairs) -> Iterator[Edit]:

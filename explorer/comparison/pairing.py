@@ -10,6 +10,7 @@ from explorer.comparison.similarity import is_bookkeeping, is_distinctive
 from explorer.ir import ABSENT, Node, Scope, Value, in_order
 from explorer.ir.order import reads
 from explorer.ops import families
+from explorer.ops.operands import contents
 
 _LONGEST_REGION = 24
 """After so many ops in a row without a partner, one of them is taken to be wrong."""
@@ -195,6 +196,8 @@ class _ScopePairing:
         pairs = self._pairs
         alike = [each for each in in_order(pairs.first.graph.by_kind[node.kind]) if pairs.aligned(each, node)]
         twins = [each for each in alike if self._fits(each, node) and _have_like_bodies(each, node)]
+        # A tool inlines an If whose branch is decided, so one that stands in its place came out of that branch.
+        twins = [each for each in twins if _is_decided(node) or not _is_decided(each)]
         captured = {pairs.partners.get(value) for value in reads(node)}
 
         def likeness(twin: Node) -> tuple[int, int]:
@@ -235,6 +238,11 @@ class _ScopePairing:
                 and pairs.can_define(twin.output, node.output)
             ):
                 self._pair_results(twin, node)
+
+
+def _is_decided(owner: Node) -> bool:
+    condition = contents(owner.inputs[0]) if owner.kind == "If" else None
+    return condition is not None and None not in condition
 
 
 def _have_like_bodies(old: Node, new: Node) -> bool:

@@ -99,8 +99,10 @@ class Pairs:
         """
         self.pair(old, new, is_suspect=is_suspect)
         pending = [(old.producer, new.producer, is_suspect)]
-        for old_op, new_op, is_wrong in pending:
+        for old_op, new_op, differs in pending:
             slots = [pair for pair in self.aligned(old_op, new_op) or () if not self.is_same(*pair)]
+            # Other weights may be the fault, and may also make up for another operand.
+            is_wrong = differs and not any(is_literal(old) and is_literal(new) for old, new in slots)
             for old, new in slots:
                 if not self._may_stand_for(old, new):
                     continue

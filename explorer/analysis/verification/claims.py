@@ -7,7 +7,7 @@ from explorer.analysis.verification.obstacles import first_random
 from explorer.analysis.verification.subgraph import is_stored, subgraph, upstream
 from explorer.analysis.verification.tolerance import Precision
 from explorer.analysis.verification.traits import Traits
-from explorer.ir import ABSENT, INPUT, Graph, Node, Patch, Value
+from explorer.ir import ABSENT, INPUT, Graph, Node, Patch, Value, is_float
 from explorer.ir.patch import filling_bodies
 from explorer.ops import Dialect, families
 from explorer.ops.emptiness import maybe_zero
@@ -152,6 +152,8 @@ def _claim(
     lead_in = subgraph(graph, sources, lead_in_producer) if sources else None
     old_side, new_side = set(upstream(olds, old_producer)[0]), set(upstream(news, new_producer)[0])
     traits = Traits.of(old_side - new_side or old_side, new_side - old_side)
+    if foreign and any(node.tensor and is_float(node.tensor.dtype) for node in patch.added):
+        traits = traits._replace(is_unrounded=False)  # The other tool may have computed that constant.
     never_zero = _never_zero(sources, olds[0].producer) if traits.sees_positions else set()
     names = [(a.name, b.name) for a, b in pairs]
     precision = Precision.of(
