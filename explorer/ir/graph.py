@@ -151,11 +151,27 @@ class Graph:
 
 
 class _Group:
-    __slots__ = ("first", "members")
+    __slots__ = ("first", "key", "members")
 
-    def __init__(self) -> None:
-        self.members: set[Node] = set()
+    def __init__(self, key: Hashable) -> None:
+        self.key = key
+        self.members: tuple[Node, ...] | set[Node] = ()
+        """Nearly every node is alone in its group, and a set takes four times the memory."""
         self.first: Node | None = None
+
+    def add(self, node: Node) -> None:
+        if isinstance(self.members, set):
+            self.members.add(node)
+        else:
+            self.members = {*self.members, node} if self.members not in ((), (node,)) else (node,)
+        self.first = self.first and min(self.first, node, key=Node.position)
+
+    def remove(self, node: Node) -> None:
+        if isinstance(self.members, set):
+            self.members.remove(node)
+        else:
+            self.members = ()
+        self.first = None if self.first is node else self.first
 
 
 class _Index:
@@ -165,7 +181,7 @@ class _Index:
         self.news: list[Patch] = []
         """Patches applied or reverted since the last question."""
         self._key = key
-        self._groups: defaultdict[Hashable, _Group] = defaultdict(_Group)
+        self._groups: dict[Hashable, _Group] = {}
         self._group_of: dict[Node, _Group] = {}
         self._regroup(graph.walk())
 
@@ -179,14 +195,14 @@ class _Index:
         for node in nodes:
             before = self._group_of.pop(node, None)
             key = self._key(node) if node in node.scope.nodes else None
-            after = None if key is None else self._groups[key]
+            after = None if key is None else self._groups.get(key) or self._groups.setdefault(key, _Group(key))
             if before and before is not after:
-                before.members.remove(node)
-                before.first = None if before.first is node else before.first
+                before.remove(node)
+                if not before.members:
+                    del self._groups[before.key]
             if after:
                 self._group_of[node] = after
-                after.members.add(node)
-                after.first = after.first and min(after.first, node, key=Node.position)
+                after.add(node)
 
 
 def _affected(patch: Patch) -> Iterator[Node]:

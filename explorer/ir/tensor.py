@@ -18,6 +18,8 @@ from explorer.ir.types import ValueType
 MEMORY_BUDGET = 256 * 2**20
 """Bytes of large derived tensors that stay in memory. The rest are recomputed from their formula."""
 
+_TINY_BYTES = 512
+"""Shapes, axes and scalars are asked for again and again, so they stay once fetched."""
 _SMALL_BYTES = 64 * 2**10
 _LONGEST_RECOMPUTATION = 40
 _shared_type = lru_cache(maxsize=4096)(ValueType)
@@ -92,7 +94,7 @@ class Tensor:
         array = self._held
         if array is None:
             array = _read_only(self._fetch())
-            if array.nbytes <= _SMALL_BYTES:
+            if array.nbytes <= _TINY_BYTES:
                 self._held = array
             elif self._depth:
                 _recent.hold(self, array)

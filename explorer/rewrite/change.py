@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -40,7 +40,7 @@ class Change(NamedTuple):
     patch: Patch
     summary: str
     nodes: tuple[Node, ...] = ()
-    checks: Sequence[Check] = ()
+    checks: Iterable[Check] = ()
     is_routine: bool = False
     foreign: Foreign | None = None
     terms: Mapping[str, Node] | None = None

@@ -3,7 +3,7 @@
 import traceback
 import warnings
 from collections.abc import Callable, Collection, Mapping, Sequence
-from functools import cached_property, lru_cache, partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -21,7 +21,7 @@ from explorer.rewrite.matcher import Matcher, Slack
 from explorer.rewrite.options import Options
 from explorer.rewrite.prefilter import Prefilter, is_possible, prefilter_for
 from explorer.rewrite.shared_checks import BUILDS, Condition, shared_conditions
-from explorer.rewrite.verdict import Check, Moment, Status, Verdict
+from explorer.rewrite.verdict import Check, Moment, PassedChecks, Status, Verdict
 
 T = TypeVar("T")
 Replacements = Mapping[Node, Sequence[Value | None]]
@@ -200,8 +200,7 @@ class Judge:
             self._legality.require_legal(definition, patch)
         if self._kept and (kept := [node for node in patch.removed if node.is_op and node.name in self._kept]):
             raise Kept(kept[0])
-        pairs = zip(self.condition_names, [*seen, ""], strict=True)
-        checks = [_passed(name, each if isinstance(each, str) else "") for name, each in pairs]
+        checks = PassedChecks(self.condition_names, tuple(seen))
         terms = {name: value.producer for name, value in definition.terms(m).items()} or None
         return Change(self.name, patch, definition.describe(m), m.nodes, checks, definition.is_routine(m), terms=terms)
 
@@ -231,10 +230,10 @@ class Judge:
         try:
             change = self._change(fit, seen)
         except Illegal as illegal:
-            checks += [_passed(BUILDS, ""), _failed(_IS_LEGAL, illegal)]
+            checks += [Check(BUILDS, "passed"), _failed(_IS_LEGAL, illegal)]
             return self._unfinished("declined", m.nodes, checks, [], moment)
         except Kept as kept:
-            return self._unfinished("declined", m.nodes, [*checks, _passed(BUILDS, ""), kept.check], [], moment)
+            return self._unfinished("declined", m.nodes, [*checks, Check(BUILDS, "passed"), kept.check], [], moment)
         except Decline as decline:
             return self._unfinished("declined", m.nodes, [*checks, _failed(BUILDS, decline)], [], moment)
         except Exception as error:
@@ -289,11 +288,6 @@ class Judge:
 
 def _on_match(holds: Callable[[Match], object], fit: Fit) -> object:
     return holds(fit.match)
-
-
-@lru_cache(maxsize=4096)
-def _passed(name: str, seen: str) -> Check:
-    return Check(name, "passed", seen)
 
 
 def _is_refusal(result: object) -> bool:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from explorer.display import Displayable, Listing
@@ -27,6 +28,18 @@ class Check(Displayable):
     seen: str = ""
     remedy: str = ""
     blocker: Node | Value | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class PassedChecks:
+    """What the checks of a match returned. Most steps are never looked at, so their checklist is made on demand."""
+
+    names: Sequence[str]
+    results: Sequence[object]
+
+    def __iter__(self) -> Iterator[Check]:
+        for name, seen in zip_longest(self.names, self.results):
+            yield Check(name, "passed", seen if isinstance(seen, str) else "")
 
 
 class Moment(NamedTuple):

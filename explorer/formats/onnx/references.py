@@ -13,7 +13,7 @@ from explorer.wording import listed, printable
 
 def separate_node_names(message: onnx.GraphProto, source: onnx.GraphProto) -> None:
     """A node that came out of a branch may share its name with one here, which then keeps it."""
-    counts = Counter([node.name for node in message.node[:]])
+    counts = Counter(node.name for node in message.node)
     if repeated := {name for name, count in counts.items() if name and count > 1}:
         clashing = [node for node in message.node if node.name in repeated]
         native = {(node.name, node.op_type, *node.output) for node in source.node}

@@ -32,20 +32,25 @@ def read_tensor(
         return None
     if shape and (min(shape) < 0 or len(shape) > _MAX_RANK or math.prod(filter(None, shape)) >= 2**56):
         raise ModelError(f"Tensor {name} has the impossible shape {list(shape[:_MAX_RANK])}.")
-    packed = is_packed(code)
+    shape, packed = _shared(shape), is_packed(code)
     needed = raw_size(message) if packed else math.prod(shape) * dtype.itemsize
 
     if message.data_location == TensorProto.EXTERNAL:
         return _external_tensor(message, folder, name, needed)
     if code != TensorProto.STRING and message.HasField("raw_data"):
         _require_data(name, shape, needed, len(cut_out or message.raw_data), "bytes")
-        return Tensor(dtype, shape, _RawData(message, cut_out, name, shape).array, message)
+        return Tensor(dtype, shape, _RawData(message, cut_out, name, shape), message)
     if not packed:
         present = len(getattr(message, _FIELDS[code]))
         _require_data(name, shape, math.prod(shape) * (2 if dtype.kind == "c" else 1), present, "numbers")
     elif len(message.int32_data) < needed:
         _require_data(name, shape, needed, len(message.int32_data), "bytes")
     return Tensor(dtype, shape, partial(_decode, message, name), message)
+
+
+@lru_cache(maxsize=1024)
+def _shared(shape: tuple[int, ...]) -> tuple[int, ...]:
+    return shape
 
 
 class _RawData(NamedTuple):
@@ -56,7 +61,7 @@ class _RawData(NamedTuple):
     name: str
     shape: tuple[int, ...]
 
-    def array(self) -> np.ndarray:
+    def __call__(self) -> np.ndarray:
         code, data = self.message.data_type, self.cut_out or self.message.raw_data
         return (
             _unpacked(self.message, data, self.name) if is_packed(code) else np.ndarray(self.shape, DTYPES[code], data)

@@ -94,7 +94,7 @@ def step_data(step: Step, rings: int, match: int = 0) -> StepData:
         "picture": picture_data(*step_diagrams(step, rings, match)),
         "remarks": [_remark(removed), _remark(added)],
         "node": subject.name if subject else None,
-        "checks": checklist(change.checks),
+        "checks": checklist(list(change.checks)),
         "tensors": [
             {"name": each.name, "label": label if uses[label] == 1 else str(place + 1)}
             for place, (each, label) in enumerate(zip(tensors, labels, strict=True))
