@@ -18,21 +18,21 @@ MOST_TIMES_OUR_OWN, MOST_SECONDS_FOR_PIPER, LEAST_NAMED = 3, 20, 0.9
 
 
 def our_own(name):
-    start = time.process_time()
+    start = time.perf_counter()
     assert explorer.load(real_models.path(name)).run().verify(real_models.inputs(name)).ok
-    return time.process_time() - start
+    return time.perf_counter() - start
 
 
 def compared(before, after, name=None):
-    """The CPU seconds for all steps, those with their verification, the steps, and how many have the name of a pass."""
-    inputs, start = real_models.inputs(name) if name else None, time.process_time()
+    """The seconds for all steps, those with their verification, the steps, and how many have the name of a pass."""
+    inputs, start = real_models.inputs(name) if name else None, time.perf_counter()
     ex = explorer.compare(before, after, inputs=inputs).run()
-    stepped = time.process_time()
+    stepped = time.perf_counter()
     result = ex.verify(inputs)
     assert result.ok, result.summary
     ours = {each.name for each in explorer.catalogue()}
     named = sum(step.pass_name in ours for step in ex.steps)
-    return stepped - start, time.process_time() - start, len(ex.steps), named
+    return stepped - start, time.perf_counter() - start, len(ex.steps), named
 
 
 def real(name, folder):

@@ -1,8 +1,8 @@
 """ONNX tensors and types as the IR's, and back."""
 
 import math
+from dataclasses import dataclass
 from functools import lru_cache, partial
-from typing import NamedTuple
 
 import numpy as np
 import onnx
@@ -53,7 +53,8 @@ def _shared(shape: tuple[int, ...]) -> tuple[int, ...]:
     return shape
 
 
-class _RawData(NamedTuple):
+@dataclass(slots=True)
+class _RawData:
     """A closure would take three times the memory, for each of a model's tensors."""
 
     message: TensorProto
