@@ -45,7 +45,7 @@ class Graph:
         self._remembered: dict[Hashable, Any] = {}
         for node in nodes:
             self._link(node)
-        self.original_names = frozenset(self.ops.keys() | self.values.keys())
+        self.original_names = (dict.fromkeys(self.ops) | dict.fromkeys(self.values)).keys()
 
     @property
     def main(self) -> Scope:

@@ -222,6 +222,8 @@ class Assembly:
 
     def _translated(self, values: tuple[Value, ...]) -> tuple[Value, ...]:
         renamed = self._renamed
+        if renamed.keys().isdisjoint(values):
+            return values
         return tuple([self._final(value) if value in renamed else value for value in values])
 
     def _final(self, value: Value) -> Value:

@@ -10,13 +10,14 @@ from typing import NamedTuple
 
 from onnx import GraphProto, ModelProto, TensorProto
 
-Chunk = bytes | memoryview
+Chunk = bytes | bytearray | memoryview
 RawData = Mapping[int, memoryview]
 """By the place of its initializer in the main graph."""
 
 LARGE_BYTES = 4096
 _VARINT, _LENGTH_DELIMITED = 0, 2
 _FIXED_WIDTHS = {1: 8, 5: 4}
+_INITIALIZER_TAG = bytes([GraphProto.INITIALIZER_FIELD_NUMBER << 3 | _LENGTH_DELIMITED])
 
 
 class HollowTensor(NamedTuple):
@@ -25,12 +26,8 @@ class HollowTensor(NamedTuple):
     message: TensorProto
     data: memoryview
 
-    def chunks(self) -> list[Chunk]:
-        hollow = memoryview(self.message.SerializeToString())
-        return _replacing(hollow, TensorProto.RAW_DATA_FIELD_NUMBER, lambda _: [self.data])
 
-
-def cut_out(model: memoryview) -> tuple[Chunk, RawData]:
+def cut_out(model: memoryview) -> tuple[bytes | memoryview, RawData]:
     """Where the bytes are not laid out as a model's, nothing is cut, and protobuf has the last word on them."""
     found: dict[int, memoryview] = {}
 
@@ -48,9 +45,44 @@ def cut_out(model: memoryview) -> tuple[Chunk, RawData]:
     return b"".join(rest) if found else model, found
 
 
-def spliced_in(model: bytes, initializers: Mapping[int, list[Chunk]]) -> list[Chunk]:
-    """The model with these in place of the initializers that stand there."""
-    return _replacing_initializers(memoryview(model), lambda place, _: initializers.get(place))
+def spliced_in(model: ModelProto, raw_data: RawData) -> list[Chunk]:
+    """The reverse of `cut_out`."""
+
+    def filled(place: int, tensor: memoryview) -> list[Chunk] | None:
+        return _filled(tensor, raw_data[place]) if place in raw_data else None
+
+    return _replacing_initializers(memoryview(model.SerializeToString()), filled)
+
+
+class Initializers:
+    """Serialised one by one. In the model's message, every weight would be copied three times over."""
+
+    def __init__(self) -> None:
+        self._chunks: list[Chunk] = []
+        self._small = bytearray()
+
+    def add(self, tensor: TensorProto | HollowTensor) -> None:
+        if isinstance(tensor, HollowTensor):
+            parts = _filled(memoryview(tensor.message.SerializeToString()), tensor.data)
+            self._chunks += [self._small + _INITIALIZER_TAG + _varint(sum(map(len, parts))), *parts]
+            self._small = bytearray()
+        else:
+            contents = tensor.SerializeToString()
+            self._small += _INITIALIZER_TAG + _varint(len(contents)) + contents
+
+    def joined_to(self, model: ModelProto) -> list[Chunk]:
+        """The model with these after its own initializers. An empty one, which `model` gains, marks the place."""
+
+        def in_graph(graph: memoryview) -> list[Chunk]:
+            *_, (length_at, _, end) = _fields(graph, GraphProto.INITIALIZER_FIELD_NUMBER)
+            return [graph[: length_at - len(_INITIALIZER_TAG)], *self._chunks, self._small, graph[end:]]
+
+        model.graph.initializer.add()
+        return _replacing(memoryview(model.SerializeToString()), ModelProto.GRAPH_FIELD_NUMBER, in_graph)
+
+
+def _filled(hollow: memoryview, data: memoryview) -> list[Chunk]:
+    return _replacing(hollow, TensorProto.RAW_DATA_FIELD_NUMBER, lambda _: [data])
 
 
 def _replacing_initializers(model: memoryview, replace: Callable[[int, memoryview], list[Chunk] | None]) -> list[Chunk]:

@@ -14,7 +14,7 @@ from explorer.formats.onnx.attributes import attribute_message, still_describes
 from explorer.formats.onnx.external import is_packed
 from explorer.formats.onnx.functions import key_of
 from explorer.formats.onnx.lowered import FIRST_IR_WITH_FUNCTIONS, LOWERED_POOL, LOWERED_POOL_KIND, pool_function
-from explorer.formats.onnx.raw_data import LARGE_BYTES, Chunk, HollowTensor, spliced_in
+from explorer.formats.onnx.raw_data import LARGE_BYTES, Chunk, HollowTensor, Initializers, spliced_in
 from explorer.formats.onnx.reader import FIRST_IR_WITH_DEFAULTS, OnnxSource, imported_opsets, standard_domain
 from explorer.formats.onnx.tensors import TYPE_CODES, fill_tensor, read_type
 from explorer.ir import CONSTANT, Graph, Node, Scope, Tensor, in_order
@@ -43,7 +43,7 @@ class ModelWriter:
         self._defer_weights = False
         self.deferred: list[tuple[TensorProto, Tensor]] = []
         """Messages left without their data, for the caller to store outside the model."""
-        self._left_out: dict[int, list[Chunk]] | None = None
+        self._left_out: Initializers | None = None
 
     @property
     def needs_external_data(self) -> bool:
@@ -66,13 +66,11 @@ class ModelWriter:
         return model
 
     def chunks(self) -> list[Chunk]:
-        """The serialised `model()`. Built as one message, every weight would be copied three times over."""
+        """The serialised `model()`."""
         if not self._graph.patches_applied:
-            model, raw_data = self._source.model, self._source.raw_data.items()
-            filled = {place: HollowTensor(model.graph.initializer[place], data).chunks() for place, data in raw_data}
-            return spliced_in(model.SerializeToString(), filled)
-        self._left_out = {}
-        return spliced_in(self.model().SerializeToString(), self._left_out)
+            return spliced_in(self._source.model, self._source.raw_data)
+        self._left_out = Initializers()
+        return self._left_out.joined_to(self.model())
 
     def write_header(self, model: onnx.ModelProto) -> None:
         """Bring the versions and functions of `model` in line with the ops now in the graph."""
@@ -154,8 +152,11 @@ class ModelWriter:
             # Not every runtime accepts an initializer as an output.
             holder = message.node.add(op_type="Constant", output=[value.name])
             self._fill(holder.attribute.add(name="value", type=AttributeProto.TENSOR).t, tensor)
-        elif self._left_out is None or code == TensorProto.STRING or is_packed(code):
+        elif self._left_out is None:
             self._fill(message.initializer.add(name=value.name), tensor)
+        elif code == TensorProto.STRING or is_packed(code):
+            fill_tensor(stored := TensorProto(name=value.name), tensor.array)
+            self._add_initializer(stored, node, message)
         elif tensor.nbytes < LARGE_BYTES:
             stored = TensorProto(name=value.name, data_type=code, dims=tensor.shape, raw_data=tensor.array.tobytes())
             self._add_initializer(stored, node, message)
@@ -188,15 +189,13 @@ class ModelWriter:
             self._add_initializer(_named(source, name), node, message)
 
     def _add_initializer(self, stored: TensorProto | HollowTensor, node: Node, message: onnx.GraphProto) -> None:
-        added = message.initializer.add()
-        if self._left_out is not None and node.scope is self._graph.main:
-            chunks = stored.chunks() if isinstance(stored, HollowTensor) else [stored.SerializeToString()]
-            self._left_out[len(message.initializer) - 1] = chunks
+        if self._left_out and node.scope is self._graph.main and node.kind == CONSTANT:
+            self._left_out.add(stored)
         elif isinstance(stored, HollowTensor):
-            added.CopyFrom(stored.message)
-            added.raw_data = bytes(stored.data)
+            message.initializer.append(stored.message)
+            message.initializer[-1].raw_data = bytes(stored.data)
         else:
-            added.CopyFrom(stored)
+            message.initializer.add().CopyFrom(stored)
 
     def write_op(self, node: Node, message: NodeProto) -> None:
         fill_node(node, message)

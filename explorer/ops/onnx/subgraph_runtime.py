@@ -17,7 +17,7 @@ from onnx.external_data_helper import uses_external_data
 
 from explorer.formats import write
 from explorer.formats.onnx.lowered import FIRST_IR_WITH_FUNCTIONS
-from explorer.formats.onnx.raw_data import spliced_in
+from explorer.formats.onnx.raw_data import Initializers
 from explorer.formats.onnx.tensors import DTYPES, TYPE_CODES, type_message
 from explorer.formats.onnx.writer import ModelWriter
 from explorer.ir import CONSTANT, Graph, Node, Tensor, Value, in_order
@@ -160,10 +160,10 @@ class _Writer(ModelWriter):
 
     def serialized(self, arrays: Mapping[str, Any], outputs: Sequence[Value]) -> bytes:
         """The guarded `runnable`, with its weights kept away from protobuf."""
-        self._left_out = {}
+        self._left_out = Initializers()
         model = self.runnable(arrays, outputs)
         model = guarded(model) if may_need_guards(self._graph) else model
-        return b"".join(spliced_in(model.SerializeToString(), self._left_out))
+        return b"".join(self._left_out.joined_to(model))
 
     def runnable(self, arrays: Mapping[str, Any], outputs: Sequence[Value]) -> onnx.ModelProto:
         """No shape is declared, so that the runtime works them out and takes none of ours on trust."""
