@@ -12,7 +12,7 @@ lab: $(INSTALLED)
 	$(BIN)/rewrite-explorer lab $(if $(MODEL),"$(MODEL)") $(ARGS)
 
 test: $(INSTALLED)
-	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile $(ARGS)
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 quick: $(INSTALLED)
 	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile --quiet $(QUICK) $(ARGS)

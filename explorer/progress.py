@@ -14,7 +14,7 @@ _REDRAW_SECONDS = 0.1
 @contextmanager
 def progress(title: str, unit: str, total: int | None = None) -> Iterator[Callable[[], None]]:
     """Gives a function to call after each `unit` of work. Quick work shows nothing, and the bar goes at the end."""
-    is_in_notebook = "ipykernel" in sys.modules
+    is_in_notebook = _is_in_a_kernel()
     is_watched = is_in_notebook or (sys.stderr and sys.stderr.isatty())
     due, done = time.monotonic() + (_PATIENCE_SECONDS if is_watched else math.inf), 0
     draw: Callable[[int, str], None] | None = None
@@ -29,6 +29,11 @@ def progress(title: str, unit: str, total: int | None = None) -> Iterator[Callab
 
     with ExitStack() as shown:
         yield advance
+
+
+def _is_in_a_kernel() -> bool:
+    ipython = sys.modules.get("IPython")
+    return hasattr(ipython and ipython.get_ipython(), "kernel")
 
 
 @contextmanager

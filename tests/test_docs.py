@@ -43,6 +43,16 @@ def test_links_lead_to_files(page):
     assert [target for target in targets if not (PAGES[page].parent / target).exists()] == []
 
 
+@pytest.mark.parametrize("page", PAGES)
+def test_links_lead_to_headings(page):
+    for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#([^)]+)", PAGES[page].read_text(encoding="utf-8")):
+        text = (PAGES[page].parent / file if file else PAGES[page]).read_text(encoding="utf-8")
+        headings = [
+            re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in re.findall(r"(?m)^#+ (.*)", text)
+        ]
+        assert anchor in headings or headings.count(anchor.removesuffix("-1")) > 1, f"{file}#{anchor}"
+
+
 def test_the_catalogue_is_current():
     assert catalogue_page.PAGE.read_text(encoding="utf-8") == catalogue_page.page(), "Run `make docs`."
     assert catalogue_page.TARGET_PAGE.read_text(encoding="utf-8") == catalogue_page.target_page(), "Run `make docs`."

@@ -80,7 +80,10 @@ def _server(arguments, port, folder, **environment):
         yield
     finally:
         process.terminate()
-        process.wait(30)
+        try:
+            process.wait(30)
+        except subprocess.TimeoutExpired:  # JupyterLab waits for a kernel that a test has killed or left busy.
+            process.kill()
 
 
 def _is_listening(port):

@@ -4,15 +4,12 @@ import sys
 
 import numpy as np
 import onnx
-import pytest
 from playwright.sync_api import expect
 
 from explorer.limits import MAX_UPLOAD_BYTES
 from tests.browser import hosts
 from tests.browser.walkthrough import at, button, open_example, open_tab, panes, ready, upload, walk_through
 from tests.view_models import scaled_layers
-
-pytestmark = pytest.mark.xdist_group("browser")
 
 
 def test_an_uploaded_model_is_explored_and_each_tab_has_its_own(app_url, tab, browser, hostile_path):

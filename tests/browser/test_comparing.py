@@ -1,13 +1,10 @@
 """What a comparison finds, in the app and in a report."""
 
 import onnx
-import pytest
 from playwright.sync_api import expect
 
 import explorer
 from tests.browser.walkthrough import button, upload
-
-pytestmark = pytest.mark.xdist_group("browser")
 
 
 def go_to_the_wrong_step(view):

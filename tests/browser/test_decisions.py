@@ -3,14 +3,11 @@
 import json
 
 import onnx
-import pytest
 from playwright.sync_api import expect
 
 from tests.browser.walkthrough import at, button, open_tab, ready, upload
 from tests.recipes.test_keeping import between_layers
 from tests.support import sketched
-
-pytestmark = pytest.mark.xdist_group("browser")
 
 
 def test_a_skip_offers_keep_and_a_recipe_brings_the_decisions_back(tab, app_url, tmp_path):

@@ -9,8 +9,6 @@ from playwright.sync_api import expect
 from tests.browser.walkthrough import at, button, exported, open_tab, ready
 from tests.view_models import layered
 
-pytestmark = pytest.mark.xdist_group("browser")
-
 
 def module(graph, name):
     return graph.locator(f'.node.module[data-name$="/{name}"]')

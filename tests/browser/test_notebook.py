@@ -1,10 +1,7 @@
 import onnx
-import pytest
 from playwright.sync_api import expect
 
 from tests.browser.walkthrough import at, button, open_tab, ready, walk_through
-
-pytestmark = pytest.mark.xdist_group("browser")
 
 LOAD = "import explorer\nex = explorer.load(explorer.example('mobile_block'), 'lower')\n"
 

@@ -10,8 +10,6 @@ from explorer.ui.notebook import as_mimebundle
 from tests.browser.walkthrough import at, button, open_tab, panes, ready
 from tests.view_models import crowded, scaled_layers
 
-pytestmark = pytest.mark.xdist_group("browser")
-
 
 def test_a_step_is_typed_and_a_report_opens_at_its_address(tab, report_url):
     view, keys = tab.view(f"{report_url}#step=7"), tab.page.keyboard

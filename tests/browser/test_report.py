@@ -1,4 +1,3 @@
-import pytest
 from playwright.sync_api import expect
 
 import explorer
@@ -6,8 +5,6 @@ from explorer import Sketch
 from explorer.ui import archive
 from tests.browser.walkthrough import at, button, open_tab, panes, ready, walk_through
 from tests.view_models import scaled_layers
-
-pytestmark = pytest.mark.xdist_group("browser")
 
 
 def opened(tab, tmp_path, ex):

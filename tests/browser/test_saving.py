@@ -1,13 +1,10 @@
 """What is saved from the view is whole, and is the graph that the user asked for."""
 
 import onnx
-import pytest
 from playwright.sync_api import expect
 
 from tests.browser.walkthrough import at, button, ready
 from tests.view_models import scaled_layers
-
-pytestmark = pytest.mark.xdist_group("browser")
 
 LAYERS = 12
 # In one turn of the page's loop, so that Python can answer nothing in between.

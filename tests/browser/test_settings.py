@@ -7,8 +7,6 @@ from playwright.sync_api import expect
 from tests.browser.walkthrough import button, open_tab, ready
 from tests.view_models import needs_settings
 
-pytestmark = pytest.mark.xdist_group("browser")
-
 
 @pytest.mark.parametrize("host", ["notebook", "app"])
 def test_a_remedy_and_the_panel_load_again_and_keep_the_decisions(show, host, tab):

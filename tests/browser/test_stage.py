@@ -12,8 +12,6 @@ import explorer
 from explorer import Sketch
 from tests.browser.walkthrough import at, button, exported, open_example, open_tab, panes, ready
 
-pytestmark = pytest.mark.xdist_group("browser")
-
 
 def is_inside(inner, outer):
     a, b = inner.bounding_box(), outer.bounding_box()

@@ -1,14 +1,11 @@
 """Choosing a target in the view, and following its ops down."""
 
 import onnx
-import pytest
 from playwright.sync_api import expect
 
 import explorer
 from tests.browser.walkthrough import at, button, open_tab, ready, upload
 from tests.support import sketched
-
-pytestmark = pytest.mark.xdist_group("browser")
 
 
 def convolution(g):

@@ -40,7 +40,7 @@ def test_json_is_strict_alone_and_has_these_fields(cli, pass_file):
     result = cli("run", "model.onnx", "--passes", f"{pass_file()}, lower", "--verify", "--json", "-o", "out.onnx")
     record = strict(result.out)
     assert (result.status, result.err) == (0, "loading\n")
-    fields = "format_version model format passes nodes ops steps verification cost profile output report"
+    fields = "format_version model format passes nodes ops steps verification cost profile unsupported output report"
     assert " ".join(record) == fields
     assert (record["format_version"], record["output"], record["report"]) == (1, "out.onnx", None)
     assert record["nodes"] == {"before": 29, "after": len(onnx.load("out.onnx").graph.node)}

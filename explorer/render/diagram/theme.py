@@ -48,7 +48,7 @@ STATES = {
     "blocker": State(("#cf3f1d", "#ff8361"), "!", "in the way", "heavy-ring"),
     "ready": State(("#00875f", "#3fd3a2"), ">", "a match is ready"),
     "declined": State(("#b97a00", "#f2bb45"), "x", "a match is declined", "broken-ring"),
-    "unsupported": State(("#8a3fd1", "#c9a0ff"), "!", "the target lacks it"),
+    "unsupported": State(("#8a3fd1", "#c9a0ff"), "?", "the target lacks it"),
 }
 
 
