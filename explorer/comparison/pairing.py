@@ -150,7 +150,7 @@ class _ScopePairing:
         best, most = None, (False, False, 0)
         for new, olds in [(new, most_similar(pairs, new)) for new in doubtful]:
             self._guessed_at.add(new)
-            for old in olds:
+            for old in sorted(olds, key=lambda each: each.producer.position()):  # Of equal guesses the nearest wins.
                 start = self._assume(old, new)
                 self._revisit(start + 1, last)
                 regained = [value for value in behind if value is not new and value in pairs.partners]
