@@ -18,6 +18,8 @@ from explorer.wording import MOST_LISTED, listed
 
 IN_BETWEEN, RUN_TIME_OPERAND, WRONG_NEIGHBOUR = 1, 2, 3
 WRONG_SETTING = IN_BETWEEN
+_MOST_READERS_JOINED, _MOST_FURTHER_ROOTS = 64, 6
+"""Without bounds, a pattern with three roots would fit the readers of one value in a cube of their number of ways."""
 
 
 _Found = tuple[dict[str, Any], list[tuple[Node, bool]], list[Value], Miss | None]
@@ -84,8 +86,15 @@ class Matcher:
         shared = [getattr(self._bound.get(name), "node", self._bound.get(name)) for name in pattern.names]
         values = [each for each in shared if isinstance(each, Value)]
         values += [value for each in shared if isinstance(each, Node) for value in each.outputs if value is not ABSENT]
+        values = [value for value in values if len(value.uses) <= _MOST_READERS_JOINED]
         near = roots_near(self._dialect.graph, values, pattern.depth).difference(node for node, _ in self._nodes)
-        return sorted((node for node in near if node.scope is self._roots[0].scope), key=Node.position)
+        first, may_fit = self._roots[0], None if self._may_miss else prefilter_for(pattern, exact=not self._slack)
+        roots = [
+            node for node in near if node.scope is first.scope and (pattern.kinds is None or node.kind in pattern.kinds)
+        ]
+        roots = [node for node in roots if not may_fit or may_fit(node, self._dialect)]
+        roots.sort(key=lambda node: (abs(node.order - first.order), node.position()))
+        return sorted(roots[:_MOST_FURTHER_ROOTS], key=Node.position)
 
     def _op(self, pattern: Op, node: Node) -> Iterator[None]:
         if not (node.is_op if pattern.kinds is None else node.kind in pattern.kinds):

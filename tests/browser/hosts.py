@@ -82,8 +82,9 @@ def _server(arguments, port, folder, **environment):
         process.terminate()
         try:
             process.wait(30)
-        except subprocess.TimeoutExpired:  # JupyterLab waits for a kernel that a test has killed or left busy.
+        except subprocess.TimeoutExpired:  # On a busy machine JupyterLab may take longer to stop its kernels.
             process.kill()
+            process.wait()
 
 
 def _is_listening(port):

@@ -55,3 +55,24 @@ def test_a_kept_op_and_a_skipped_match_stay_out_of_it():
     ex.skip(next(match for match in ex.matches() if match.nodes[0].name == "copy9")).run()
     assert [node.name for node in ex.nodes if node.op_type == "Identity"] == ["copy7", "copy9"]
     assert len(ex.steps) == 1
+
+
+@pytest.mark.parametrize(("count", "most_ways"), [(40, 30), (100, 0)])
+def test_several_roots_are_not_tried_in_every_combination_of_many_readers(count, most_ways):
+    tried = []
+
+    class ThreeReaders(explorer.Pass):
+        pattern = explorer.op.Exp("x") & explorer.op.Exp("x") & explorer.op.Exp("x")
+
+        @explorer.check("It is counted")
+        def is_counted(self, m):
+            tried.append(m.root)
+            return False
+
+    def readers(g):
+        x = g.input(1, 4)
+        return g.Sum(*(g.Exp(x) for _ in range(count)))
+
+    explorer.load(sketched(readers), [ThreeReaders]).run()
+    assert max(map(tried.count, tried), default=0) <= 2 * most_ways
+    assert bool(tried) == bool(most_ways)
