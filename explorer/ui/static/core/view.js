@@ -110,8 +110,8 @@ export class View {
 
   // Keeps `data[name]` the answer to `question()`. Needs that can wait are met once stepping pauses, and the longer
   // they took last time, the longer that pause has to be.
-  need(name, question, { canWait = false } = {}) {
-    this.#needs.push({ name, question, canWait, asked: null, notBefore: 0, cost: 0 });
+  need(name, question, { canWait = false, furtherMs = 0 } = {}) {
+    this.#needs.push({ name, question, canWait, furtherMs, asked: null, notBefore: 0, cost: 0 });
   }
 
   // Whether `data[name]` answers the question as it is now.
@@ -270,7 +270,7 @@ export class View {
     if (!outline) return null;
     const now = performance.now();
     const quietAt = this.#lastMove + QUIET_MS;
-    const dueAt = (need) => Math.max(need.notBefore, need.canWait ? quietAt + 2 * need.cost : 0);
+    const dueAt = (need) => Math.max(need.notBefore, need.canWait ? quietAt + need.furtherMs + 2 * need.cost : 0);
     const open = this.#needs.filter((need) => need.question() && !this.has(need.name));
     const due = open.filter((need) => dueAt(need) <= now);
     const hasWork = !outline.isFinal && outline.steps - frame.position < MOST_STEPS_AHEAD;

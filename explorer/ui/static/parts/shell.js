@@ -14,6 +14,7 @@ import { tabs } from "./tabs.js";
 import { timeline } from "./timeline.js";
 
 const NOTICE_MS = 6000;
+const POSTER_PAUSE_MS = 400;
 
 export function shell(view) {
   const { root, state } = view;
@@ -32,7 +33,9 @@ export function shell(view) {
     h("div.main", view.secondary(passList), panes, caption(view, camera), view.secondary(tabs)),
   );
   view.need("matches", matches, { canWait: true });
-  if (view.kind === "notebook") view.need("rest", () => ({ ask: "rest", stamp: view.frame.stamp }), { canWait: true });
+  // A new picture for the saved notebook keeps JupyterLab busy, which would delay the paint of a step that follows soon.
+  const rest = () => ({ ask: "rest", stamp: view.frame.stamp });
+  if (view.kind === "notebook") view.need("rest", rest, { canWait: true, furtherMs: POSTER_PAUSE_MS });
   view.watch(
     () => [view.outline],
     () => (body.hidden = !view.outline),
