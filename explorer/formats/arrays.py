@@ -9,7 +9,7 @@ import onnx
 from google.protobuf.message import DecodeError
 
 from explorer.errors import ExplorerError
-from explorer.formats.onnx.tensors import read_tensor
+from explorer.formats.onnx.tensors import Storage, read_tensor
 from explorer.ir import ValueType
 from explorer.wording import first_line, printable
 
@@ -82,7 +82,7 @@ def _contents(message: Any) -> Any:
             return {key: value.item() for key, value in zip(keys, _contents(message.values), strict=True)}
     if message.data_location == onnx.TensorProto.EXTERNAL:
         raise ValueError("its tensor keeps its data in another file")
-    tensor = read_tensor(message, None, message.name or "in it") if message.data_type > 0 else None
+    tensor = read_tensor(message, Storage(), message.name or "in it") if message.data_type > 0 else None
     if tensor is None:
         raise ValueError("it holds no ONNX tensor")
     return tensor.array

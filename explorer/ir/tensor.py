@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import math
+import mmap
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Mapping
@@ -16,16 +17,17 @@ import numpy as np
 from explorer.ir.types import ValueType
 
 MEMORY_BUDGET = 256 * 2**20
-"""Bytes of large derived tensors that stay in memory. The rest are recomputed from their formula."""
+"""Bytes of large tensors that stay in memory. The rest are read again, or recomputed from their formula."""
 
 _TINY_BYTES = 512
 """Shapes, axes and scalars are asked for again and again, so they stay once fetched."""
-_SMALL_BYTES = 64 * 2**10
-_LONGEST_RECOMPUTATION = 40
+SMALL_BYTES = 64 * 2**10
+LONGEST_RECOMPUTATION = 40
+END_LENGTH = 32
 _shared_type = lru_cache(maxsize=4096)(ValueType)
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(slots=True, eq=False)
 class Derivation:
     """How a tensor was made.
 
@@ -43,47 +45,52 @@ class Derivation:
 
 
 class Tensor:
-    """An array that is fetched or computed when first needed. `source` is the message it was read from."""
+    """An array that is fetched or computed when first needed. `source` is the message it was read from.
 
-    __slots__ = ("_depth", "_digest", "_fetch", "_held", "derivation", "dtype", "shape", "size", "source")
+    `depth` counts the reads of a file and the computations that a fetch takes. Without `fetch`, a subclass has `_read`.
+    """
+
+    __slots__ = ("_digest", "_fetch", "_held", "depth", "derivation", "dtype", "shape", "size", "source", "type")
 
     def __init__(
-        self, dtype: np.dtype, shape: tuple[int, ...], fetch: Callable[[], np.ndarray], source: Any = None
+        self,
+        dtype: np.dtype,
+        shape: tuple[int, ...],
+        fetch: Callable[[], np.ndarray] | None,
+        source: Any = None,
+        depth: int = 0,
     ) -> None:
+        self.type = _shared_type(dtype, shape)
         self.dtype = dtype
-        self.shape = shape
+        self.shape: tuple[int, ...] = self.type.shape  # type: ignore[assignment]
         self.size = math.prod(shape)
         self.source = source
+        self.depth = depth
         self.derivation: Derivation | None = None
         self._fetch = fetch
         self._held: np.ndarray | None = None
         self._digest: bytes | None = None
-        self._depth = 0
 
-    @classmethod
-    def of(cls, array: np.ndarray, derivation: Derivation | None = None) -> Tensor:
+    @staticmethod
+    def of(array: np.ndarray, derivation: Derivation | None = None) -> Tensor:
         """A tensor that holds on to `array`, which nobody may change afterwards."""
-        tensor = cls(array.dtype, array.shape, _never_needed)
+        tensor = Tensor(array.dtype, array.shape, None)
         tensor.derivation, tensor._held = derivation, _read_only(array)
         return tensor
 
-    @classmethod
-    def derived(cls, array: np.ndarray, recompute: Callable[[], np.ndarray], derivation: Derivation) -> Tensor:
+    @staticmethod
+    def derived(array: np.ndarray, recompute: Callable[[], np.ndarray], derivation: Derivation) -> Tensor:
         """A tensor that may let go of `array`, since `recompute` makes it again."""
-        if array.nbytes <= _SMALL_BYTES:
-            return cls.of(array, derivation)
+        if array.nbytes <= SMALL_BYTES:
+            return Tensor.of(array, derivation)
         sources = [derivation.before, *derivation.operands.values()]
-        depth = 1 + max((source._depth for source in sources if source), default=0)
-        if depth > _LONGEST_RECOMPUTATION:
-            return cls.of(array, derivation)
-        tensor = cls(array.dtype, array.shape, recompute)
-        tensor.derivation, tensor._depth = derivation, depth
+        depth = 1 + max((source.depth for source in sources if source), default=0)
+        if depth > LONGEST_RECOMPUTATION:
+            return Tensor.of(array.copy() if _is_mapped(array) else array, derivation)
+        tensor = Tensor(array.dtype, array.shape, recompute, depth=depth)
+        tensor.derivation = derivation
         _recent.hold(tensor, _read_only(array))
         return tensor
-
-    @property
-    def type(self) -> ValueType:
-        return _shared_type(self.dtype, self.shape)
 
     @property
     def nbytes(self) -> int:
@@ -93,12 +100,30 @@ class Tensor:
     def array(self) -> np.ndarray:
         array = self._held
         if array is None:
-            array = _read_only(self._fetch())
+            array = _read_only(self._read())
             if array.nbytes <= _TINY_BYTES:
                 self._held = array
-            elif self._depth:
+            elif self.depth:
                 _recent.hold(self, array)
         return array
+
+    def peek(self) -> np.ndarray:
+        """`array`, for a single use: it is not kept in memory afterwards."""
+        array = self._held
+        return self._read() if array is None else array
+
+    def _read(self) -> np.ndarray:
+        assert self._fetch
+        return self._fetch()
+
+    @property
+    def first(self) -> Any:
+        return (self.array.flat if self.nbytes <= SMALL_BYTES else self.ends)[0]
+
+    @property
+    def ends(self) -> np.ndarray:
+        """The first and the last few numbers. A large tensor gives them without reading or computing the rest."""
+        return ends_of(self.array)
 
     @property
     def digest(self) -> bytes:
@@ -117,8 +142,16 @@ class Tensor:
         return f"{self.dtype}{list(self.shape)}"
 
 
-def _never_needed() -> np.ndarray:
-    raise AssertionError("A tensor that holds on to its array never fetches it")
+def ends_of(array: np.ndarray) -> np.ndarray:
+    return np.concatenate([array.flat[:END_LENGTH], array.flat[-END_LENGTH:]])
+
+
+def _is_mapped(array: np.ndarray) -> bool:
+    """A view of a mapped file must not be kept, since it changes when the file does."""
+    owner: object = array
+    while isinstance(owner, np.ndarray):
+        owner = owner.base
+    return isinstance(owner, mmap.mmap)
 
 
 def _read_only(array: np.ndarray) -> np.ndarray:
@@ -128,7 +161,7 @@ def _read_only(array: np.ndarray) -> np.ndarray:
 
 
 class _RecentArrays:
-    """The newest large derived arrays, up to the memory budget."""
+    """The newest large arrays that took work to get, up to the memory budget."""
 
     def __init__(self) -> None:
         self._tensors: OrderedDict[Tensor, None] = OrderedDict()
@@ -136,6 +169,8 @@ class _RecentArrays:
         self._lock = threading.Lock()
 
     def hold(self, tensor: Tensor, array: np.ndarray) -> None:
+        if _is_mapped(array):
+            return
         with self._lock:
             if tensor not in self._tensors:
                 self._tensors[tensor] = None

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -22,7 +23,7 @@ _AXIS_NAMES = {
 }
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Channels:
     """Where the channels of a layer's input or output are. `axis` counts from the end; `layout` has every axis."""
 
@@ -35,7 +36,7 @@ class Channels:
 
     def before_broadcasting(self) -> Channels:
         """For what an op reads to make a layer's input: a constant may be what gives it its rank or its channels."""
-        return replace(self, least_rank=self.least_rank - 1, is_result=False)
+        return Channels(self.axis, self.count, self.layout, self.least_rank - 1, is_result=False)
 
     def axis_text(self, axis: int, rank: int | None) -> str:
         names = _AXIS_NAMES.get(self.layout, ())
@@ -55,7 +56,7 @@ class Affine(NamedTuple):
 
     @property
     def size(self) -> int:
-        return max(part.size for part in self[:2] if isinstance(part, np.ndarray))
+        return max(0 if self.scale is None else self.scale.size, 0 if self.shift is None else self.shift.size)
 
     @property
     def extent(self) -> str:
@@ -69,13 +70,30 @@ class Affine(NamedTuple):
         assert part is not None
         return f"{verb} {subject} {f'by {part.item():.4g}' if part.size == 1 else 'per channel'}"
 
-    def operands(self) -> dict[str, Tensor]:
-        parts = {"s": self.scale, "t": self.shift}
-        return {label: Tensor.of(part) for label, part in parts.items() if part is not None}
-
     def then(self, later: Affine) -> Affine:
         shift = None if self.shift is None else _combined(np.multiply, self.shift, later.scale)
         return Affine(_combined(np.multiply, self.scale, later.scale), _combined(np.add, shift, later.shift))
+
+
+class Operands(Mapping[str, Tensor]):
+    """The `s` and `t` of a formula. Most steps are never looked at, so these become tensors on demand."""
+
+    __slots__ = ("_scale", "_shift")
+
+    def __init__(self, scale: np.ndarray | None, shift: np.ndarray | None) -> None:
+        self._scale, self._shift = scale, shift
+
+    def _arrays(self) -> dict[str, np.ndarray]:
+        return {label: part for label, part in (("s", self._scale), ("t", self._shift)) if part is not None}
+
+    def __getitem__(self, label: str) -> Tensor:
+        return Tensor.of(self._arrays()[label])
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._arrays())
+
+    def __len__(self) -> int:
+        return len(self._arrays())
 
 
 def _combined(combine: np.ufunc, a: np.ndarray | None, b: np.ndarray | None) -> np.ndarray | None:
@@ -127,8 +145,7 @@ def channel_affine(node: Node, data: Value, channels: Channels) -> Affine:
     is_covered_by_layer = channels.is_result and data.shape is None and len(shape) <= channels.least_rank
     if not (is_covered_by_layer and operand.tensor.size == channels.count):
         require_no_widening(operand, data, channels.least_rank)
-    scale, shift = (None if part is None else part.reshape(-1) for part in (scale, shift))
-    return Affine(scale, shift, legend)
+    return Affine(None if scale is None else scale.ravel(), None if shift is None else shift.ravel(), legend)
 
 
 def require_inference_mode(norm: Node) -> None:
@@ -150,8 +167,8 @@ def _batch_norm_affine(norm: Node, data: Value, channels: Channels) -> Affine:
     if not rank or 1 - rank != channels.axis:
         where = f"{data} has them on axis {rank + channels.axis}" if rank else f"the rank of {data} is unknown"
         raise Decline(f"{norm} takes axis 1 for the channels, but {where}.", blame=norm)
-    gamma, beta, mean, variance = (value.array.astype(np.float64) for value in norm.inputs[1:])
-    if any(part.shape != (channels.count,) for part in (gamma, beta, mean, variance)):
+    gamma, beta, mean, variance = [value.tensor.peek().astype(np.float64) for value in norm.inputs[1:]]
+    if not gamma.shape == beta.shape == mean.shape == variance.shape == (channels.count,):
         raise Decline(f"{norm} has {gamma.size} channels, and the layer has {channels.count}.", blame=norm)
     with np.errstate(all="ignore"):
         scale = gamma / np.sqrt(variance + norm.attributes.get("epsilon", DEFAULT_EPSILON))

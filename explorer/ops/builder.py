@@ -12,6 +12,7 @@ import numpy.typing as npt
 from explorer.ir import ABSENT, OUTPUT, Derivation, Node, Scope, Tensor, Value, ValueType, is_float
 from explorer.ops import families, rounding
 from explorer.ops.draft import Draft, without_trailing_gaps
+from explorer.ops.rescaling import rescaled
 
 if TYPE_CHECKING:
     from explorer.ops.dialect import Dialect
@@ -61,23 +62,16 @@ class Builder:
 
     def update(self, node: Node, *inputs: Value | None, **attributes: Any) -> Value:
         """Add a copy of `node` with other inputs or attributes, under the same name. `None` drops an attribute."""
-        merged = {key: value for key, value in {**node.attributes, **attributes}.items() if value is not None}
-        outputs = tuple(
+        root, merged = self.draft.root, node.attributes
+        if attributes:
+            merged = {key: value for key, value in {**merged, **attributes}.items() if value is not None}
+        results = [
             value if value is ABSENT else Value(self._fused_name(value.name), source=value.source)
             for value in node.outputs
-        )
+        ]
         values = without_trailing_gaps([each or ABSENT for each in inputs]) or node.inputs
         copy = Node(
-            *(
-                node.op_type,
-                node.kind,
-                node.name,
-                values,
-                outputs,
-                self.draft.root.scope,
-                self.draft.root.order,
-                merged,
-            ),
+            *(node.op_type, node.kind, node.name, values, tuple(results), root.scope, root.order, merged),
             *(node.domain, None, node.bodies, node.source),
         )
         self.draft.updated[copy] = node
@@ -145,18 +139,7 @@ class Builder:
 
     def rescaled(self, like: Value, derivation: Derivation, name: str = "") -> Value:
         """Add the constant `before * scale + shift`, stored as `like` is."""
-        before, scale, shift = derivation.before, derivation.scale, derivation.shift
-        assert before is not None
-        dtype = self._dialect.stored_dtype(like)
-
-        def compute() -> np.ndarray:
-            return rounding.scaled(before.array, scale, shift, dtype)
-
-        result = compute()
-        if not rounding.is_finite(result):
-            exact = rounding.scaled(before.array, scale, shift, np.dtype(np.float64))
-            rounding.require_fit(result, exact, f"The fused {name or like}", like)
-        return self._store(Tensor.derived(result, compute, derivation), like, name)
+        return self._store(rescaled(derivation, self._dialect.stored_dtype(like), name or like, like), like, name)
 
     def _store(self, tensor: Tensor, like: Value | None, suffix: str) -> Value:
         if like and like.is_constant and not suffix:

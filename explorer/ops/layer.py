@@ -1,14 +1,15 @@
 """A layer that is linear in its weights, and how a map on either side of it moves into them."""
 
 from abc import ABC, abstractmethod
-from functools import cached_property
+from functools import cached_property, lru_cache
+from sys import intern
 
 import numpy as np
 
 from explorer.errors import Decline
 from explorer.ir import Derivation, Node, Tensor, Value, shape_text
 from explorer.ops import cancellation, rounding
-from explorer.ops.affine import Affine, Channels
+from explorer.ops.affine import Affine, Channels, Operands
 from explorer.ops.builder import Builder
 
 
@@ -26,11 +27,18 @@ class Layer(ABC):
         self.data = data
         self.weight = weight
         self.bias = bias
+        self._known_axes = ""
+        self._known_output_channels: Channels | None = None
+        self._response: tuple[np.ndarray, np.ndarray] | None = None
 
     @property
-    @abstractmethod
     def axes(self) -> str:
         """A letter for each axis of the weight, such as `oihw`. Declines a weight of an unexpected shape."""
+        self._known_axes = self._known_axes or self._axes()
+        return self._known_axes
+
+    @abstractmethod
+    def _axes(self) -> str: ...
 
     @abstractmethod
     def _channels(self, letter: str) -> Channels:
@@ -42,7 +50,8 @@ class Layer(ABC):
 
     @property
     def output_channels(self) -> Channels:
-        return self._channels("o")
+        self._known_output_channels = self._known_output_channels or self._channels("o")
+        return self._known_output_channels
 
     def _index(self, letter: str) -> np.ndarray:
         """The input or output channel of each weight, as an array that broadcasts against the weights."""
@@ -77,7 +86,8 @@ class Layer(ABC):
             factor = "" if affine.scale is None else f" × {_element('s', affine.scale, 'o')}"
             terms = [f"b[o]{factor}"] if bias else []
             terms += [] if affine.shift is None else [_element("t", affine.shift, "o")]
-            bias = self._new_bias(affine.scale, affine.shift, " + ".join(terms), affine, out)
+            operands = Operands(affine.scale if bias else None, affine.shift)
+            bias = self._new_bias(affine.scale, affine.shift, _with_legend(" + ".join(terms), affine), operands, out)
         return self.rebuild(out, self.data, weight, bias)
 
     def preceded_by(self, affine: Affine, data: Value, out: Builder) -> Value:
@@ -89,7 +99,8 @@ class Layer(ABC):
             gain = "" if self.gain == 1 else f"{self.gain:g} × "
             shift = _element("t", affine.shift, self._subscript("i"))
             formula = f"{'b[o] + ' if bias else ''}{gain}Σ W[{','.join(self.axes)}] × {shift}"
-            bias = self._new_bias(None, self._response_to(affine.shift), formula, affine, out)
+            response, operands = self._response_to(affine.shift), Operands(None, affine.shift)
+            bias = self._new_bias(None, response, _with_legend(formula, affine), operands, out)
         return self.rebuild(out, data, weight, bias)
 
     def _scaled_weight(self, affine: Affine, letter: str, out: Builder) -> Value:
@@ -97,18 +108,10 @@ class Layer(ABC):
         is_scalar = affine.scale.size == 1
         scale = affine.scale.reshape(()) if is_scalar else affine.scale[self._index(letter)]
         factor = "s" if is_scalar else f"s[{self._subscript(letter)}]"
-        element = ",".join(self.axes)
-        formula = f"W′[{element}] = W[{element}] × {factor}"
-        channel_axis = self.axes.index("o") if "o" in self.axes else None
-        derivation = Derivation(
-            _with_legend(formula, affine),
-            self.weight.tensor,
-            {"s": Tensor.of(affine.scale)},
-            scale,
-            None,
-            self.axes,
-            channel_axis,
-        )
+        axes, element = self.axes, ",".join(self.axes)
+        formula = intern(_with_legend(f"W′[{element}] = W[{element}] × {factor}", affine))
+        operands, channel_axis = Operands(affine.scale, None), axes.index("o") if "o" in axes else None
+        derivation = Derivation(formula, self.weight.tensor, operands, scale, None, axes, channel_axis)
         fused = out.rescaled(self.weight, derivation)
         self._require_digits(scale, out.stored_dtype(self.weight))
         return fused
@@ -118,15 +121,15 @@ class Layer(ABC):
 
         Wider types are judged as a whole. What underflows there is below 1e-38, as in a trained model's dead channels.
         """
-        weights, what = self.weight.array, f"The fused {self.weight}"
+        weights, what = self.weight.tensor, f"The fused {self.weight}"
         if dtype == np.float16:
             indices = [self._index("o"), *([self._index("i")] if "i" in self.axes else [])]
-            exact = weights.astype(np.float64) * scale
+            exact = weights.array.astype(np.float64) * scale
             for index in indices:
                 summed = tuple(axis for axis, length in enumerate(index.shape) if length == 1)
                 rounding.require_digits(exact, dtype, what, self.weight, summed)
-        elif (largest := rounding.peak(scale)) < 1 and not rounding.is_normal(float(weights.flat[0]) * largest, dtype):
-            rounding.require_digits(np.array(rounding.peak(weights) * largest), dtype, what, self.weight)
+        elif (largest := rounding.peak(scale)) < 1 and not rounding.is_normal(float(weights.first) * largest, dtype):
+            rounding.require_digits(np.array(rounding.peak(weights.peek()) * largest), dtype, what, self.weight)
 
     def require_later_shift_kept(self, affine: Affine, result: Value, dtype: np.dtype) -> None:
         """For `followed_by`, whose shift joins the bias."""
@@ -151,7 +154,7 @@ class Layer(ABC):
         return not self.bias or self.bias.tensor.shape[-1:] in ((), (1,), (self.output_channels.count,))
 
     def _new_bias(
-        self, scale: np.ndarray | None, shift: np.ndarray | None, terms: str, affine: Affine, out: Builder
+        self, scale: np.ndarray | None, shift: np.ndarray | None, terms: str, operands: Operands, out: Builder
     ) -> Value:
         count = self.output_channels.count
         if self.bias and self.bias_gain != 1:
@@ -162,9 +165,7 @@ class Layer(ABC):
         if not self._has_fitting_bias():
             raise Decline(f"The bias {like} has shape {shape_text(before.shape)}, for {count} channels.", blame=like)
         axes = "o" if len(before.shape) <= 1 else ""
-        operands = {label: tensor for label, tensor in affine.operands().items() if f" {label}" in f" {terms}"}
-        formula = _with_legend(f"b′[o] = {terms}", affine)
-        derivation = Derivation(formula, before, operands, scale, shift, axes, 0 if axes else None)
+        derivation = Derivation(intern(f"b′[o] = {terms}"), before, operands, scale, shift, axes, 0 if axes else None)
         return out.rescaled(like, derivation, "" if self.bias else "bias")
 
     def _weighted(self, shift: np.ndarray) -> np.ndarray:
@@ -174,22 +175,21 @@ class Layer(ABC):
 
     @cached_property
     def _window_sums(self) -> np.ndarray:
-        weights, inputs, outputs = self.weight.array, self._index("i"), self._index("o")
+        weights, inputs, outputs = self.weight.tensor.peek(), self._index("i"), self._index("o")
         window = tuple(axis for axis in range(weights.ndim) if inputs.shape[axis] == outputs.shape[axis] == 1)
         with np.errstate(all="ignore"):
             return weights.sum(window, np.float64, keepdims=True)
 
     def _response_to(self, shift: np.ndarray) -> np.ndarray:
         """What each output channel gains when every input channel rises by `shift`."""
-        terms = self._weighted(shift)
-        channel = np.broadcast_to(self._index("o"), terms.shape)
-        return self.gain * np.bincount(channel.ravel(), terms.ravel(), self.output_channels.count)
+        if self._response is None or self._response[0] is not shift:  # A check asks, and then the rewrite.
+            terms = self._weighted(shift)
+            channel = np.broadcast_to(self._index("o"), terms.shape)
+            self._response = shift, self.gain * np.bincount(channel.ravel(), terms.ravel(), self.output_channels.count)
+        return self._response[1]
 
     def _along(self, letter: str) -> np.ndarray:
-        shape = [
-            length if axis == letter else 1 for axis, length in zip(self.axes, self.weight.tensor.shape, strict=True)
-        ]
-        return np.arange(max(shape)).reshape(shape)
+        return _places_along(self.axes.find(letter), self.weight.tensor.shape)
 
     def _require_weight_rank(self, is_right: bool, wanted: str) -> None:
         if not is_right or not self.weight.tensor.size:
@@ -198,6 +198,14 @@ class Layer(ABC):
 
     def __str__(self) -> str:
         return str(self.node)
+
+
+@lru_cache(maxsize=256)
+def _places_along(axis: int, shape: tuple[int, ...]) -> np.ndarray:
+    lengths = [length if each == axis else 1 for each, length in enumerate(shape)]
+    places = np.arange(max(lengths)).reshape(lengths)
+    places.setflags(write=False)
+    return places
 
 
 def _require_kept(earlier: np.ndarray, later: np.ndarray, dtype: np.dtype, what: str, result: Value) -> None:

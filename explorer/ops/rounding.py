@@ -9,20 +9,22 @@ from explorer.errors import Decline
 from explorer.ir import is_float
 
 _WIDEN = "Fuse in float32 and convert the model afterwards."
+_FEW_NUMBERS = 4096
+"""Up to here, a call of numpy costs more than the arithmetic in it."""
 
 
+@np.errstate(all="ignore")
 def scaled(array: np.ndarray, scale: np.ndarray | None, shift: np.ndarray | None, dtype: np.dtype) -> np.ndarray:
     """`array * scale + shift` in `dtype`."""
-    with np.errstate(all="ignore"):
-        if shift is None and scale is not None and dtype == array.dtype == np.float32:
-            narrow = scale.astype(np.float32)
-            if not np.count_nonzero(narrow != scale):  # A float32 product is already the exact one, rounded once.
-                return np.asarray(array * narrow)
-            result = np.empty(np.broadcast_shapes(array.shape, scale.shape), dtype)
-            return np.multiply(array, scale, out=result, dtype=np.float64, casting="same_kind")
-        wide = array.astype(np.float64)
-        wide = wide if scale is None else wide * scale
-        return np.asarray(wide if shift is None else wide + shift).astype(dtype)
+    if array.size > _FEW_NUMBERS and shift is None and scale is not None and dtype == array.dtype == np.float32:
+        narrow = scale.astype(np.float32)
+        if not np.count_nonzero(narrow != scale):  # A float32 product is already the exact one, rounded once.
+            return array * narrow
+        result = np.empty(np.broadcast(array, scale).shape, dtype)
+        return np.multiply(array, scale, out=result, dtype=np.float64, casting="same_kind")
+    wide = array.astype(np.float64)
+    wide = wide if scale is None else wide * scale
+    return np.asarray(wide if shift is None else wide + shift).astype(dtype)
 
 
 def rounded(wide: np.ndarray, dtype: np.dtype) -> np.ndarray:
@@ -35,6 +37,8 @@ def is_finite(array: np.ndarray) -> bool:
 
 def peak(array: np.ndarray) -> float:
     """The largest magnitude, or NaN if there is one."""
+    if array.size <= _FEW_NUMBERS:
+        return float(np.maximum.reduce(np.abs(array), None, initial=0))
     return float(np.maximum(array.max(initial=0), -array.min(initial=0)))
 
 

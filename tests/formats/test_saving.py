@@ -172,7 +172,7 @@ def test_a_failed_rename_puts_all_back_and_never_mixes_old_and_new(monkeypatch, 
 def test_ctrl_c_leaves_the_old_files_or_the_new(monkeypatch):
     ex, before = explorer.load(external()).run(), contents()
     with monkeypatch.context() as writing, pytest.raises(KeyboardInterrupt):
-        writing.setattr(files, "serialize", lambda *_: signal.raise_signal(signal.SIGINT))
+        writing.setattr(files.ModelWriter, "encoded", lambda *_: signal.raise_signal(signal.SIGINT))
         ex.save("m.onnx")
     assert contents() == before
     on_rename(monkeypatch, lambda origin, destination: origin != destination and signal.raise_signal(signal.SIGINT))

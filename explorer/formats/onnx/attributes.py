@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 from onnx import AttributeProto, helper, numpy_helper
 
-from explorer.formats.onnx.external import DataFolder
-from explorer.formats.onnx.tensors import read_sparse_tensor, read_tensor
+from explorer.formats.onnx.tensors import Storage, read_sparse_tensor, read_tensor
 from explorer.ir import Tensor
 
 PLAIN = {
@@ -31,15 +30,15 @@ class Opaque:
         return f"<{len(self.serialized)} bytes>"
 
 
-def read_attribute(message: AttributeProto, folder: DataFolder | None, owner: str) -> Any:
+def read_attribute(message: AttributeProto, storage: Storage, owner: str) -> Any:
     kind = message.type
     if kind in PLAIN:
         return PLAIN[kind](message)
     tensor = None
     if kind == AttributeProto.TENSOR:
-        tensor = read_tensor(message.t, folder, owner)
+        tensor = read_tensor(message.t, storage, owner)
     elif kind == AttributeProto.SPARSE_TENSOR:
-        tensor = read_sparse_tensor(message.sparse_tensor, folder, owner)
+        tensor = read_sparse_tensor(message.sparse_tensor, storage, owner)
     return tensor or Opaque(message.SerializeToString())
 
 

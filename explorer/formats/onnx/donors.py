@@ -23,7 +23,8 @@ def adopt(graph: Graph, donor: Graph) -> Graph:
     header = onnx.ModelProto(
         ir_version=theirs.ir_version, opset_import=theirs.opset_import, functions=[*own.values(), *theirs.functions]
     )
-    graph.source = graph.source._replace(functions=Functions(header), donor=header)
+    raw_data = {**graph.source.raw_data, **donor.source.raw_data}
+    graph.source = graph.source._replace(raw_data=raw_data, functions=Functions(header), donor=header)
     graph.opsets = {**donor.opsets, **graph.opsets}
     return donor
 

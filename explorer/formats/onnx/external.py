@@ -181,4 +181,4 @@ def write_external_data(
         if is_packed(message.data_type):
             append(message, [numpy_helper.from_array(tensor.array).raw_data])
         else:
-            append(message, [np.ascontiguousarray(tensor.array).reshape(-1).view(np.uint8)])
+            append(message, [np.ascontiguousarray(tensor.peek()).reshape(-1).view(np.uint8)])

@@ -1,6 +1,9 @@
 """ONNX models on disk, with external data beside them."""
 
+from collections.abc import Iterable
 from pathlib import Path
+
+import onnx
 
 from explorer.formats.atomic import replacing
 from explorer.formats.onnx.external import DataFolder, open_files_at, write_external_data
@@ -33,14 +36,17 @@ def data_path(graph: Graph, path: Path) -> Path | None:
 
 def write(graph: Graph, path: Path) -> None:
     writer, weights_path = ModelWriter(graph), data_path(graph, path)
+
+    def contents(model: onnx.ModelProto) -> Iterable[bytes | memoryview]:
+        return [serialize(writer.filled(model), path)] if path.suffix.lower() in TEXT_FORMATS else writer.encoded(model)
+
     if weights_path is None:
         with replacing(path) as (file,):
-            is_text = path.suffix.lower() in TEXT_FORMATS
-            file.writelines([serialize(writer.model(), path)] if is_text else writer.chunks())
+            file.writelines(contents(writer.hollow_model()))
         return
     with replacing(weights_path, path) as (data_file, file):
-        model = writer.model(defer_weights=True)
+        model = writer.hollow_model(defer_weights=True)
         write_external_data(model, writer.deferred, graph.source.folder, data_file, weights_path.name)
-        file.write(serialize(model, path))
+        file.writelines(contents(model))
         for outgoing in open_files_at(weights_path):
             outgoing.keep_open()

@@ -14,8 +14,8 @@ from explorer.formats.names import UniqueNames
 from explorer.formats.onnx.attributes import PLAIN, read_attribute
 from explorer.formats.onnx.external import DataFolder, raw_size, stored_tensors
 from explorer.formats.onnx.functions import Functions
-from explorer.formats.onnx.raw_data import HollowTensor, RawData
-from explorer.formats.onnx.tensors import DTYPES, read_sparse_tensor, read_tensor, read_type
+from explorer.formats.onnx.raw_data import RawData
+from explorer.formats.onnx.tensors import DTYPES, Storage, read_sparse_tensor, read_tensor, read_type
 from explorer.ir import ABSENT, CONSTANT, INPUT, OUTPUT, Graph, Node, Scope, Tensor, Value, topological
 from explorer.ir.node import NO_ATTRIBUTES
 from explorer.limits import MAX_NESTING, MAX_NODES
@@ -29,7 +29,7 @@ _LITERAL_TYPES = {"value_float": np.float32, "value_int": np.int64, "value_strin
 class OnnxSource(NamedTuple):
     model: onnx.ModelProto
     raw_data: RawData
-    """What has been cut out of the model's initializers."""
+    """What has been cut out of the model's tensors."""
     folder: DataFolder | None
     functions: Functions
     donor: onnx.ModelProto | None = None
@@ -41,7 +41,7 @@ def read_model(model: onnx.ModelProto, raw_data: RawData, name: str, folder: Dat
         raise ModelError("It holds no ONNX graph, so it is truncated or is not an ONNX, TFLite or Circle model.")
     if not model.opset_import and model.ir_version >= 3:
         raise ModelError("It does not say which opset it uses, so it is truncated or was not exported in full.")
-    reader = _Reader(model, raw_data, folder)
+    reader = _Reader(model, Storage(raw_data, folder))
     main = reader.read_scope(model.graph, "main", {}, depth=0)
     if folder and model.functions:
         for tensor in stored_tensors(onnx.ModelProto(functions=model.functions)):
@@ -53,7 +53,8 @@ def read_model(model: onnx.ModelProto, raw_data: RawData, name: str, folder: Dat
 
 def read_function_body(body: onnx.GraphProto, call: Node, source: OnnxSource) -> tuple[list[Node], list[Value]]:
     """The nodes of an instantiated function, to stand where `call` does, and its results. New bodies are left empty."""
-    reader = _Reader(onnx.ModelProto(ir_version=source.model.ir_version, graph=body), {}, source.folder)
+    holder = onnx.ModelProto(ir_version=source.model.ir_version, graph=body)
+    reader = _Reader(holder, Storage(source.raw_data, source.folder))
     operands = {value.name: value for value in call.inputs if value is not ABSENT}
     scope = reader.read_scope(body, body.name, operands, depth=len(list(call.scope.enclosing())) - 1)
     (sink,) = (node for node in scope.nodes if node.kind == OUTPUT)
@@ -109,9 +110,8 @@ def _text(name: str | bytes) -> str:
 
 
 class _Reader:
-    def __init__(self, model: onnx.ModelProto, raw_data: RawData, folder: DataFolder | None) -> None:
-        self._raw_data = raw_data
-        self._folder = folder
+    def __init__(self, model: onnx.ModelProto, storage: Storage) -> None:
+        self._storage = storage
         self._inputs_override = model.ir_version >= FIRST_IR_WITH_DEFAULTS
         self._value_names = UniqueNames()
         self._node_names = UniqueNames(node.name for node in model.graph.node[:MAX_NODES])
@@ -126,7 +126,7 @@ class _Reader:
             raise ModelError(f"Its subgraphs are nested more than {MAX_NESTING} deep, which is the limit.")
         scope = Scope(name, message)
         own: dict[str, Value] = {}
-        self._read_inputs_and_initializers(message, {} if depth else self._raw_data, scope, own)
+        self._read_inputs_and_initializers(message, scope, own)
         # Outputs come first, because a file need not list its nodes in order.
         results = [(node, tuple([self._define(name, own) for name in node.output[:]])) for node in message.node[:]]
         for info in message.value_info[:] + message.output[:]:
@@ -150,16 +150,13 @@ class _Reader:
         self._has_renamed |= value.name != name
         return value
 
-    def _read_inputs_and_initializers(
-        self, message: onnx.GraphProto, raw_data: RawData, scope: Scope, own: dict[str, Value]
-    ) -> None:
+    def _read_inputs_and_initializers(self, message: onnx.GraphProto, scope: Scope, own: dict[str, Value]) -> None:
         stored: dict[str, tuple[Any, Tensor | None]] = {}
-        for place, dense in enumerate(message.initializer):
-            name, data = dense.name, raw_data.get(place)
-            tensor = read_tensor(dense, self._folder, name, data)
-            stored[name] = dense if data is None else HollowTensor(dense, data), tensor
+        for dense in message.initializer[:]:
+            name = dense.name
+            stored[name] = dense, read_tensor(dense, self._storage, name)
         for sparse in message.sparse_initializer:
-            stored[sparse.values.name] = sparse, read_sparse_tensor(sparse, self._folder, sparse.values.name)
+            stored[sparse.values.name] = sparse, read_sparse_tensor(sparse, self._storage, sparse.values.name)
         if "" in stored or not all(info.name for info in message.input):
             raise ModelError("An input or an initializer has no name.")
 
@@ -204,7 +201,7 @@ class _Reader:
                 attributes[key] = tuple(self.read_scope(body, key, visible, depth + 1) for body in attribute.graphs)
                 bodies.extend(attributes[key])
             else:
-                attributes[key] = read_attribute(attribute, self._folder, f"{key} of {name}")
+                attributes[key] = read_attribute(attribute, self._storage, f"{key} of {name}")
         if not outputs:
             raise ModelError(f"{op_type} {name} has no outputs.")
         is_renamed = self._has_renamed and [v.name for v in inputs + outputs] != [*input_names, *message.output]
@@ -217,7 +214,7 @@ class _Reader:
         if len(attributes := message.attribute[:]) != 1:
             raise ModelError(f"The Constant node for {name} does not hold exactly one value.")
         attribute = attributes[0]
-        literal = read_attribute(attribute, self._folder, name)
+        literal = read_attribute(attribute, self._storage, name)
         if isinstance(literal, Tensor):
             return literal
         dtype = _LITERAL_TYPES.get(_text(attribute.name).removesuffix("s"))

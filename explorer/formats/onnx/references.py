@@ -25,8 +25,8 @@ def separate_node_names(message: onnx.GraphProto, source: onnx.GraphProto) -> No
 def write_quantization_annotations(graph: Graph, scope: Scope, message: onnx.GraphProto) -> None:
     """Those of the values that remain. No op need read a scale or a zero point, so one that went is stored again."""
     source: onnx.GraphProto = scope.source
-    stored = {each.name: at for at, each in enumerate(source.initializer)} if source.quantization_annotation else {}
-    restored: dict[str, int] = {}
+    stored = {each.name: each for each in source.initializer} if source.quantization_annotation else {}
+    restored: dict[str, onnx.TensorProto] = {}
 
     def remains(name: str) -> bool:
         return name in graph.values and graph.values[name].producer.scope in scope.enclosing()
@@ -36,10 +36,7 @@ def write_quantization_annotations(graph: Graph, scope: Scope, message: onnx.Gra
         if remains(annotation.tensor_name) and all(name in stored and name not in graph.values for name in gone):
             message.quantization_annotation.append(annotation)
             restored |= {name: stored[name] for name in gone}
-    for place in restored.values():
-        message.initializer.append(source.initializer[place])
-        if not scope.owner and place in graph.source.raw_data:
-            message.initializer[-1].raw_data = bytes(graph.source.raw_data[place])
+    message.initializer.extend(restored.values())
 
 
 def update_sharding(message: onnx.NodeProto, source: onnx.NodeProto, *, is_same_op: bool) -> None:

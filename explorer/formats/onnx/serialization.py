@@ -1,5 +1,7 @@
 """An ONNX model as the contents of a file: the binary format, or one of the three text formats."""
 
+import mmap
+import os
 import warnings
 from pathlib import Path
 
@@ -12,6 +14,7 @@ from onnx import numpy_helper, serialization
 from explorer.errors import ModelError
 from explorer.formats.onnx.external import stored_tensors
 from explorer.formats.onnx.raw_data import RawData, cut_out
+from explorer.formats.onnx.source_file import FileRange, SourceFile, may_stay_on_disk
 from explorer.formats.paths import unwritable
 from explorer.limits import MAX_MESSAGE_BYTES
 from explorer.wording import byte_size, first_line
@@ -25,20 +28,33 @@ _TEXT_ERRORS = (text_format.ParseError, json_format.ParseError, onnx.parser.Pars
 
 
 def parse_file(path: Path) -> tuple[onnx.ModelProto, RawData]:
-    """The file is read once and whole, so nothing that happens to it later can change the model."""
     if path.stat().st_size > MAX_MESSAGE_BYTES:
         raise ModelError(f"An ONNX file holds at most 2 GiB, and this has {byte_size(path.stat().st_size)}.")
-    syntax = TEXT_FORMATS.get(path.suffix.lower())
-    return (_parse_text(path, syntax), {}) if syntax else parse_binary(np.fromfile(path, np.uint8).data)
+    if syntax := TEXT_FORMATS.get(path.suffix.lower()):
+        return _parse_text(path, syntax), {}
+    with path.open("rb") as file:
+        status = os.fstat(file.fileno())
+        if not may_stay_on_disk(status):
+            return parse_binary(np.fromfile(file, np.uint8).data)
+        source = SourceFile(path, file.fileno(), status)
+        with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as contents:
+            rest, raw_data = cut_out(contents, lambda start, end: FileRange(source, start, end - start))
+        source.require_unchanged()
+        return _parsed(rest), raw_data
 
 
 def parse_binary(data: memoryview) -> tuple[onnx.ModelProto, RawData]:
-    rest, raw_data = cut_out(data.toreadonly())
+    data = data.toreadonly()
+    rest, raw_data = cut_out(data, lambda start, end: data[start:end])
+    return _parsed(rest), raw_data
+
+
+def _parsed(encoded: bytes) -> onnx.ModelProto:
     try:
-        return onnx.ModelProto.FromString(rest), raw_data
+        return onnx.ModelProto.FromString(encoded)
     except DecodeError:
         # Every exporter writes the IR version first.
-        if data[:1] == b"\x08":
+        if encoded[:1] == b"\x08":
             raise ModelError("It starts like an ONNX model but is truncated, corrupt or nested too deeply.") from None
         raise ModelError("It is not an ONNX, TFLite or Circle model.") from None
 

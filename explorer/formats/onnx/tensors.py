@@ -1,8 +1,9 @@
 """ONNX tensors and types as the IR's, and back."""
 
 import math
-from dataclasses import dataclass
 from functools import lru_cache, partial
+from types import MappingProxyType
+from typing import NamedTuple
 
 import numpy as np
 import onnx
@@ -10,7 +11,10 @@ from onnx import SparseTensorProto, TensorProto, TypeProto, helper, numpy_helper
 
 from explorer.errors import ModelError
 from explorer.formats.onnx.external import DataFolder, is_packed, raw_size
+from explorer.formats.onnx.raw_data import TICKET_BYTES, RawData, Stored
+from explorer.formats.onnx.source_file import FileRange
 from explorer.ir import UNKNOWN, Dim, Tensor, ValueType
+from explorer.ir.tensor import END_LENGTH
 from explorer.limits import MAX_DENSE_BYTES
 from explorer.wording import first_line
 
@@ -20,9 +24,14 @@ _FIELDS = {code: helper.tensor_dtype_to_field(code) for code in DTYPES}
 _MAX_RANK = 64
 
 
-def read_tensor(
-    message: TensorProto, folder: DataFolder | None, name: str, cut_out: memoryview | None = None
-) -> Tensor | None:
+class Storage(NamedTuple):
+    """Where the numbers are that a model's messages do not hold themselves."""
+
+    raw_data: RawData = MappingProxyType({})
+    folder: DataFolder | None = None
+
+
+def read_tensor(message: TensorProto, storage: Storage, name: str) -> Tensor | None:
     """Check that the data is all there, without decoding it. None for a type newer than the onnx package."""
     code, shape = message.data_type, tuple(message.dims[:])
     dtype = DTYPES.get(code)
@@ -32,14 +41,17 @@ def read_tensor(
         return None
     if shape and (min(shape) < 0 or len(shape) > _MAX_RANK or math.prod(filter(None, shape)) >= 2**56):
         raise ModelError(f"Tensor {name} has the impossible shape {list(shape[:_MAX_RANK])}.")
-    shape, packed = _shared(shape), is_packed(code)
+    packed = is_packed(code)
     needed = raw_size(message) if packed else math.prod(shape) * dtype.itemsize
 
     if message.data_location == TensorProto.EXTERNAL:
-        return _external_tensor(message, folder, name, needed)
-    if code != TensorProto.STRING and message.HasField("raw_data"):
-        _require_data(name, shape, needed, len(cut_out or message.raw_data), "bytes")
-        return Tensor(dtype, shape, _RawData(message, cut_out, name, shape), message)
+        return _external_tensor(message, storage.folder, name, needed)
+    if code != TensorProto.STRING and ((held := message.raw_data) or message.HasField("raw_data")):
+        cut_out = storage.raw_data.get(held) if len(held) == TICKET_BYTES else None
+        _require_data(name, shape, needed, len(cut_out or held), "bytes")
+        if packed:
+            return Tensor(dtype, shape, partial(_unpacked, message, cut_out or held, name), message)
+        return _CutOutTensor(dtype, shape, cut_out, message) if cut_out else _RawTensor(dtype, shape, None, message)
     if not packed:
         present = len(getattr(message, _FIELDS[code]))
         _require_data(name, shape, math.prod(shape) * (2 if dtype.kind == "c" else 1), present, "numbers")
@@ -48,25 +60,27 @@ def read_tensor(
     return Tensor(dtype, shape, partial(_decode, message, name), message)
 
 
-@lru_cache(maxsize=1024)
-def _shared(shape: tuple[int, ...]) -> tuple[int, ...]:
-    return shape
+class _RawTensor(Tensor):
+    __slots__ = ()
+
+    def _read(self) -> np.ndarray:
+        return np.ndarray(self.shape, self.dtype, self.source.raw_data)
 
 
-@dataclass(slots=True)
-class _RawData:
-    """A closure would take three times the memory, for each of a model's tensors."""
+class _CutOutTensor(Tensor):
+    __slots__ = ("_data",)
 
-    message: TensorProto
-    cut_out: memoryview | None
-    name: str
-    shape: tuple[int, ...]
+    def __init__(self, dtype: np.dtype, shape: tuple[int, ...], data: Stored, source: TensorProto) -> None:
+        super().__init__(dtype, shape, None, source, depth=int(isinstance(data, FileRange)))
+        self._data = data
 
-    def __call__(self) -> np.ndarray:
-        code, data = self.message.data_type, self.cut_out or self.message.raw_data
-        return (
-            _unpacked(self.message, data, self.name) if is_packed(code) else np.ndarray(self.shape, DTYPES[code], data)
-        )
+    def _read(self) -> np.ndarray:
+        return np.ndarray(self.shape, self.dtype, self._data[:])
+
+    @property
+    def ends(self) -> np.ndarray:
+        length = END_LENGTH * self.dtype.itemsize
+        return np.frombuffer(b"".join([self._data[:length], self._data[-length:]]), self.dtype)
 
 
 def _require_data(name: str, shape: tuple[int, ...], needed: int, present: int, unit: str) -> None:
@@ -85,8 +99,8 @@ def _decode(message: TensorProto, name: str) -> np.ndarray:
         raise ModelError(f"Tensor {name} cannot be decoded: {first_line(error)}") from None
 
 
-def _unpacked(message: TensorProto, data: bytes | memoryview, name: str) -> np.ndarray:
-    return _decode(TensorProto(data_type=message.data_type, dims=message.dims, raw_data=bytes(data)), name)
+def _unpacked(message: TensorProto, data: bytes | Stored, name: str) -> np.ndarray:
+    return _decode(TensorProto(data_type=message.data_type, dims=message.dims, raw_data=bytes(data[:])), name)
 
 
 def _external_tensor(message: TensorProto, folder: DataFolder | None, name: str, needed: int) -> Tensor:
@@ -107,8 +121,8 @@ def _external_tensor(message: TensorProto, folder: DataFolder | None, name: str,
     return Tensor(dtype, shape, fetch, message)
 
 
-def read_sparse_tensor(message: SparseTensorProto, folder: DataFolder | None, name: str) -> Tensor | None:
-    values, indices = read_tensor(message.values, folder, name), read_tensor(message.indices, folder, name)
+def read_sparse_tensor(message: SparseTensorProto, storage: Storage, name: str) -> Tensor | None:
+    values, indices = read_tensor(message.values, storage, name), read_tensor(message.indices, storage, name)
     shape = tuple(message.dims)
     if values is None or indices is None or values.dtype.kind == "O":
         return None
@@ -131,16 +145,6 @@ def read_sparse_tensor(message: SparseTensorProto, folder: DataFolder | None, na
         return dense
 
     return Tensor(values.dtype, shape, fetch, message)
-
-
-def fill_tensor(message: TensorProto, array: np.ndarray) -> None:
-    code = TYPE_CODES[array.dtype]
-    if code == TensorProto.STRING or is_packed(code):
-        message.MergeFrom(numpy_helper.from_array(array))
-    else:
-        message.data_type = code
-        message.dims.extend(array.shape)
-        message.raw_data = array.tobytes()
 
 
 def read_type(message: TypeProto, *, label_suffix: str = "?") -> ValueType:

@@ -1,22 +1,21 @@
 """A graph as an ONNX model. Whatever no rewrite touched is copied from the message that it was read from."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Any
 
-import numpy as np
 import onnx
 from google.protobuf.message import Message
-from onnx import AttributeProto, NodeProto, SparseTensorProto, TensorProto, helper
+from onnx import AttributeProto, NodeProto, SparseTensorProto, TensorProto, helper, numpy_helper
 
 from explorer.formats.onnx import donors, references
 from explorer.formats.onnx.attributes import attribute_message, still_describes
-from explorer.formats.onnx.external import is_packed
+from explorer.formats.onnx.external import is_packed, stored_tensors
 from explorer.formats.onnx.functions import key_of
 from explorer.formats.onnx.lowered import FIRST_IR_WITH_FUNCTIONS, LOWERED_POOL, LOWERED_POOL_KIND, pool_function
-from explorer.formats.onnx.raw_data import LARGE_BYTES, Chunk, HollowTensor, Initializers, spliced_in
+from explorer.formats.onnx.raw_data import LARGE_BYTES, TensorBytes, blocks, new_ticket, spliced_in
 from explorer.formats.onnx.reader import FIRST_IR_WITH_DEFAULTS, OnnxSource, imported_opsets, standard_domain
-from explorer.formats.onnx.tensors import TYPE_CODES, fill_tensor, read_type
+from explorer.formats.onnx.tensors import TYPE_CODES, read_type
 from explorer.ir import CONSTANT, Graph, Node, Scope, Tensor, in_order
 from explorer.ir.types import dim_text
 from explorer.limits import MAX_MESSAGE_BYTES
@@ -43,7 +42,7 @@ class ModelWriter:
         self._defer_weights = False
         self.deferred: list[tuple[TensorProto, Tensor]] = []
         """Messages left without their data, for the caller to store outside the model."""
-        self._left_out: Initializers | None = None
+        self._made: dict[bytes, TensorBytes] = {}
 
     @property
     def needs_external_data(self) -> bool:
@@ -51,12 +50,14 @@ class ModelWriter:
             return True
         return sum(node.tensor.nbytes for node in self._graph.by_kind[CONSTANT] if node.tensor) > _MOST_INLINE_BYTES
 
-    def model(self, *, defer_weights: bool = False) -> onnx.ModelProto:
+    def model(self) -> onnx.ModelProto:
+        return self.filled(self.hollow_model())
+
+    def hollow_model(self, *, defer_weights: bool = False) -> onnx.ModelProto:
+        """Its large tensors hold tickets, so it goes through `filled` or `encoded` before anyone else sees it."""
         original, model = self._source.model, onnx.ModelProto()
         if not self._graph.patches_applied:
             model.CopyFrom(original)
-            for place, data in self._source.raw_data.items():
-                model.graph.initializer[place].raw_data = bytes(data)
             return model
         self._defer_weights = defer_weights
         _copy_fields(original, model, skip={"graph"})
@@ -65,12 +66,16 @@ class ModelWriter:
         references.drop_stale_training_info(self._graph, original, model)
         return model
 
-    def chunks(self) -> list[Chunk]:
-        """The serialised `model()`."""
-        if not self._graph.patches_applied:
-            return spliced_in(self._source.model, self._source.raw_data)
-        self._left_out = Initializers()
-        return self._left_out.joined_to(self.model())
+    def filled(self, hollow: onnx.ModelProto) -> onnx.ModelProto:
+        raw_data = {**self._source.raw_data, **self._made}
+        for tensor in stored_tensors(hollow) if raw_data else ():
+            if data := raw_data.get(tensor.raw_data):
+                tensor.raw_data = b"".join(blocks([data]))
+        return hollow
+
+    def encoded(self, hollow: onnx.ModelProto) -> Iterator[bytes | memoryview]:
+        """The bytes of the filled model, which is never in memory all at once."""
+        return blocks(spliced_in(hollow, {**self._source.raw_data, **self._made}))
 
     def write_header(self, model: onnx.ModelProto) -> None:
         """Bring the versions and functions of `model` in line with the ops now in the graph."""
@@ -147,55 +152,39 @@ class ModelWriter:
             self._write_stored(node, message)
             return
         value, tensor = node.output, node.output.tensor
-        code = TYPE_CODES[tensor.dtype]
         if value.is_output and self._graph.opsets.get("", 0) >= _FIRST_OPSET_WITH_ANY_CONSTANT:
             # Not every runtime accepts an initializer as an output.
             holder = message.node.add(op_type="Constant", output=[value.name])
             self._fill(holder.attribute.add(name="value", type=AttributeProto.TENSOR).t, tensor)
-        elif self._left_out is None:
-            self._fill(message.initializer.add(name=value.name), tensor)
-        elif code == TensorProto.STRING or is_packed(code):
-            fill_tensor(stored := TensorProto(name=value.name), tensor.array)
-            self._add_initializer(stored, node, message)
-        elif tensor.nbytes < LARGE_BYTES:
-            stored = TensorProto(name=value.name, data_type=code, dims=tensor.shape, raw_data=tensor.array.tobytes())
-            self._add_initializer(stored, node, message)
         else:
-            hollow = TensorProto(name=value.name, data_type=code, dims=tensor.shape, raw_data=b"")
-            data = np.ascontiguousarray(tensor.array).reshape(-1).view(np.uint8).data
-            self._add_initializer(HollowTensor(hollow, data), node, message)
+            self._fill(message.initializer.add(name=value.name), tensor)
 
     def _fill(self, stored: TensorProto, tensor: Tensor) -> None:
-        if self._defer_weights and tensor.nbytes >= _SMALLEST_EXTERNAL_BYTES and tensor.dtype.kind != "O":
-            stored.data_type = TYPE_CODES[tensor.dtype]
-            stored.dims.extend(tensor.shape)
+        code = stored.data_type = TYPE_CODES[tensor.dtype]
+        stored.dims.extend(tensor.shape)
+        if self._defer_weights and tensor.nbytes >= _SMALLEST_EXTERNAL_BYTES and code != TensorProto.STRING:
             self.deferred.append((stored, tensor))
+        elif code == TensorProto.STRING or is_packed(code):
+            stored.ClearField("dims")
+            stored.MergeFrom(numpy_helper.from_array(tensor.array))
+        elif tensor.nbytes < LARGE_BYTES:
+            stored.raw_data = tensor.array.tobytes()
         else:
-            fill_tensor(stored, tensor.array)
+            stored.raw_data = ticket = new_ticket()
+            self._made[ticket] = TensorBytes(tensor)
 
     def _write_stored(self, node: Node, message: onnx.GraphProto) -> None:
         source, name = node.source, node.output.name
-        if isinstance(source, NodeProto):
+        if isinstance(source, TensorProto):
+            _copy_named(source, message.initializer.add(), name)
+        elif isinstance(source, SparseTensorProto):
+            message.sparse_initializer.append(source)
+            message.sparse_initializer[-1].values.name = name
+        else:
             copy = message.node.add()
             copy.CopyFrom(source)
             copy.output[0] = name
             references.update_sharding(copy, source, is_same_op=True)
-        elif isinstance(source, SparseTensorProto):
-            message.sparse_initializer.append(source)
-            message.sparse_initializer[-1].values.name = name
-        elif isinstance(source, HollowTensor):
-            self._add_initializer(HollowTensor(_named(source.message, name), source.data), node, message)
-        else:
-            self._add_initializer(_named(source, name), node, message)
-
-    def _add_initializer(self, stored: TensorProto | HollowTensor, node: Node, message: onnx.GraphProto) -> None:
-        if self._left_out and node.scope is self._graph.main and node.kind == CONSTANT:
-            self._left_out.add(stored)
-        elif isinstance(stored, HollowTensor):
-            message.initializer.append(stored.message)
-            message.initializer[-1].raw_data = bytes(stored.data)
-        else:
-            message.initializer.add().CopyFrom(stored)
 
     def write_op(self, node: Node, message: NodeProto) -> None:
         fill_node(node, message)
@@ -243,13 +232,6 @@ def fill_node(node: Node, message: NodeProto) -> None:
             message.attribute.add().CopyFrom(original)
         else:
             message.attribute.append(attribute_message(name, value))
-
-
-def _named(source: TensorProto, name: str) -> TensorProto:
-    if source.name == name:
-        return source
-    _copy_named(source, copy := TensorProto(), name)
-    return copy
 
 
 def _copy_named(source: Any, target: Any, name: str) -> None:

@@ -10,7 +10,7 @@ from onnx.defs import OpSchema
 
 from explorer.errors import Decline
 from explorer.formats.onnx.attributes import attribute_message, read_attribute
-from explorer.formats.onnx.tensors import DTYPES, TYPE_CODES, type_message
+from explorer.formats.onnx.tensors import DTYPES, TYPE_CODES, Storage, type_message
 from explorer.ir import ABSENT, Node, Tensor, Value
 from explorer.ops import families
 from explorer.ops.builder import Builder
@@ -86,7 +86,7 @@ def _bound(inner: onnx.NodeProto, given: dict[str, Any], node: Node) -> dict[str
     if any(each.type == onnx.AttributeProto.GRAPH for each in inner.attribute):
         raise Decline(f"ONNX defines {node.op_type} with control flow ({inner.op_type}), which is no help.", blame=node)
     bound = {
-        each.name: given.get(each.ref_attr_name) if each.ref_attr_name else read_attribute(each, None, node.name)
+        each.name: given.get(each.ref_attr_name) if each.ref_attr_name else read_attribute(each, Storage(), node.name)
         for each in inner.attribute
     }
     return {name: setting for name, setting in bound.items() if setting is not None}

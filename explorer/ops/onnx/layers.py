@@ -28,8 +28,7 @@ class Conv(OnnxLayer):
     def groups(self) -> int:
         return self.node.attributes.get("group", 1)
 
-    @property
-    def axes(self) -> str:
+    def _axes(self) -> str:
         shape = self.weight.tensor.shape
         is_right = 3 <= len(shape) <= 8 and self.groups > 0 and shape[0] % self.groups == 0
         self._require_weight_rank(is_right, f"a kernel for {self.groups} group(s)")
@@ -74,8 +73,7 @@ class ConvTranspose(Conv):
 class MatMul(OnnxLayer):
     """The weight is `[inputs, outputs]`. There is no bias until the layer becomes a Gemm."""
 
-    @property
-    def axes(self) -> str:
+    def _axes(self) -> str:
         self._require_weight_rank(len(self.weight.tensor.shape) == 2, "a matrix")
         return "io"
 
@@ -100,9 +98,8 @@ class Gemm(MatMul):
         self.gain = node.attributes.get("alpha", 1.0)
         self.bias_gain = node.attributes.get("beta", 1.0)
 
-    @property
-    def axes(self) -> str:
-        return super().axes[:: -1 if self.node.attributes.get("transB") else 1]
+    def _axes(self) -> str:
+        return super()._axes()[:: -1 if self.node.attributes.get("transB") else 1]
 
     def _channels(self, letter: str) -> Channels:
         axis = -2 if letter == "i" and self.node.attributes.get("transA") else -1
@@ -118,8 +115,7 @@ class Gemm(MatMul):
 class Norm(OnnxLayer):
     """BatchNorm and LayerNorm end in `normalised * γ + β`: a layer with one weight for each channel."""
 
-    @property
-    def axes(self) -> str:
+    def _axes(self) -> str:
         self._require_weight_rank(len(self.weight.tensor.shape) == 1, "one number for each channel")
         return "o"
 

@@ -8,7 +8,7 @@ import onnx
 from onnx.defs import OpSchema
 
 from explorer.formats.onnx.attributes import read_attribute
-from explorer.formats.onnx.tensors import TYPE_CODES
+from explorer.formats.onnx.tensors import TYPE_CODES, Storage
 from explorer.ir import ValueType
 
 OLDEST_OPSET = 7
@@ -39,7 +39,7 @@ def history(op_type: str) -> tuple[OpSchema, ...]:
 def defaults(schema: OpSchema) -> dict[str, object]:
     """Each attribute with its default as a node would hold it, or None where it has none."""
     return {
-        name: read_attribute(each.default_value, None, name) if each.default_value.type else None
+        name: read_attribute(each.default_value, Storage(), name) if each.default_value.type else None
         for name, each in schema.attributes.items()
     }
 

@@ -17,7 +17,6 @@ from onnx.external_data_helper import uses_external_data
 
 from explorer.formats import write
 from explorer.formats.onnx.lowered import FIRST_IR_WITH_FUNCTIONS
-from explorer.formats.onnx.raw_data import Initializers
 from explorer.formats.onnx.tensors import DTYPES, TYPE_CODES, type_message
 from explorer.formats.onnx.writer import ModelWriter
 from explorer.ir import CONSTANT, Graph, Node, Tensor, Value, in_order
@@ -97,7 +96,8 @@ class OnnxRuntime:
             session = OnnxSession(guarded(writer.whole()))
             return lambda feeds: session.run({**writer.weights, **feeds})
         saved = ModelWriter(graph)
-        return OnnxSession(guarded(saved.model()) if may_need_guards(graph) else b"".join(saved.chunks())).run
+        model = saved.hollow_model()
+        return OnnxSession(b"".join(saved.encoded(guarded(model) if may_need_guards(graph) else model))).run
 
     @staticmethod
     def stopwatch(graph: Graph, feeds: Mapping[str, Any], *, is_optimized: bool) -> Stopwatch:
@@ -117,7 +117,8 @@ class OnnxRuntime:
     @staticmethod
     def standalone(part: Graph, inputs: Sequence[Value], arrays: Mapping[str, Any]) -> bytes:
         own = {value.name: arrays[value.name] for value in part.main.inputs}
-        model = _Writer(part, MAX_MESSAGE_BYTES, 0, {}).runnable(own, part.main.outputs)
+        writer = _Writer(part, MAX_MESSAGE_BYTES, 0, {})
+        model = writer.filled(writer.runnable(own, part.main.outputs))
         del model.graph.input[:]
         for value in inputs:
             array = np.asarray(arrays[value.name])
@@ -156,17 +157,14 @@ class _Writer(ModelWriter):
             model.graph.initializer.remove(stored)
         self.write_header(model)
         _define_batch_matmuls(self._graph, model)
-        return model
+        return self.filled(model)
 
     def serialized(self, arrays: Mapping[str, Any], outputs: Sequence[Value]) -> bytes:
-        """The guarded `runnable`, with its weights kept away from protobuf."""
-        self._left_out = Initializers()
         model = self.runnable(arrays, outputs)
-        model = guarded(model) if may_need_guards(self._graph) else model
-        return b"".join(self._left_out.joined_to(model))
+        return b"".join(self.encoded(guarded(model) if may_need_guards(self._graph) else model))
 
     def runnable(self, arrays: Mapping[str, Any], outputs: Sequence[Value]) -> onnx.ModelProto:
-        """No shape is declared, so that the runtime works them out and takes none of ours on trust."""
+        """A hollow model. No shape is declared, so that the runtime works them out and takes none of ours on trust."""
         part, original = self._graph, self._source.model
         model = onnx.ModelProto(ir_version=_IR_VERSION, opset_import=original.opset_import)
         graph = model.graph

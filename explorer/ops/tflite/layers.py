@@ -34,8 +34,7 @@ class LiteLayer(Layer):
 class Conv(LiteLayer):
     """The weight is `[outputs, height, width, inputs / groups]`, and only the data tells how many groups there are."""
 
-    @property
-    def axes(self) -> str:
+    def _axes(self) -> str:
         self._require_weight_rank(len(self.weight.tensor.shape) == 4, "a kernel with four axes")
         return "ohwi"
 
@@ -84,8 +83,7 @@ class Depthwise(Conv):
 
     _group_depth = 1
 
-    @property
-    def axes(self) -> str:
+    def _axes(self) -> str:
         shape = self.weight.tensor.shape
         self._require_weight_rank(len(shape) == 4 and shape[0] == 1, "a kernel of shape [1, height, width, channels]")
         return "ihwo"
@@ -103,8 +101,7 @@ class TransposedConv(Conv):
 class FullyConnected(LiteLayer):
     """The weight is `[outputs, inputs]`. The data is cut into rows of that many inputs, so its channels may repeat."""
 
-    @property
-    def axes(self) -> str:
+    def _axes(self) -> str:
         self._require_weight_rank(len(self.weight.tensor.shape) == 2, "a matrix")
         if (order := self.node.attributes["weights_format"]) != "DEFAULT":
             raise Decline(f"{self} keeps its weights in the order {order}, not in rows.", blame=self.weight)

@@ -8,7 +8,6 @@ from explorer.ops import families
 
 _SMALL_BYTES = 4096
 _MOST_READERS_SCANNED = 12
-_SAMPLED = 32
 _MANY = 100
 
 
@@ -71,9 +70,5 @@ def _stored_numbers(node: Node) -> Hashable:
     tensor = node.tensor
     if tensor is None or node.kind != CONSTANT:
         return None
-    if tensor.nbytes <= _SMALL_BYTES or tensor.dtype.kind == "O":
-        sample = tensor.digest
-    else:
-        flat = tensor.array.flat
-        sample = flat[:_SAMPLED].tobytes() + flat[-_SAMPLED:].tobytes()
+    sample = tensor.digest if tensor.nbytes <= _SMALL_BYTES or tensor.dtype.kind == "O" else tensor.ends.tobytes()
     return node.scope, tensor.dtype, tensor.shape, node.output.type.quantization, sample

@@ -10,7 +10,7 @@ def _neutral_operand(node: Node) -> Value | None:
     neutral = _NEUTRAL[node.kind]
     for value in node.inputs if node.kind in families.COMMUTATIVE else node.inputs[1:]:
         tensor = value.producer.tensor
-        if tensor and tensor.size and tensor.array.flat[0] == neutral and (tensor.array == neutral).all():
+        if tensor and tensor.size and tensor.first == neutral and (tensor.array == neutral).all():
             return value
     return None
 

@@ -7,7 +7,7 @@ import pytest
 
 import explorer
 from explorer.formats.onnx.writer import ModelWriter
-from tests.support import run, sketched
+from tests.support import assert_close, run, saved, sketched
 
 FEED = {"x": np.ones((2, 64), np.float32)}
 
@@ -42,6 +42,49 @@ def test_a_file_that_changes_while_it_is_open_changes_nothing(path, tmp_path, mi
     path.unlink() if mishap == "removed" else path.write_bytes(bytes(path.stat().st_size * (mishap == "overwritten")))
     assert ex.run().verify().ok
     assert ex.save(tmp_path / "result.onnx").read_bytes() == expected
+
+
+def held_in_nodes(g, name, array):
+    return g.Constant(value=onnx.numpy_helper.from_array(array.astype(np.float32)), name=name)
+
+
+def branches(g):
+    """Large tensors wherever exporters put them: in a Constant, and in a branch as a Constant or an initializer."""
+    random = np.random.default_rng(0)
+    y = g.Relu(g.Identity(g.MatMul(g.input(2, 64), held_in_nodes(g, "outer", random.normal(size=(64, 64))))))
+    then = g.body(lambda: g.Mul(g.MatMul(y, g.weight(64, 64)), g.weight(64)))
+    otherwise = g.body(lambda: g.MatMul(g.MatMul(y, g.weight(64, 64)), held_in_nodes(g, "inner", np.eye(64))))
+    return g.If(g.input(name="which", dtype=bool), then_branch=then, else_branch=otherwise)
+
+
+@pytest.mark.parametrize("suffix", ["onnx", "textproto"])
+def test_tensors_in_nodes_and_bodies_come_back_whole(tmp_path, suffix):
+    model = sketched(branches)
+    ex = explorer.load(model.SerializeToString())
+    assert len(ex.timeline.graph.source.raw_data) == 4
+    assert onnx.load(ex.save(tmp_path / f"start.{suffix}")) == model
+    result = onnx.load(ex.run().save(tmp_path / f"end.{suffix}"))
+    assert result == saved(explorer.load(model).run())
+    assert ex.verify().ok
+    for which in (True, False):
+        feed = {**FEED, "which": np.array(which)}
+        assert_close(run(result, feed), run(model, feed))
+
+
+def test_a_comparison_saves_the_weights_of_the_second_model():
+    first, second = (sketched(branches, seed=seed) for seed in (0, 1))
+    result = saved(explorer.compare(first.SerializeToString(), second.SerializeToString()).run())
+    for which in (True, False):
+        feed = {**FEED, "which": np.array(which)}
+        assert_close(run(result, feed), run(second, feed))
+
+
+def test_a_default_input_keeps_its_numbers_in_a_check(path):
+    model = onnx.load(path)
+    model.graph.input.append(onnx.helper.make_tensor_value_info("untouched", onnx.TensorProto.FLOAT, [64, 64]))
+    ex = explorer.load(model.SerializeToString()).run()
+    assert ex.verify().ok
+    assert_close(run(saved(ex), FEED), run(model, FEED))
 
 
 def test_a_graph_in_two_parts_is_one_graph(path, tmp_path):
