@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,10 +14,12 @@ from explorer.ir import ABSENT, OUTPUT, Derivation, Node, Scope, Tensor, Value, 
 from explorer.ops import families, rounding
 from explorer.ops.draft import Draft, without_trailing_gaps
 from explorer.ops.rescaling import rescaled
+from explorer.ops.tflite.fused_activations import ACTIVATION
 
 if TYPE_CHECKING:
     from explorer.ops.dialect import Dialect
 
+_type_of = attrgetter("type")
 _FUSED_SUFFIX = re.compile(r"_fused(_\d+)*$")
 _SIGNS = {"Add": "+", "Sub": "−", "Mul": "×", "Div": "/"}
 
@@ -75,9 +78,9 @@ class Builder:
             *(node.domain, None, node.bodies, node.source),
         )
         self.draft.updated[copy] = node
-        is_same_layer = node.kind in families.CONVOLUTIONS and not attributes
-        if is_same_layer and [value.type for value in values[:2]] == [value.type for value in node.inputs[:2]]:
-            return self.draft.add(copy, [value.type for value in node.outputs]).output
+        is_same_layer = node.kind in families.CONVOLUTIONS and attributes.keys() <= {ACTIVATION}
+        if is_same_layer and list(map(_type_of, values[:2])) == list(map(_type_of, node.inputs[:2])):
+            return self.draft.add(copy, list(map(_type_of, node.outputs))).output
         return self.draft.add(copy).output
 
     def constant(

@@ -7,7 +7,8 @@ from flatbuffers import flexbuffers
 
 from explorer.errors import ModelError
 from explorer.formats.tflite import operators
-from explorer.formats.tflite.flatbuffer import ALIGNMENT, Decoder
+from explorer.formats.tflite.decoding import Decoder
+from explorer.formats.tflite.encoding import ALIGNMENT
 from explorer.formats.tflite.schema import Table
 
 BYTECODE = "bytecode"

@@ -11,7 +11,8 @@ import numpy as np
 from explorer.errors import ModelError
 from explorer.formats.tflite import bytecode, metadata
 from explorer.formats.tflite.bytecode import BYTECODE
-from explorer.formats.tflite.flatbuffer import ALIGNMENT, Decoder, encode
+from explorer.formats.tflite.decoding import Decoder
+from explorer.formats.tflite.encoding import ALIGNMENT, encode
 from explorer.formats.tflite.schema import Schema, Table
 
 _OUTSIDE = {

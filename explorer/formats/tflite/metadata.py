@@ -6,7 +6,8 @@ import numpy as np
 
 from explorer.errors import ModelError
 from explorer.formats.tflite import operators, versions
-from explorer.formats.tflite.flatbuffer import Decoder, encode
+from explorer.formats.tflite.decoding import Decoder
+from explorer.formats.tflite.encoding import encode
 from explorer.formats.tflite.schema import Table
 
 LOOKUP = "lookup"

@@ -1,6 +1,7 @@
 """The names of operators, and their options as plain attributes."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -129,6 +130,7 @@ NESTED = "…"
 """Stands for a list or a map among a custom op's options."""
 
 
+@lru_cache(maxsize=1024)
 def op_type_of(code: Table) -> tuple[str, str]:
     """The name and domain of an operator code. A file may fill either field, and Circle's own ops are negative."""
     numbers = code["deprecated_builtin_code"], code["builtin_code"]
@@ -216,5 +218,8 @@ def _plain(entry: flexbuffers.Ref) -> Any:
 
 def called_subgraphs(attributes: Mapping[str, Any]) -> list[int]:
     """The subgraphs that a built-in op with these attributes runs."""
-    found = [each for name, each in attributes.items() if "subgraph" in name or name == "called_computations"]
-    return [index for each in found for index in (each if isinstance(each, tuple) else (each,))]
+    found: list[int] = []
+    for name, each in attributes.items():
+        if "subgraph" in name or name == "called_computations":
+            found += each if isinstance(each, tuple) else (each,)
+    return found

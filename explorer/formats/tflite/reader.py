@@ -1,7 +1,7 @@
 """A TFLite or Circle model as a graph. Every node and value keeps the table that it came from."""
 
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -12,6 +12,7 @@ from explorer.formats.tflite import operators, tensors
 from explorer.formats.tflite.container import Appendix
 from explorer.formats.tflite.schema import Schema, Table
 from explorer.ir import ABSENT, CONSTANT, INPUT, OUTPUT, Graph, Node, Scope, Tensor, Value, topological
+from explorer.ir.node import NO_ATTRIBUTES
 from explorer.limits import MAX_NODES
 
 VARIABLE = "Variable"
@@ -145,16 +146,17 @@ class _Reader:
         is_variable = table["is_variable"] or tensors.type_name(table) in ("RESOURCE", "VARIANT")
         is_undefined = not (is_filled or is_variable or 0 in table["shape"])
         if is_undefined and is_scratch:
-            form = {"form": "scratch memory"}
+            form: Mapping[str, str] = {"form": "scratch memory"}
             _add(Node(VARIABLE, CONSTANT, value.name, (), (value,), scope, 0, form, "", None, (), table, True))
             return
         if is_undefined:
             raise ModelError(f"The tensor {value} is undefined: no input or operator gives it, and it has no data.")
         if not is_variable and tensors.is_plain(table):
             tensor = tensors.read_tensor(table, buffer)
-            value.type = value.type._replace(shape=tensor.shape)
+            if value.type.shape != tensor.shape:
+                value.type = value.type._replace(shape=tensor.shape)
         op_type = VARIABLE if is_variable else "Constant"
-        form = {} if tensor else {"form": "a variable" if is_variable else tensors.storage_text(table)}
+        form = NO_ATTRIBUTES if tensor else {"form": "a variable" if is_variable else tensors.storage_text(table)}
         _add(Node(op_type, CONSTANT, value.name, (), (value,), scope, 0, form, "", tensor, (), table, True))
 
     def _read_op(self, table: Table, name: str, values: list[Value], scope: Scope) -> Node:

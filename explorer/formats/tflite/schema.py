@@ -20,6 +20,8 @@ _PACKAGES = {"tflite": "ai-edge-litert", "circle": "circle-schema"}
 SCHEMA_VERSION = 3
 """What a TFLite model must say. Circle files say 0."""
 IDENTIFIERS = {"tflite": b"TFL3", "circle": b"CIR0"}
+_SCALAR_NAMES = ("Bool", "Int8", "Uint8", "Int16", "Uint16", "Int32", "Uint32", "Int64", "Uint64", "Float32", "Float64")
+SCALARS = {name: struct.Struct(f"<{code}") for name, code in zip(_SCALAR_NAMES, "?bBhHiIqQfd", strict=True)}
 
 _UNIONS = {"Details": "QuantizationDetails", "ArraySegments": "SparseIndexVector", "ArrayIndices": "SparseIndexVector"}
 _CIRCLE_WORDS = {"adjoint_lhs": "adj_x", "adjoint_rhs": "adj_y"}

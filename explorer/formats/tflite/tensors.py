@@ -1,6 +1,7 @@
 """What a tensor table says about its type, and the numbers in its buffer."""
 
 import math
+from functools import lru_cache
 
 import ml_dtypes
 import numpy as np
@@ -21,12 +22,17 @@ DTYPES |= {
     for name in ("BFLOAT16", "FLOAT8_E4M3FN", "FLOAT8_E5M2", *_PACKED_BITS)
 }
 TYPE_NAMES: dict[np.dtype | None, str] = {dtype: name for name, dtype in DTYPES.items()}
+_OF_NUMBERS = DTYPES.keys() - {"STRING"}
 _MAX_RANK = 32
 _SCALE_TENSOR_FIELDS = ("scales", "zero_points")
 
 
 def type_name(tensor: Table) -> str:
-    return tensor.layout.schema.names("TensorType").get(tensor["type"]) or f"type {tensor['type']}"
+    return _name_of_type(tensor.layout.schema, tensor["type"])
+
+
+def _name_of_type(schema: Schema, number: int) -> str:
+    return schema.names("TensorType").get(number) or f"type {number}"
 
 
 def tensor_name(tensor: Table) -> str:
@@ -41,13 +47,24 @@ def is_storable(dtype: np.dtype | None, schema: Schema) -> bool:
 
 def declared_shape(tensor: Table) -> Shape | None:
     """Unless `has_rank` is set, an empty shape may stand for a scalar or for an unknown rank."""
-    lengths, signature = tensor["shape"].tolist(), tensor["shape_signature"].tolist()
-    if not lengths and not tensor["has_rank"]:
-        return None
-    if min(lengths + signature, default=0) >= 0:
-        return tuple(lengths)
+    return _declared_type(tensor).shape
+
+
+def _declared_type(tensor: Table) -> ValueType:
+    fields = tensor.fields
+    lengths, signature = tensor["shape"].tobytes(), tensor["shape_signature"].tobytes()
+    return _shared_type(tensor.layout.schema, fields.get("type", 0), lengths, signature, fields.get("has_rank", False))
+
+
+@lru_cache(maxsize=4096)
+def _shared_type(schema: Schema, number: int, shape: bytes, shape_signature: bytes, has_rank: bool) -> ValueType:
+    """A model has many tensors and few types."""
+    name = _name_of_type(schema, number)
+    lengths, signature = (np.frombuffer(each, np.int32).tolist() for each in (shape, shape_signature))
     marks = signature if len(signature) == len(lengths) else lengths
-    return tuple(ANY_LENGTH if min(length, mark) < 0 else length for length, mark in zip(lengths, marks, strict=True))
+    dims = tuple(ANY_LENGTH if min(length, mark) < 0 else length for length, mark in zip(lengths, marks, strict=True))
+    opaque = None if name in DTYPES else name.encode()
+    return ValueType(DTYPES.get(name), dims if dims or has_rank else None, opaque=opaque)
 
 
 def marks_ranks(model: Table) -> bool:
@@ -56,10 +73,9 @@ def marks_ranks(model: Table) -> bool:
 
 
 def read_type(tensor: Table) -> ValueType:
-    name = type_name(tensor)
-    dtype = DTYPES.get(name)
-    quantization = None if is_float(dtype) else _read_quantization(tensor["quantization"])
-    return ValueType(dtype, declared_shape(tensor), None, quantization, name.encode() if dtype is None else None)
+    declared, table = _declared_type(tensor), tensor.fields.get("quantization")
+    quantization = table and not is_float(declared.dtype) and _read_quantization(table)
+    return declared._replace(quantization=quantization) if quantization else declared
 
 
 def require_sane_rank(tensor: Table) -> None:
@@ -67,9 +83,9 @@ def require_sane_rank(tensor: Table) -> None:
         raise ModelError(f"The tensor {tensor_name(tensor)} has more than {_MAX_RANK} axes, which is the limit.")
 
 
-def _read_quantization(table: Table | None) -> Quantization | None:
+def _read_quantization(table: Table) -> Quantization | None:
     """Blockwise and custom schemes have no scales here, and only mark the value as quantised."""
-    if table is None or not (len(table["scale"]) or table["details"]):
+    if not (len(table["scale"]) or table["details"]):
         return None
     scales, zero_points = table["scale"].tolist(), table["zero_point"].tolist()
     if len(zero_points) != len(scales):
@@ -79,7 +95,7 @@ def _read_quantization(table: Table | None) -> Quantization | None:
 
 def scale_tensors(tensor: Table) -> dict[str, int]:
     """The tensors in which blockwise quantisation keeps its scales and zero points, by the field that names each."""
-    details = tensor["quantization"] and tensor["quantization"]["details"]
+    details = "quantization" in tensor.fields and tensor["quantization"]["details"]
     if not details:
         return {}
     return {
@@ -91,7 +107,7 @@ def is_plain(tensor: Table) -> bool:
     """Whether its buffer holds one number for each element, in order, which stands for itself or has a plain scale."""
     is_encoded = tensor["sparsity"] or _is_compressed(tensor) or tensor.fields.get("external_buffer")
     has_details = tensor["quantization"] and tensor["quantization"]["details"]
-    return not is_encoded and not has_details and type_name(tensor) in DTYPES and type_name(tensor) != "STRING"
+    return not is_encoded and not has_details and type_name(tensor) in _OF_NUMBERS
 
 
 def _is_compressed(tensor: Table) -> bool:

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from contextlib import suppress
 
 import numpy as np
 
@@ -20,6 +19,7 @@ from explorer.ops.tflite.shape_rules import RULES, split_shapes, top_k_shape
 MISFITS = (ValueError, IndexError, TypeError, KeyError, ZeroDivisionError, OverflowError)
 """What numpy and our own rules raise on operands that do not fit an op."""
 
+_INDEX_TYPES = frozenset({np.dtype(np.int32), np.dtype(np.int64)})
 _SIZED_BY_DATA = frozenset({"WHERE", "UNIQUE", "SEGMENT_SUM", "RANGE"})
 _SIZED_BY_OPERANDS = frozenset(
     {"FILL", "RESHAPE", "SLICE", "STRIDED_SLICE", "BROADCAST_TO", "TILE", "PAD", "PADV2", "MIRROR_PAD", "TOPK_V2"}
@@ -34,7 +34,7 @@ class Inference:
     def __init__(self, graph: Graph) -> None:
         self._marks_ranks = not graph.destination and tensors.marks_ranks(graph.source.model)
         self._marks_open_lengths = any(
-            -1 in value.source["shape_signature"]
+            -1 in value.source["shape_signature"].tolist()
             for node in graph.ops.values()
             for value in node.outputs
             if isinstance(value.source, Table)
@@ -44,7 +44,8 @@ class Inference:
         has_rule = node.kind in RULES and len(node.outputs) == 1
         derived = zip(node.outputs, _derived_shapes(node), strict=True)
         types = [UNKNOWN if value is ABSENT else self._type(node, value, shape) for value, shape in derived]
-        return [types[0]._replace(contents=_contents(node, types[0]))] if has_rule else types
+        elements = _contents(node, types[0]) if has_rule else None
+        return [types[0]._replace(contents=elements)] if elements else types
 
     def _type(self, node: Node, value: Value, derived: Shape | None) -> ValueType:
         if not isinstance(value.source, Table):
@@ -59,6 +60,8 @@ class Inference:
         shape = declared.shape if value in node.scope.source.places else None
         if self._marks_ranks and node.kind in RULES and node.kind not in _OF_FIXED_RANK and _reads_unknown_rank(node):
             shape = None  # LiteRT takes the rank from the input, so what is declared is only an example.
+        if shape and shape == derived and ANY_LENGTH not in shape:
+            return declared
         if shape and not self._marks_open_lengths and _may_vary(node):
             shape = (ANY_LENGTH,) * len(shape)
         if derived is not None:
@@ -98,20 +101,29 @@ def _may_vary(node: Node) -> bool:
 
 def _derived_shapes(node: Node) -> list[Shape | None]:
     shapes: Sequence[Shape | None] = [None] * len(node.outputs)
-    with suppress(Decline, *MISFITS):
+    try:
         if node.kind in SPLIT_AXIS_SLOT:
             shapes = split_shapes(node)
         elif node.kind == "TOPK_V2":
             shapes = [top_k_shape(node)] * len(node.outputs)
         elif node.kind in RULES and len(node.outputs) == 1:
-            shapes = [RULES[node.kind](node, *(value.shape for value in node.inputs))]
-    return [None if any(isinstance(n, int) and not 0 <= n < 2**31 for n in shape or ()) else shape for shape in shapes]
+            shapes = [RULES[node.kind](node, *[value.type.shape for value in node.inputs])]
+    except (Decline, *MISFITS):
+        pass
+    return list(map(_if_possible, shapes))
+
+
+def _if_possible(shape: Shape | None) -> Shape | None:
+    for length in shape or ():
+        if isinstance(length, int) and not 0 <= length < 2**31:
+            return None
+    return shape
 
 
 def _contents(node: Node, result: ValueType) -> tuple[Dim | None, ...] | None:
     """Follows a shape through the ops that pick it apart and put it together."""
-    shape = result.static_shape
-    if result.dtype not in (np.int32, np.int64) or shape is None or math.prod(shape) > MAX_CONTENTS:
+    shape = result.static_shape if result.dtype in _INDEX_TYPES else None
+    if shape is None or math.prod(shape) > MAX_CONTENTS:
         return None
     try:
         elements = _elements(node)
