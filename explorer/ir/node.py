@@ -188,7 +188,7 @@ class Node:
         return printable(str(self))
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(slots=True, eq=False)
 class Lineage:
     """The rewrite that made a node. `churn` counts the rewrites behind it that did not shrink the graph."""
 

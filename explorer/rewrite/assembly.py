@@ -1,18 +1,21 @@
 """Turns what a pass built into a patch, and refuses one that would break the graph."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
 from graphlib import CycleError
+from itertools import zip_longest
+from operator import attrgetter
 from traceback import FrameSummary
 
 from explorer.errors import Decline
 from explorer.ir import ABSENT, CONSTANT, INPUT, OUTPUT, Node, Patch, Scope, Value
 from explorer.ir.node import Lineage
 from explorer.ops import Builder
-from explorer.ops.propagation import refined
+from explorer.ops.propagation import Retyping, refined
 from explorer.rewrite.match import Match
 from explorer.rewrite.reordering import reordered
 from explorer.wording import listed
+
+_is_op = attrgetter("is_op")
 
 
 class BrokenPatch(Exception):
@@ -35,50 +38,54 @@ class Assembly:
         self._match = m
         self._out = out
         self._draft = out.draft
-        self._graph = m.dialect.graph
         self._scope = m.root.scope
         self._removed: dict[Node, None] = {}
         self._renamed: dict[Value, Value] = {}
         self._results: list[tuple[Value, Value]] = []
         self._merged: list[tuple[Value, Value]] = []
-        self._kept_bodies = {body for node in out.draft.nodes for body in node.bodies} - out.draft.new_bodies
+        self._kept_bodies: set[Scope] = set()
+        for node in out.draft.nodes:
+            if node.bodies:
+                self._kept_bodies |= set(node.bodies) - out.draft.new_bodies
         self._keeps_order = m.root.is_op and not (out.draft.replacements or out.draft.inlined or self._kept_bodies)
         """Whether the new nodes simply take the root's place, between what comes before it and what comes after."""
 
     def patch(self, results: Sequence[Value | None], pass_name: str) -> Patch:
-        if copied := next((node for node in self._draft.updated.values() if node.kind == INPUT), None):
-            raise BrokenPatch(f"`out.update` copies an op, and {copied} is an input")
-        replacements = {self._match.root: results, **self._draft.replacements}
+        draft = self._draft
+        for copied in draft.updated.values():
+            if copied.kind == INPUT:
+                raise BrokenPatch(f"`out.update` copies an op, and {copied} is an input")
+        self._replace_all({self._match.root: results, **draft.replacements})
+        built = self._needed() if self._results else []
+        if self._kept_bodies:
+            self._drop_unused_bodies(built)
+        self._sweep(built)
+        if self._kept_bodies or draft.inlined:
+            self._require_one_home_for_bodies(built)
+        added, retyped = (self._finished(built, pass_name), self._retyped()) if built else ((), ())
+        rewired = self._rewired() if self._merged or draft.inlined else ()
+        merged = tuple([(going, self._final(staying)) for going, staying in self._merged]) if self._merged else ()
+        patch = Patch(tuple(self._removed), added, rewired, merged, retyped)
+        if self._keeps_order or not (added or draft.inlined or any(new.producer.is_op for _, new in merged)):
+            return patch
+        try:
+            return reordered(patch)
+        except CycleError as error:
+            raise BrokenPatch(f"The rewrite makes a cycle through {listed(error.args[1][1:])}") from None
+
+    def _replace_all(self, replacements: Mapping[Node, Sequence[Value | None]]) -> None:
         for node in replacements:
-            self._require_replaceable(node)
+            if node is not self._match.root:
+                self._require_replaceable(node)
             self._remove(node)
         for node, values in replacements.items():
             if len(values) > len(node.outputs):
                 raise BrokenPatch(f"The rewrite returned {len(values)} values for the {len(node.outputs)} of {node}")
-            for slot, old in enumerate(node.outputs):
+            for old, new in zip_longest(node.outputs, values):
                 if old is not ABSENT:
-                    self._replace(old, values[slot] if slot < len(values) else None)
-        built = self._needed()
-        self._drop_unused_bodies(built)
-        rewired = self._rewired()
-        self._sweep(built)
-        self._require_one_home_for_bodies(built)
-        added = self._finished(built, pass_name)
-        retyped = [
-            (old, old.type, better) for new, old in self._results if (better := refined(old, new.type)) is not old.type
-        ]
-        pairs = [pair for pair in rewired.items() if pair[0] not in self._removed]
-        merged = [(going, self._final(staying)) for going, staying in self._merged]
-        patch = Patch(tuple(self._removed), added, tuple(pairs), tuple(merged), tuple(retyped))
-        reads_no_op = not (added or self._draft.inlined or any(staying.producer.is_op for _, staying in merged))
-        try:
-            return patch if self._keeps_order or reads_no_op else reordered(patch)
-        except CycleError as error:
-            raise BrokenPatch(f"The rewrite makes a cycle through {listed(error.args[1][1:])}") from None
+                    self._replace(old, new)
 
     def _require_replaceable(self, node: Node) -> None:
-        if node is self._match.root:
-            return
         if not isinstance(node, Node):
             raise BrokenPatch(f"`out.replace` takes a node, such as `value.producer`, and not {type(node).__name__}")
         if node.kind == OUTPUT or (node.kind == INPUT and node.scope.owner):
@@ -92,7 +99,7 @@ class Assembly:
         return bool(node.bodies) and any(scope.owner is node for scope in self._scope.enclosing())
 
     def _remove(self, node: Node) -> None:
-        if node not in self._graph:
+        if node not in node.scope.nodes:
             raise BrokenPatch(f"{node} is not in the graph")
         self._removed[node] = None
         for body in node.bodies:
@@ -106,8 +113,6 @@ class Assembly:
 
     def _drop_unused_bodies(self, built: list[Node]) -> None:
         """A copy of their owner was made, and then left out of the result."""
-        if not self._kept_bodies:
-            return
         unused = self._kept_bodies.difference(body for node in built for body in node.bodies)
         self._kept_bodies -= unused
         for body in unused:
@@ -185,7 +190,7 @@ class Assembly:
         producer = value.producer
         if value is ABSENT:
             return
-        if producer not in self._graph:
+        if producer not in producer.scope.nodes:
             raise BrokenPatch(f"The rewrite uses {value}, which is not in this graph", reader)
         if producer in self._removed:
             raise BrokenPatch(f"The rewrite uses {value}, the very value that it replaces", reader)
@@ -202,23 +207,29 @@ class Assembly:
             raise BrokenPatch(f"The rewrite uses {value}, which belongs to another subgraph", reader)
 
     def _needed(self) -> list[Node]:
-        needed = self._draft.needed_for(new for new, _ in self._results)
+        needed, built = self._draft.needed_for([new for new, _ in self._results]), set(self._draft.nodes)
         for node in needed:
             for value in node.inputs:
-                if not self._is_new(value):
+                if value.producer not in built:
                     self._require_readable(value, node)
         return needed
 
-    def _rewired(self) -> dict[Node, Node]:
-        affected = dict(self._draft.inlined)
+    def _retyped(self) -> tuple[Retyping, ...]:
+        types = [(old, old.type, refined(old, new.type)) for new, old in self._results if old.type is not new.type]
+        return tuple([(value, before, after) for value, before, after in types if after is not before])
+
+    def _rewired(self) -> tuple[tuple[Node, Node], ...]:
+        affected, translated = dict(self._draft.inlined), self._translated
         for going, _ in self._merged:
             affected.update(going.uses)
             affected[going.producer] = None
-        return {
-            node: node.rewired(self._translated(node.inputs), self._translated(node.outputs), self._scope_of(node))
-            for node in affected
-            if node not in self._removed
-        }
+        return tuple(
+            [
+                (node, node.rewired(translated(node.inputs), translated(node.outputs), self._scope_of(node)))
+                for node in affected
+                if node not in self._removed
+            ]
+        )
 
     def _translated(self, values: tuple[Value, ...]) -> tuple[Value, ...]:
         renamed = self._renamed
@@ -234,49 +245,61 @@ class Assembly:
 
     def _sweep(self, built: list[Node]) -> None:
         """Remove the producers whose last reader goes."""
-        kept = {value for node in built for value in node.inputs} | {value for pair in self._merged for value in pair}
+        removed, going, is_pure = self._removed, list(self._removed), self._match.dialect.is_pure
+        kept = {ABSENT}.union(*[node.inputs for node in built], *self._merged)
         lost: dict[Value, int] = {}
-        going = list(self._removed)
         for node in going:
             for value in dict.fromkeys(node.inputs):
-                lost[value] = lost.get(value, 0) + 1
+                count = lost[value] = lost.get(value, 0) + 1
                 producer = value.producer
-                if value is ABSENT or lost[value] < len(value.uses) or producer in self._removed:
+                if count < len(value.uses) or value in kept or producer in removed:
                     continue
-                is_read = [each in kept or lost.get(each, 0) < len(each.uses) for each in producer.outputs]
-                if not any(is_read) and self._match.dialect.is_pure(producer) and not self._holds_match(producer):
-                    count = len(self._removed)
+                others = [each for each in producer.outputs if each is not ABSENT] if producer.outputs[1:] else ()
+                if others and any(each in kept or lost.get(each, 0) < len(each.uses) for each in others):
+                    continue
+                if not is_pure(producer):
+                    continue
+                if not producer.bodies:
+                    removed[producer] = None
+                    going.append(producer)
+                elif not self._holds_match(producer):
+                    count = len(removed)
                     self._remove(producer)
-                    going += list(self._removed)[count:] if producer.bodies else [producer]
+                    going += list(removed)[count:]
 
     def _finished(self, built: list[Node], pass_name: str) -> tuple[Node, ...]:
-        if not built:
-            return ()
-        parents = tuple([node for node in self._match.nodes if node.is_op])
-        churn = max([node.lineage.churn for node in parents if node.lineage], default=0)
-        shrinks = sum([node.is_op for node in built]) < sum([node.is_op for node in self._removed])
-        lineage = Lineage(pass_name, parents, churn + (not shrinks and not self._draft.expands_call))
+        """The nodes are in no graph yet, so they can still be changed."""
+        parents, lineage = self._match.nodes, self._lineage(built, pass_name)
         names: set[str] = set()
-        added = []
         for node in built:
-            outputs, name = self._translated(node.outputs), node.name
+            node.lineage, node.verbatim = lineage, False
+            node.inputs, node.outputs = self._translated(node.inputs), self._translated(node.outputs)
             original = self._draft.updated.get(node)
-            if not node.is_op and outputs:
-                name = outputs[0].name
-            elif original and (original not in self._removed or name in names):
-                name = self._draft.name(f"{name}_copy")
+            if not node.is_op and node.outputs:
+                node.name = node.outputs[0].name
+            elif original and (original not in self._removed or node.name in names):
+                node.name = self._draft.name(f"{node.name}_copy")
                 if self._draft.dialect.sources_hold_names:
-                    node = replace(node, source=None)
-            names.add(name)
-            is_bystander = original is not None and original not in parents
-            own = Lineage(pass_name, (original,), lineage.churn) if original and is_bystander else lineage
-            added.append(node.rewired(self._translated(node.inputs), outputs))
-            added[-1].name, added[-1].lineage = name, own
-        return tuple(added)
+                    node.source = None
+            names.add(node.name)
+            if original and not (original.is_op and original in parents):
+                node.lineage = Lineage(pass_name, (original,), lineage.churn)
+        return tuple(built)
+
+    def _lineage(self, built: list[Node], pass_name: str) -> Lineage:
+        parents, churn = self._match.nodes, 0
+        for node in parents:
+            if node.is_op and node.lineage:
+                churn = max(churn, node.lineage.churn)
+        if not all(map(_is_op, parents)):
+            parents = tuple(filter(_is_op, parents))
+        shrinks = sum(map(_is_op, built)) < sum(map(_is_op, self._removed))
+        return Lineage(pass_name, parents, churn + (not shrinks and not self._draft.expands_call))
 
 
 def _is_output(value: Value, removed: dict[Node, None]) -> bool:
     """A body may hand out an outer value directly, but no runtime takes that, so only its own scope is asked."""
-    if len(value.uses) > 8:
-        return any(sink in value.uses and sink not in removed for sink in value.producer.scope.sinks)
-    return any(use.kind == OUTPUT and use not in removed for use in value.uses)
+    for sink in value.producer.scope.sinks:  # noqa: SIM110 - a generator would double the time.
+        if sink in value.uses and sink not in removed:
+            return True
+    return False

@@ -19,13 +19,14 @@ from explorer.rewrite.legality import Illegal, Legality
 from explorer.rewrite.match import Fit, Match
 from explorer.rewrite.matcher import Matcher, Slack
 from explorer.rewrite.options import Options
-from explorer.rewrite.prefilter import Prefilter, is_possible, prefilter_for
-from explorer.rewrite.shared_checks import BUILDS, Condition, shared_conditions
+from explorer.rewrite.prefilter import Prefilter, prefilter_for
+from explorer.rewrite.shared_checks import BUILDS, shared_conditions
 from explorer.rewrite.verdict import Check, Moment, PassedChecks, Status, Verdict
 
 T = TypeVar("T")
 Replacements = Mapping[Node, Sequence[Value | None]]
 
+_PASSING = (str, type(None))
 _NO_OTHERS: Replacements = {}
 _PACKAGE = str(Path(__file__).parents[1])
 _PATTERN_IS_HERE = "The whole pattern is here"
@@ -71,28 +72,30 @@ class Judge:
         return prefilter_for(self.definition.pattern, exact=True)
 
     @cached_property
-    def _conditions(self) -> list[Condition]:
+    def _conditions(self) -> list[tuple[str, Callable[[Any], object], bool]]:
+        """Each with whether it is one of the engine's, which take the fit. Those of the pass take its match."""
         shared = shared_conditions(self.definition, fuses_activations=self._dialect.fuses_activations)
-        return [*shared, *((name, partial(_on_match, holds)) for name, holds in own_conditions(self.definition))]
+        return [*((*each, True) for each in shared), *((*each, False) for each in own_conditions(self.definition))]
 
     @cached_property
     def condition_names(self) -> list[str]:
-        return [*(name for name, _ in self._conditions), BUILDS]
+        return [*(name for name, *_ in self._conditions), BUILDS]
 
     def prefiltered(self, nodes: Collection[Node]) -> Collection[Node]:
         """Those of `nodes` at which the pattern may end."""
         if not nodes or not (fits := self._prefilter):
             return nodes
-        dialect = self._dialect
+        dialect, kinds = self._dialect, self.kinds
         try:
-            return [node for node in nodes if fits(node, dialect)]
+            return [node for node in nodes if (kinds is None or node.kind in kinds) and fits(node, dialect)]
         except Exception:  # A broken `where` is reported by `change`, at its node.
             return nodes
 
     def candidates(self) -> list[Node]:
         graph = self._dialect.graph
-        if not is_possible(self.definition.pattern, graph.by_kind):
-            return []
+        for kinds in self.definition.pattern.needs:
+            if not any(map(graph.by_kind.get, kinds)):
+                return []
         if self.kinds is None:
             return list(graph.ops.values())
         return [node for kind in self.kinds for node in graph.by_kind.get(kind, ())]
@@ -132,9 +135,9 @@ class Judge:
             for fit in self._matcher(Slack.EXACT).fits(node):
                 try:
                     seen = []
-                    for _, holds in self._conditions:
-                        seen.append(result := holds(fit))
-                        if result is not None and _is_refusal(raise_if_error(result)):
+                    for _, holds, is_shared in self._conditions:
+                        seen.append(result := holds(fit if is_shared else fit.match))
+                        if type(result) not in _PASSING and _is_refusal(raise_if_error(result)):
                             break
                     else:
                         return build(fit, seen)
@@ -172,10 +175,10 @@ class Judge:
         definition, out = self.definition, Builder(m.dialect, m.root)
         if records_stacks:
             out.draft.stacks = {}
-        result = raise_if_error(definition.rewrite(m, out))
-        if result is None:
+        result = definition.rewrite(m, out)
+        if not isinstance(result, Value) and raise_if_error(result) is None:
             raise BrokenPatch("The rewrite returned nothing, and has to return the value that replaces the match")
-        results: list[Any] = list(result) if isinstance(result, list | tuple) else _alone(result, fit)
+        results: list[Any] = list(result) if isinstance(result, (list, tuple)) else _alone(result, fit)
         if not definition.keeps_activation and (activation := self._dialect.activation(m.root)):
             results[0] = self._dialect.activate(out, results[0], activation)
         return out, results
@@ -201,8 +204,9 @@ class Judge:
         if self._kept and (kept := [node for node in patch.removed if node.is_op and node.name in self._kept]):
             raise Kept(kept[0])
         checks = PassedChecks(self.condition_names, tuple(seen))
-        terms = {name: value.producer for name, value in definition.terms(m).items()} or None
-        return Change(self.name, patch, definition.describe(m), m.nodes, checks, definition.is_routine(m), terms=terms)
+        named = definition.terms(m)
+        terms = {name: value.producer for name, value in named.items()} if named else None
+        return Change(self.name, patch, definition.describe(m), m.nodes, checks, definition.is_routine(m), None, terms)
 
     def _examine(self, fit: Fit, moment: Moment) -> Verdict:
         m = fit.match
@@ -211,9 +215,9 @@ class Judge:
             return self._unfinished("skipped", m.nodes, checks, self.condition_names, moment, fit.miss.distance)
         reasons: set[str] = set()
         checks, seen = [], []
-        for name, holds in self._conditions:
+        for name, holds, is_shared in self._conditions:
             try:
-                seen.append(raise_if_error(holds(fit)))
+                seen.append(raise_if_error(holds(fit if is_shared else m)))
                 if _is_refusal(seen[-1]):
                     raise Decline(f"At {m.root}, this does not hold: {name[:1].lower()}{name[1:]}.", blame=m.root)
                 checks.append(Check(name, "passed", seen[-1] if isinstance(seen[-1], str) else ""))
@@ -286,10 +290,6 @@ class Judge:
         return own or [traceback.FrameSummary(code.co_filename, code.co_firstlineno, "rewrite")]
 
 
-def _on_match(holds: Callable[[Match], object], fit: Fit) -> object:
-    return holds(fit.match)
-
-
 def _is_refusal(result: object) -> bool:
     """False, also numpy's own."""
     return result is not None and not isinstance(result, str) and not result
@@ -302,8 +302,10 @@ def _failed(name: str, decline: Decline) -> Check:
 
 def _alone(result: Any, fit: Fit) -> list[Any]:
     """Where the pattern names a further result of its root, that one is replaced, and nothing may need the others."""
+    if not fit.slot:
+        return [result]
     root = fit.match.root
-    for slot, other in enumerate(root.outputs if fit.slot else ()):
+    for slot, other in enumerate(root.outputs):
         if slot != fit.slot and other.uses:
             raise Decline(f"{other}, another result of {root}, is still used.", blame=other)
     return [result if slot == fit.slot else None for slot in range(fit.slot + 1)]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
 
 from explorer.errors import Decline
@@ -50,7 +51,8 @@ class Match:
         raise AttributeError(f"The pattern names nothing {name!r}. This match has: {known}")
 
 
-class Fit(NamedTuple):
+@dataclass(slots=True)
+class Fit:
     """A match, with what only the engine's own checks need. The results of `private` ops may have no other reader."""
 
     match: Match

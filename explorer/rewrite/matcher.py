@@ -1,6 +1,9 @@
 """Fits a pattern to the graph, exactly or nearly. The driver and every explanation share this one matcher."""
 
-from collections.abc import Iterator, Sequence
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any
 
@@ -21,8 +24,8 @@ WRONG_SETTING = IN_BETWEEN
 _MOST_READERS_JOINED, _MOST_FURTHER_ROOTS = 64, 6
 """Without bounds, a pattern with three roots would fit the readers of one value in a cube of their number of ways."""
 
-
-_Found = tuple[dict[str, Any], list[tuple[Node, bool]], list[Value], Miss | None]
+_Goal = tuple[Pattern, Value, Node]
+"""A pattern, the value that it has to fit, and the op that reads this value."""
 
 
 class Slack(IntEnum):
@@ -32,63 +35,85 @@ class Slack(IntEnum):
     ONE_MISS = 2
 
 
+@dataclass(slots=True)
+class _Partial:
+    """A fit as far as it has got. The last of its `goals` comes next."""
+
+    goals: list[_Goal]
+    bound: dict[str, Any]
+    nodes: tuple[tuple[Node, bool], ...] = ()
+    """Each with whether it may be shared."""
+    constants: tuple[Value, ...] = ()
+    roots: tuple[Node, ...] = ()
+    miss: Miss | None = None
+
+    def fork(self, *goals: _Goal, miss: Miss | None = None) -> _Partial:
+        return _Partial(
+            [*self.goals, *goals], self.bound.copy(), self.nodes, self.constants, self.roots, miss or self.miss
+        )
+
+    def binds(self, name: str, thing: object) -> bool:
+        return not name or self.bound.setdefault(name, thing) is thing
+
+
 class Matcher:
-    """A backtracking search. Each generator binds, yields once for every way that it fits, and unbinds."""
+    """A depth-first search. Each method uses up a partial fit, and returns the ways in which that goes on, in order."""
 
     def __init__(self, pattern: Pattern, slack: Slack, dialect: Dialect, options: Options) -> None:
+        is_worth_filtering = slack == Slack.NEARLY_CONSTANT or (not slack and len(pattern.alternatives) > 1)
         self._alternatives = [
-            (each, None if slack == Slack.ONE_MISS else prefilter_for(each, exact=not slack))
+            (each, prefilter_for(each, exact=not slack) if is_worth_filtering else None)
             for each in pattern.alternatives
         ]
-        self._unbound = {each.name: None for each in pattern.walk() if each.name}
+        self._unbound = dict.fromkeys(each.name for each in pattern.walk() if each.name)
         self._slack = slack
+        self._allows_miss = slack == Slack.ONE_MISS
         self._dialect = dialect
         self._options = options
-        self._bound: dict[str, Any] = {}
-        self._nodes: list[tuple[Node, bool]] = []
-        self._constants: list[Value] = []
-        self._miss: Miss | None = None
-        self._roots: list[Node] = []
 
     def fits(self, node: Node) -> list[Fit]:
         """Every way in which the pattern ends at `node`."""
         found = []
         for pattern, may_fit in self._alternatives:
             if may_fit is None or may_fit(node, self._dialect):
-                self._bound, self._nodes, self._constants, self._miss, self._roots = {}, [], [], None, []
                 parts = pattern.operands if isinstance(pattern, Together) else (pattern,)
-                found += [self._snapshot(slot) for slot in self._roots_from(parts, node)]
+                for slot, fit in self._from_roots(parts, node, None):
+                    found.append(self._finished(fit, slot))
         return found
 
-    def _snapshot(self, slot: int) -> Fit:
-        nodes = tuple({node: None for node, _ in self._nodes})
-        private = tuple({node: None for node, is_shared in self._nodes if not is_shared and node not in self._roots})
-        match = Match(self._unbound | self._bound, nodes, self._dialect.at(nodes[0]), self._options)
-        needs_reasons = self._slack != Slack.EXACT
-        return Fit(match, private, tuple(self._constants), self._miss, needs_reasons, tuple(self._roots), slot)
+    def _finished(self, fit: _Partial, slot: int) -> Fit:
+        nodes = fit.roots
+        private: tuple[Node, ...] = ()
+        if len(fit.nodes) > 1:
+            nodes = tuple(dict(fit.nodes))
+            private = tuple({node: None for node, is_shared in fit.nodes if not is_shared and node not in fit.roots})
+        match = Match(self._unbound | fit.bound, nodes, self._dialect.at(nodes[0]), self._options)
+        return Fit(match, private, fit.constants, fit.miss, bool(self._slack), fit.roots, slot)
 
-    def _roots_from(self, parts: Sequence[Pattern], node: Node) -> Iterator[int]:
-        """The first of `parts` ends at `node`, and the others wherever they can. Yields the result that it names."""
-        self._roots.append(node)
+    def _from_roots(self, parts: Sequence[Pattern], node: Node, before: _Partial | None) -> list[tuple[int, _Partial]]:
+        """The first of `parts` ends at `node`, and the others wherever they can. Each with the result that it names."""
+        found = []
         for choice in parts[0].alternatives:
             assert isinstance(choice, Op)
             if choice.slot and not any(value is not ABSENT for value in node.outputs[choice.slot :][:1]):
                 continue
-            for _ in self._op(choice, node):
+            start = before.fork() if before else _Partial([], {})
+            start.roots += (node,)
+            for fit in self._completed(self._op(start, choice, node)):
                 if len(parts) == 1:
-                    yield choice.slot
+                    found.append((choice.slot, fit))
                     continue
-                for further in self._further_roots(parts[1]):
-                    yield from (choice.slot for _ in self._roots_from(parts[1:], further))
-        self._roots.pop()
+                for further in self._further_roots(fit, parts[1]):
+                    found += [(choice.slot, each) for _, each in self._from_roots(parts[1:], further, fit)]
+        return found
 
-    def _further_roots(self, pattern: Pattern) -> list[Node]:
-        shared = [getattr(self._bound.get(name), "node", self._bound.get(name)) for name in pattern.names]
+    def _further_roots(self, fit: _Partial, pattern: Pattern) -> list[Node]:
+        shared = [getattr(fit.bound.get(name), "node", fit.bound.get(name)) for name in pattern.names]
         values = [each for each in shared if isinstance(each, Value)]
         values += [value for each in shared if isinstance(each, Node) for value in each.outputs if value is not ABSENT]
         values = [value for value in values if len(value.uses) <= _MOST_READERS_JOINED]
-        near = roots_near(self._dialect.graph, values, pattern.depth).difference(node for node, _ in self._nodes)
-        first, may_fit = self._roots[0], None if self._may_miss else prefilter_for(pattern, exact=not self._slack)
+        near = roots_near(self._dialect.graph, values, pattern.depth).difference(dict(fit.nodes))
+        first, may_fit = fit.roots[0], None if self._may_miss(fit) else prefilter_for(pattern, exact=not self._slack)
         roots = [
             node for node in near if node.scope is first.scope and (pattern.kinds is None or node.kind in pattern.kinds)
         ]
@@ -96,140 +121,123 @@ class Matcher:
         roots.sort(key=lambda node: (abs(node.order - first.order), node.position()))
         return sorted(roots[:_MOST_FURTHER_ROOTS], key=Node.position)
 
-    def _op(self, pattern: Op, node: Node) -> Iterator[None]:
+    def _completed(self, fits: list[_Partial]) -> list[_Partial]:
+        done, waiting = [], fits[::-1]
+        while waiting:
+            fit = waiting.pop()
+            if fit.goals:
+                waiting += self._value(fit, *fit.goals.pop())[::-1]
+            else:
+                done.append(fit)
+        return done
+
+    def _value(self, fit: _Partial, pattern: Pattern, value: Value, reader: Node) -> list[_Partial]:
+        if isinstance(pattern, AnyValue):
+            return [fit] if fit.binds(pattern.name, value) else []
+        if isinstance(pattern, Const):
+            return self._constant(fit, pattern, value, reader)
+        producer = value.producer
+        if not isinstance(pattern, Op):
+            choices = pattern.operands
+            if not self._may_miss(fit):
+                choices = tuple([each for each in choices if each.kinds is None or producer.kind in each.kinds])
+            return [fit.fork((choice, value, reader)) for choice in choices]
+        if pattern.kinds and producer.kind not in pattern.kinds:
+            is_near = self._may_miss(fit) and not value.is_constant
+            return self._op_nearby(fit, pattern, value, reader) if is_near else []
+        return self._op(fit, pattern, producer) if value in producer.outputs[pattern.slot : pattern.slot + 1] else []
+
+    def _op(self, fit: _Partial, pattern: Op, node: Node) -> list[_Partial]:
         if not (node.is_op if pattern.kinds is None else node.kind in pattern.kinds):
-            return
-        inputs, operands = node.inputs, pattern.operands
-        if isinstance(pattern, LayerOp):
+            return []
+        inputs, operands, is_layer = node.inputs, pattern.operands, isinstance(pattern, LayerOp)
+        if is_layer:
             inputs = inputs[families.DATA_SLOT.get(node.kind, 0) :]
         if len(inputs) < len(operands) and not pattern.each:
-            return
+            return []
         if pattern.where and not holds(pattern.where, node, self._dialect):
-            return
+            return []
         if pattern.attributes and (cause := wrong_attribute(node, pattern.attributes, self._dialect)):
-            for _ in self._missing(WRONG_SETTING, cause) if self._may_miss else ():
-                yield from self._op_with_inputs(pattern, node, inputs)
-        else:
-            yield from self._op_with_inputs(pattern, node, inputs)
+            if not self._may_miss(fit):
+                return []
+            fit.miss = Miss(WRONG_SETTING, cause)
+        fit.nodes += ((node, pattern.shared),)
+        if pattern.name and not fit.binds(pattern.name, self._dialect.layer(node) if is_layer else node):
+            return []
+        if pattern.each:
+            return self._each(fit, pattern.each, [value for value in inputs if value is not ABSENT], node)
+        if not operands:
+            return [fit]
+        is_swappable = node.kind in families.COMMUTATIVE and len(inputs) == 2 and inputs[0] is not inputs[1]
+        ways = [(fit, inputs), (fit.fork(), inputs[::-1])] if is_swappable else [(fit, inputs)]
+        going_on = []
+        for way, values in ways:
+            if ABSENT not in values[: len(operands)]:
+                for slot in reversed(range(len(operands))):
+                    way.goals.append((operands[slot], values[slot], node))
+                going_on.append(way)
+        return going_on
 
-    def _op_with_inputs(self, pattern: Op, node: Node, inputs: Sequence[Value]) -> Iterator[None]:
-        operands = pattern.operands
-        self._nodes.append((node, pattern.shared))
-        named = self._dialect.layer(node) if isinstance(pattern, LayerOp) else node
-        for _ in self._bind(pattern.name, named):
-            if pattern.each:
-                yield from self._each(pattern.each, [value for value in inputs if value is not ABSENT], node)
-                continue
-            yield from self._operands(operands, inputs, node, 0)
-            if node.kind in families.COMMUTATIVE and operands and len(inputs) == 2 and inputs[0] is not inputs[1]:
-                yield from self._operands(operands, inputs[::-1], node, 0)
-        self._nodes.pop()
-
-    def _operands(self, patterns: Sequence[Pattern], values: Sequence[Value], reader: Node, at: int) -> Iterator[None]:
-        if at == len(patterns):
-            yield
-        elif values[at] is not ABSENT:
-            for _ in self._value(patterns[at], values[at], reader):
-                yield from self._operands(patterns, values, reader, at + 1)
-
-    def _value(self, pattern: Pattern, value: Value, reader: Node) -> Iterator[None]:
-        if isinstance(pattern, AnyValue):
-            yield from self._bind(pattern.name, value)
-        elif isinstance(pattern, Literal) and value.is_constant and (cause := wrong_numbers(value, pattern, reader)):
-            if self._may_miss:
-                yield from self._missing(WRONG_SETTING, cause)
-        elif isinstance(pattern, Const):
-            if self._counts_as_constant(value):
-                self._constants.append(value)
-                yield from self._bind(pattern.name, value)
-                self._constants.pop()
-            elif self._may_miss:
-                distance = WRONG_NEIGHBOUR if _is_data(value, reader) else RUN_TIME_OPERAND
-                yield from self._missing(distance, why_not_constant(value, pattern.name.replace("_", " ")))
-        elif isinstance(pattern, Op):
-            if value in value.producer.outputs[pattern.slot : pattern.slot + 1]:
-                yield from self._op(pattern, value.producer)
-            if self._may_miss and pattern.kinds and value.producer.kind not in pattern.kinds and not value.is_constant:
-                yield from self._op_nearby(pattern, value, reader)
-        else:
-            for choice in pattern.operands:
-                yield from self._value(choice, value, reader)
+    def _constant(self, fit: _Partial, pattern: Const, value: Value, reader: Node) -> list[_Partial]:
+        if isinstance(pattern, Literal) and value.is_constant and (cause := wrong_numbers(value, pattern, reader)):
+            return [fit.fork(miss=Miss(WRONG_SETTING, cause))] if self._may_miss(fit) else []
+        if self._counts_as_constant(value):
+            fit.constants += (value,)
+            return [fit] if fit.binds(pattern.name, value) else []
+        if not self._may_miss(fit):
+            return []
+        distance = WRONG_NEIGHBOUR if _is_data(value, reader) else RUN_TIME_OPERAND
+        return [fit.fork(miss=Miss(distance, why_not_constant(value, pattern.name.replace("_", " "))))]
 
     def _counts_as_constant(self, value: Value) -> bool:
-        return value.is_constant or bool(self._slack and is_nearly_constant(value))
+        return value.producer.tensor is not None or bool(self._slack and is_nearly_constant(value))
 
-    def _each(self, pattern: Pattern, values: list[Value], reader: Node) -> Iterator[None]:
+    def _each(self, fit: _Partial, pattern: Pattern, values: list[Value], reader: Node) -> list[_Partial]:
         """Each value fits on its own, in the first way that it can, and each name gets the list of what it took."""
-        outer = self._bound, self._nodes, self._constants, self._miss
         if type(pattern) is Const:
-            self._bound = self._bound | ({pattern.name: values} if pattern.name else {})
-            yield from self._all_constant(values)
-        else:
-            found = []
-            for value in values:
-                if (fit := self._nearest_fit(pattern, value, reader)) is None:
-                    return
-                found.append(fit)
-            misses = [miss for *_, miss in found if miss and miss is not self._miss]
-            if len(misses) > 1:
-                return
-            self._bound = self._bound | {name: [bound.get(name) for bound, *_ in found] for name in pattern.names}
-            self._nodes = self._nodes + [each for _, nodes, _, _ in found for each in nodes]
-            self._constants = self._constants + [each for _, _, constants, _ in found for each in constants]
-            if misses:  # Where the other inputs fit, the odd one is a near miss of whatever kind.
-                distance = min(misses[0].distance, RUN_TIME_OPERAND) if len(values) > 1 else misses[0].distance
-                self._miss = misses[0]._replace(distance=distance)
-            yield
-        self._bound, self._nodes, self._constants, self._miss = outer
+            fit.bound |= {pattern.name: values} if pattern.name else {}
+            return self._all_constant(fit, values)
+        found = []
+        for value in values:
+            alone = _Partial([(pattern, value, reader)], fit.bound.copy(), fit.nodes, (), fit.roots, fit.miss)
+            if not (ways := self._completed([alone])):
+                return []
+            found.append(min(ways, key=lambda way: way.miss.distance if way.miss else 0))
+        misses = [each.miss for each in found if each.miss and each.miss is not fit.miss]
+        if len(misses) > 1:
+            return []
+        fit.bound |= {name: [each.bound.get(name) for each in found] for name in pattern.names}
+        fit.nodes += tuple([node for each in found for node in each.nodes[len(fit.nodes) :]])
+        fit.constants += tuple([value for each in found for value in each.constants])
+        if misses:  # Where the other inputs fit, the odd one is a near miss of whatever kind.
+            distance = min(misses[0].distance, RUN_TIME_OPERAND) if len(values) > 1 else misses[0].distance
+            fit.miss = misses[0]._replace(distance=distance)
+        return [fit]
 
-    def _nearest_fit(self, pattern: Pattern, value: Value, reader: Node) -> _Found | None:
-        nodes, constants = len(self._nodes), len(self._constants)
-        found = [
-            (dict(self._bound), self._nodes[nodes:], self._constants[constants:], self._miss)
-            for _ in self._value(pattern, value, reader)
-        ]
-        return min(found, key=lambda each: each[3].distance if each[3] else 0, default=None)
-
-    def _all_constant(self, values: list[Value]) -> Iterator[None]:
+    def _all_constant(self, fit: _Partial, values: list[Value]) -> list[_Partial]:
         varying = [value for value in values if not self._counts_as_constant(value)]
         if not varying:
-            self._constants += values
-            yield
-            del self._constants[len(self._constants) - len(values) :]
-        elif self._may_miss and len(varying) == 1:
-            yield from self._missing(WRONG_NEIGHBOUR + 1, why_not_constant(varying[0], "operand"))
+            fit.constants += tuple(values)
+            return [fit]
+        if self._may_miss(fit) and len(varying) == 1:
+            return [fit.fork(miss=Miss(WRONG_NEIGHBOUR + 1, why_not_constant(varying[0], "operand")))]
+        return []
 
-    def _op_nearby(self, pattern: Op, value: Value, reader: Node) -> Iterator[None]:
-        stranger = value.producer
+    def _op_nearby(self, fit: _Partial, pattern: Op, value: Value, reader: Node) -> list[_Partial]:
+        stranger, ways = value.producer, []
         flowing = [each for each in stranger.inputs if each is not ABSENT and not each.is_constant]
         if len(flowing) == 1 and flowing[0].producer.kind in (pattern.kinds or ()) and _intrudes(stranger, reader):
             wanted = flowing[0].producer
             reason = f"{stranger} stands between {wanted} and {reader}, which have to be next to each other."
-            for _ in self._missing(IN_BETWEEN, Decline(reason, blame=stranger)):
-                for _ in self._op(pattern, wanted):
-                    self._nodes.append((stranger, True))
-                    yield
-                    self._nodes.pop()
+            passing = Op(None, shared=True).output(stranger.outputs.index(value)), value, reader
+            ways += self._op(fit.fork(passing, miss=Miss(IN_BETWEEN, Decline(reason, blame=stranger))), pattern, wanted)
         absent = sum(isinstance(each, Op) for each in pattern.walk())
-        if absent <= len(self._nodes):
-            yield from self._missing(WRONG_NEIGHBOUR + absent - 1, *_wrong_neighbour(pattern, value, reader))
+        if absent <= len(fit.nodes):
+            ways.append(fit.fork(miss=Miss(WRONG_NEIGHBOUR + absent - 1, *_wrong_neighbour(pattern, value, reader))))
+        return ways
 
-    @property
-    def _may_miss(self) -> bool:
-        return self._slack == Slack.ONE_MISS and self._miss is None
-
-    def _missing(self, distance: int, cause: Decline, needed: str = "") -> Iterator[None]:
-        self._miss = Miss(distance, cause, needed)
-        yield
-        self._miss = None
-
-    def _bind(self, name: str, thing: object) -> Iterator[None]:
-        if not name or self._bound.get(name) is thing:
-            yield
-        elif name not in self._bound:
-            self._bound[name] = thing
-            yield
-            del self._bound[name]
+    def _may_miss(self, fit: _Partial) -> bool:
+        return self._allows_miss and fit.miss is None
 
 
 def _intrudes(stranger: Node, reader: Node) -> bool:

@@ -21,6 +21,8 @@ class Pattern:
     operands: tuple[Pattern, ...] = ()
     kinds: frozenset[str] | None = None
     """The kinds of node that can give a matching value, or None for any."""
+    needs: frozenset[frozenset[str]] = frozenset()
+    """A graph in which the pattern fits has a node of each of these groups of kinds."""
 
     def walk(self) -> Iterator[Pattern]:
         """Every part, each once however often it is used."""
@@ -95,6 +97,7 @@ class Either(Pattern):
         self.operands = tuple(each for choice in choices for each in choice.alternatives)
         kinds = [choice.kinds for choice in choices]
         self.kinds = None if None in kinds else frozenset().union(*filter(None, kinds))
+        self.needs = frozenset.intersection(*(choice.needs for choice in choices)) | _own_need(self)
 
     @property
     def alternatives(self) -> tuple[Pattern, ...]:
@@ -114,6 +117,7 @@ class Together(Pattern):
     def __init__(self, first: Pattern, further: Pattern) -> None:
         self.operands = (*(first.operands if isinstance(first, Together) else (first,)), further)
         self.kinds = first.kinds
+        self.needs = first.needs | further.needs
 
     @property
     def roots(self) -> tuple[Pattern, ...]:
@@ -147,6 +151,7 @@ class Op(Pattern):
         self.kinds = None if kinds is None else frozenset(kinds)
         self.each = None if each is None else as_pattern(each)
         self.operands = (self.each,) if self.each else tuple(map(as_pattern, operands))
+        self.needs = _own_need(self).union(*(operand.needs for operand in self.operands))
         self.name = name
         self.where = where
         self.shared = shared
@@ -214,6 +219,10 @@ class _Ops:
 
 
 op = _Ops()
+
+
+def _own_need(pattern: Pattern) -> frozenset[frozenset[str]]:
+    return frozenset(() if pattern.kinds is None else [pattern.kinds])
 
 
 def as_pattern(operand: Operand) -> Pattern:

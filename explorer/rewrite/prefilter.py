@@ -1,12 +1,12 @@
 """A quick test that rules out most nodes before the matcher searches. It never rules out a match."""
 
-from collections.abc import Callable, Mapping, Sized
+from collections.abc import Callable
 from functools import lru_cache
 
 from explorer.errors import Decline, raise_if_error
 from explorer.ir import ABSENT, Node
 from explorer.ops import Dialect, families
-from explorer.rewrite.pattern import AnyValue, Const, Either, LayerOp, Op, Pattern, Together, Where
+from explorer.rewrite.pattern import AnyValue, Const, LayerOp, Op, Pattern, Together, Where
 
 Prefilter = Callable[[Node, Dialect], object]
 
@@ -32,26 +32,19 @@ def _prefilter(pattern: Pattern, exact: bool, depth: int) -> Prefilter | None:
     return _any_of([(choice.kinds, _prefilter(choice, exact, depth)) for choice in pattern.operands])
 
 
-def is_possible(pattern: Pattern, by_kind: Mapping[str, Sized]) -> bool:
-    """Whether the graph has every kind of op that the pattern needs."""
-    if isinstance(pattern, Either):
-        return any(is_possible(choice, by_kind) for choice in pattern.operands)
-    if pattern.kinds is not None and not any(map(by_kind.get, pattern.kinds)):
-        return False
-    return all(is_possible(operand, by_kind) for operand in pattern.operands)
-
-
 def holds(where: Where, node: Node, dialect: Dialect) -> object:
     """A `where` that fails on a malformed node is not to blame."""
     try:
-        try:
-            result = where(node, dialect)
-            return result and raise_if_error(result)
-        except (TypeError, ValueError, LookupError):
-            dialect.require_known(node)
-            raise
+        result = where(node, dialect)
+        return result if type(result) is bool else result and raise_if_error(result)
     except Decline:
         return False
+    except (TypeError, ValueError, LookupError):
+        try:
+            dialect.require_known(node)
+        except Decline:
+            return False
+        raise
 
 
 def _has_tensor(node: Node, _: Dialect) -> bool:

@@ -38,10 +38,11 @@ def shared_conditions(definition: Pass, *, fuses_activations: bool) -> Iterator[
 
 def _ops_are_known(definition: Pass, named_custom_ops: frozenset[str], fit: Fit) -> None:
     """A pass that names a custom op knows what it does."""
-    for node in fit.match.nodes:
-        if node.kind not in named_custom_ops and not (definition.accepts_calls and fit.match.dialect.is_call(node)):
-            fit.match.dialect.require_known(node)
-    fit.match.dialect.require_one_format(fit.match.nodes)
+    nodes, dialect = fit.match.nodes, fit.match.dialect
+    for node in nodes:
+        if node.kind not in named_custom_ops and not (definition.accepts_calls and dialect.is_call(node)):
+            dialect.require_known(node)
+    dialect.require_one_format(nodes)
 
 
 def _operands_are_constant(fit: Fit) -> None:
@@ -49,14 +50,16 @@ def _operands_are_constant(fit: Fit) -> None:
         require_constant(value)
 
 
-def _has_no_other_reader(fit: Fit) -> bool:
+def _has_no_other_reader(fit: Fit) -> bool | None:
     """A value may have thousands of readers, each with a match of its own, so no match goes through them all."""
     for node in fit.private:
-        if any(use.kind != OUTPUT and use not in fit.match.nodes for value in node.outputs for use in value.uses):
-            if fit.needs_reasons:
-                raise _also_read(node, fit.match)
-            return False
-    return True
+        for value in node.outputs:
+            for use in value.uses:
+                if use.kind != OUTPUT and use not in fit.match.nodes:
+                    if fit.needs_reasons:
+                        raise _also_read(node, fit.match)
+                    return False
+    return None
 
 
 def _also_read(node: Node, m: Match) -> Decline:
@@ -98,7 +101,11 @@ def _is_no_output(fit: Fit) -> None:
 
 def _first_output(node: Node) -> tuple[Value, Node | None] | None:
     """A result of `node` that a graph hands out, with the owner of that graph."""
-    return next(((v, use.scope.owner) for v in node.outputs for use in v.uses if use.kind == OUTPUT), None)
+    for value in node.outputs:
+        for use in value.uses:
+            if use.kind == OUTPUT:
+                return value, use.scope.owner
+    return None
 
 
 def _roots_are_independent(fit: Fit) -> None:

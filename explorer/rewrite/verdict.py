@@ -30,7 +30,7 @@ class Check(Displayable):
     blocker: Node | Value | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class PassedChecks:
     """What the checks of a match returned. Most steps are never looked at, so their checklist is made on demand."""
 
