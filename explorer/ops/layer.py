@@ -1,8 +1,9 @@
 """A layer that is linear in its weights, and how a map on either side of it moves into them."""
 
 from abc import ABC, abstractmethod
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from sys import intern
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,6 +12,14 @@ from explorer.ir import Derivation, Node, Tensor, Value, shape_text
 from explorer.ops import cancellation, rounding
 from explorer.ops.affine import Affine, Channels, Operands
 from explorer.ops.builder import Builder
+
+
+class _Response(NamedTuple):
+    """What each output channel gains when the input channels rise by `shift`, and the most that it gains from one."""
+
+    shift: np.ndarray
+    totals: np.ndarray
+    largest_term: float
 
 
 class Layer(ABC):
@@ -29,7 +38,7 @@ class Layer(ABC):
         self.bias = bias
         self._known_axes = ""
         self._known_output_channels: Channels | None = None
-        self._response: tuple[np.ndarray, np.ndarray] | None = None
+        self._response: _Response | None = None
 
     @property
     def axes(self) -> str:
@@ -99,7 +108,7 @@ class Layer(ABC):
             gain = "" if self.gain == 1 else f"{self.gain:g} × "
             shift = _element("t", affine.shift, self._subscript("i"))
             formula = f"{'b[o] + ' if bias else ''}{gain}Σ W[{','.join(self.axes)}] × {shift}"
-            response, operands = self._response_to(affine.shift), Operands(None, affine.shift)
+            response, operands = self._response_to(affine.shift).totals, Operands(None, affine.shift)
             bias = self._new_bias(None, response, _with_legend(formula, affine), operands, out)
         return self.rebuild(out, data, weight, bias)
 
@@ -141,10 +150,11 @@ class Layer(ABC):
     def require_earlier_shift_kept(self, shift: np.ndarray, dtype: np.dtype) -> None:
         """For `preceded_by`, which weights the shift apart from the data and adds it to the bias."""
         cancellation.require_small_shift(shift, f"The shift before {self}", self.node)
-        terms = self.gain * self._weighted(shift)
-        cancellation.require_small_shift(terms, f"The shift before {self}, times its weights,", self.node)
+        _, totals, largest_term = self._response_to(shift)
+        what = f"The shift before {self}, times its weights,"
+        cancellation.require_small_shift(np.array(largest_term), what, self.node)
         if self.bias and self._has_fitting_bias():
-            _require_kept(self._response_to(shift), self._added_bias(), dtype, str(self.bias), self.node.output)
+            _require_kept(totals, self._added_bias(), dtype, str(self.bias), self.node.output)
 
     def _added_bias(self) -> np.ndarray:
         assert self.bias
@@ -168,25 +178,21 @@ class Layer(ABC):
         derivation = Derivation(intern(f"b′[o] = {terms}"), before, operands, scale, shift, axes, 0 if axes else None)
         return out.rescaled(like, derivation, "" if self.bias else "bias")
 
-    def _weighted(self, shift: np.ndarray) -> np.ndarray:
-        """What each output channel gains from each input channel, when that rises by `shift`."""
-        with np.errstate(all="ignore"):
-            return self._window_sums * (shift if shift.size == 1 else shift[self._index("i")])
+    def _response_to(self, shift: np.ndarray) -> _Response:
+        """A check asks, and then the rewrite."""
+        if self._response is None or self._response.shift is not shift:
+            with np.errstate(all="ignore"):
+                self._response = self._weighted(shift)
+        return self._response
 
-    @cached_property
-    def _window_sums(self) -> np.ndarray:
+    def _weighted(self, shift: np.ndarray) -> _Response:
         weights, inputs, outputs = self.weight.tensor.peek(), self._index("i"), self._index("o")
-        window = tuple(axis for axis in range(weights.ndim) if inputs.shape[axis] == outputs.shape[axis] == 1)
-        with np.errstate(all="ignore"):
-            return weights.sum(window, np.float64, keepdims=True)
-
-    def _response_to(self, shift: np.ndarray) -> np.ndarray:
-        """What each output channel gains when every input channel rises by `shift`."""
-        if self._response is None or self._response[0] is not shift:  # A check asks, and then the rewrite.
-            terms = self._weighted(shift)
-            channel = np.broadcast_to(self._index("o"), terms.shape)
-            self._response = shift, self.gain * np.bincount(channel.ravel(), terms.ravel(), self.output_channels.count)
-        return self._response[1]
+        within_output = tuple(axis for axis, length in enumerate(weights.shape) if length > outputs.shape[axis])
+        if window := tuple(axis for axis in within_output if inputs.shape[axis] == 1):
+            weights = weights.sum(window, np.float64, keepdims=True)
+        terms = np.multiply(weights, shift if shift.size == 1 else shift[inputs], dtype=np.float64)
+        totals = np.bincount(outputs.ravel(), terms.sum(within_output).ravel(), self.output_channels.count)
+        return _Response(shift, self.gain * totals, abs(self.gain) * rounding.peak(terms))
 
     def _along(self, letter: str) -> np.ndarray:
         return _places_along(self.axes.find(letter), self.weight.tensor.shape)
