@@ -6,7 +6,7 @@ QUICK := tests/ir tests/rewrite tests/ui/test_session.py tests/test_public_surfa
 	tests/formats/test_saving.py $(patsubst %,tests/render/test_%.py,graph_diagrams numbers step_diagrams text) \
 	$(patsubst %,tests/passes/test_%.py,catalogue folding fusion layout_and_cleanup lowering recognition)
 
-.PHONY: lab test quick lint docs
+.PHONY: lab test quick lint docs schemas
 
 lab: $(INSTALLED)
 	$(BIN)/rewrite-explorer lab $(if $(MODEL),"$(MODEL)") $(ARGS)
@@ -26,6 +26,9 @@ lint: $(INSTALLED) node_modules/installed
 
 docs: $(INSTALLED)
 	$(BIN)/python -m tests.catalogue_page
+
+schemas: $(INSTALLED)
+	$(BIN)/python -m tests.schema_table
 
 $(INSTALLED): pyproject.toml
 	$(PYTHON) -m venv $(VENV)

@@ -72,7 +72,7 @@ def _op_prefilter(pattern: Op, exact: bool, depth: int) -> Prefilter:
 
     def fits(node: Node, dialect: Dialect) -> object:
         kind, inputs = node.kind, node.inputs
-        if kinds is not None and kind not in kinds:
+        if not node.is_op if kinds is None else kind not in kinds:
             return False
         if least_inputs:
             if kind in data_slots:
@@ -89,6 +89,6 @@ def _op_prefilter(pattern: Op, exact: bool, depth: int) -> Prefilter:
                 kind in families.COMMUTATIVE and (not first or first(b, dialect)) and (not second or second(a, dialect))
             ):
                 return False
-        return where is None or (kinds is None and not node.is_op) or holds(where, node, dialect)
+        return where is None or holds(where, node, dialect)
 
     return fits

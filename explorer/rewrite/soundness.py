@@ -29,7 +29,7 @@ def require_real_ops(pattern: Pattern) -> None:
     for part in (part for part in pattern.walk() if isinstance(part, Op)):
         for kind in part.kinds or ():
             if onnx.defs.has(kind):
-                attributes = {name for schema in history(kind) for name in schema.attributes}
+                attributes = {name for schema in history(kind) for name in schema.defaults}
                 if unknown := part.attributes.keys() - attributes:
                     raise unknown_name(f"attribute of {kind}", min(unknown), attributes | {"name", "where", "shared"})
             elif kind.isalnum() and not (kind.isupper() or kind in ("Relu6", "BatchMatMul")):

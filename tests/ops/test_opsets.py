@@ -7,7 +7,7 @@ from onnx import helper
 
 import explorer
 from explorer import ModelError, Pass, op
-from explorer.ops.onnx.schemas import NEWEST_OPSET, defaults, history
+from explorer.ops.onnx.schemas import NEWEST_OPSET, history
 from explorer.ops.onnx.versions.downward import DOWNWARD
 from explorer.ops.onnx.versions.moves import WITHOUT_EFFECT
 from explorer.ops.onnx.versions.respelling import NEWEST_KNOWN_OPSET
@@ -272,9 +272,9 @@ def test_every_change_that_takes_something_away_has_a_rule():
         for new, old in zip(history(kind), history(kind)[1:], strict=False):
             change = (kind, new.since_version)
             if 7 <= new.since_version <= NEWEST_KNOWN_OPSET and change not in dropped_at_default:
-                kept = {name: default for name, default in defaults(old).items() if name not in WITHOUT_EFFECT}
-                grows = kept.items() <= defaults(new).items() and old.min_input >= new.min_input
-                assert (grows and not new.deprecated) or change in UPWARD, change
+                kept = {name: default for name, default in old.defaults.items() if name not in WITHOUT_EFFECT}
+                grows = kept.items() <= new.defaults.items() and old.min_input >= new.min_input
+                assert (grows and not new.is_deprecated) or change in UPWARD, change
     for kind, version in (*UPWARD, *DOWNWARD):
         assert version > NEWEST_OPSET or version in [schema.since_version for schema in history(kind)], kind
 

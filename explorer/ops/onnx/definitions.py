@@ -14,7 +14,7 @@ from explorer.formats.onnx.tensors import DTYPES, TYPE_CODES, Storage, type_mess
 from explorer.ir import ABSENT, Node, Tensor, Value
 from explorer.ops import families
 from explorer.ops.builder import Builder
-from explorer.ops.onnx.schemas import defaults, history
+from explorer.ops.onnx.schemas import Schema, history
 from explorer.ops.onnx.versions.call import Call, known_elements
 from explorer.ops.onnx.versions.respelling import respell
 from explorer.ops.operands import MAX_CONTENTS
@@ -42,7 +42,7 @@ def expand(node: Node, out: Builder) -> list[Value | None]:
     if respell(call):
         reason = f"ONNX defines {node.op_type} from opset {call.target} on, where it means something else than {node}."
         raise Decline(reason, blame=node, remedy=f"Load it with opset={call.target}.")
-    body, attributes = _body(call, schema, node, opset), defaults(schema) | call.attributes
+    body, attributes = _body(call, schema.in_onnx, node, opset), {**schema.defaults, **call.attributes}
     values = dict(zip(body.input, call.inputs, strict=False))
     for inner in body.node:
         inputs = [values.get(name, ABSENT) for name in inner.input]
@@ -50,9 +50,9 @@ def expand(node: Node, out: Builder) -> list[Value | None]:
     return [values.get(name) for name in body.output[: len(node.outputs)]]
 
 
-def _defining_schema(op_type: str, opset: int) -> OpSchema:
+def _defining_schema(op_type: str, opset: int) -> Schema:
     """The op's own, or else the next one that has a function."""
-    defined = [schema for schema in history(op_type) if _is_defined(schema)]
+    defined = [schema for schema in history(op_type) if _is_defined(schema.in_onnx)]
     return next((schema for schema in defined if schema.since_version <= opset), defined[-1])
 
 

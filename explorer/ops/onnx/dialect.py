@@ -24,7 +24,7 @@ from explorer.ops.onnx.bodies import forget_unfounded_shapes
 from explorer.ops.onnx.evaluation import evaluate
 from explorer.ops.onnx.inference import Inference
 from explorer.ops.onnx.layers import LAYERS
-from explorer.ops.onnx.schemas import NEWEST_OPSET, OLDEST_OPSET, defaults, find_schema
+from explorer.ops.onnx.schemas import NEWEST_OPSET, OLDEST_OPSET, Schema, find_schema, history
 from explorer.ops.onnx.signature import fault
 from explorer.ops.onnx.spelling import SPELLED_WITH, spell, spell_custom
 from explorer.ops.onnx.subgraph_runtime import OnnxRuntime
@@ -40,16 +40,7 @@ def _takes(op_type: str, opset: int, dtype: np.dtype | None) -> bool:
     schema = find_schema(op_type, "", opset)
     if schema is None or dtype is None or not schema.inputs:
         return schema is not None
-    spelled = schema.inputs[families.DATA_SLOT.get(op_type, 0)].type_str
-    types = next(
-        (each.allowed_type_strs for each in schema.type_constraints if each.type_param_str == spelled), [spelled]
-    )
-    return f"tensor({onnx.TensorProto.DataType.Name(TYPE_CODES[dtype]).lower()})" in types
-
-
-@cache
-def _arity(schema: onnx.defs.OpSchema) -> tuple[int, int, int]:
-    return schema.min_input, schema.max_input, schema.max_output
+    return schema.allows(schema.inputs[families.DATA_SLOT.get(op_type, 0)], dtype)
 
 
 class OnnxDialect(Dialect):
@@ -68,22 +59,20 @@ class OnnxDialect(Dialect):
     def opset(self) -> int:
         return self.graph.opsets.get("", 0)
 
-    def _schema(self, node: Node) -> onnx.defs.OpSchema | None:
+    def _schema(self, node: Node) -> Schema | None:
         """None for an op that we do not know, and for one with the wrong number of inputs or outputs."""
-        opset = self.graph.opsets.get(node.domain)
-        schema = find_schema(node.op_type, node.domain, opset) if node.domain or self.opset >= OLDEST_OPSET else None
-        if schema is None:
+        opset = self.graph.opsets.get(node.domain, 0)
+        schema = find_schema(node.op_type, node.domain, opset) if node.domain or opset >= OLDEST_OPSET else None
+        if schema is None or not schema.min_input <= len(node.inputs) <= schema.max_input:
             return None
-        least, most, most_outputs = _arity(schema)
-        has_result = most_outputs > 1 or node.outputs[0] is not ABSENT
-        return (
-            schema if least <= len(node.inputs) <= most and len(node.outputs) <= most_outputs and has_result else None
-        )
+        has_result = schema.max_output > 1 or node.outputs[0] is not ABSENT
+        return schema if len(node.outputs) <= schema.max_output and has_result else None
 
     def infer(self, node: Node) -> Sequence[ValueType]:
-        if self.opset not in self._inference:
-            self._inference[self.opset] = Inference(self.graph.opsets)
-        return self._inference[self.opset].types(node, self._schema(node))
+        opset = self.opset
+        if opset not in self._inference:
+            self._inference[opset] = Inference(self.graph.opsets)
+        return self._inference[opset].types(node, self._schema(node))
 
     def revise_body_inputs(self, node: Node) -> bool:
         return forget_unfounded_shapes(node)
@@ -119,7 +108,7 @@ class OnnxDialect(Dialect):
         op_type = SPELLED_WITH.get(kind, kind)
         if _takes(op_type, self.opset, dtype):
             return
-        if not onnx.defs.has(op_type):
+        if not history(op_type):
             raise unknown_name("ONNX op", kind, {schema.name for schema in onnx.defs.get_all_schemas()})
         needed = next((n for n in range(self.opset + 1, NEWEST_OPSET + 1) if _takes(op_type, n, dtype)), None)
         if needed is None:
@@ -139,11 +128,11 @@ class OnnxDialect(Dialect):
 
     def attribute(self, node: Node, name: str) -> object:
         schema = self._schema(node)
-        return node.attributes.get(name, defaults(schema).get(name) if schema else None)
+        return node.attributes.get(name, schema.defaults.get(name) if schema else None)
 
     def settings(self, node: Node) -> Mapping[str, Any]:
         schema = self._schema(node)
-        return operands.settings(node, defaults(schema)) if schema else node.attributes
+        return operands.settings(node, schema.defaults) if schema else node.attributes
 
     def adopt(self, donor: Graph) -> Graph:
         return adopt(self.graph, donor)
@@ -213,15 +202,13 @@ class OnnxDialect(Dialect):
     def is_pure(self, node: Node) -> bool:
         if not node.is_op:
             return node.kind != INPUT
-        is_known = self._schema(node) or node.kind == LOWERED_POOL_KIND
-        return bool(is_known) and all(self.is_pure(n) for body in node.bodies for n in body.nodes if n.is_op)
+        if not self._schema(node) and node.kind != LOWERED_POOL_KIND:
+            return False
+        return not node.bodies or all(self.is_pure(n) for body in node.bodies for n in body.nodes if n.is_op)
 
     def require_runnable(self, patch: Patch) -> None:
-        if (
-            self.opset < _FIRST_OPSET_WITH_WIDE_CLIP
-            and _has_wide_clip(patch.added)
-            and not _has_wide_clip(patch.removed)
-        ):
+        lacks_kernel = patch.added and self.opset < _FIRST_OPSET_WITH_WIDE_CLIP
+        if lacks_kernel and _has_wide_clip(patch.added) and not _has_wide_clip(patch.removed):
             raise Decline(
                 f"onnxruntime clips float64 only from opset {_FIRST_OPSET_WITH_WIDE_CLIP} on.",
                 remedy=f"Load it with opset={_FIRST_OPSET_WITH_WIDE_CLIP}.",

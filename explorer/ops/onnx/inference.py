@@ -19,12 +19,14 @@ from explorer.ops import families
 from explorer.ops.contents import infer_contents
 from explorer.ops.onnx.agreement import believed
 from explorer.ops.onnx.bodies import result_types
-from explorer.ops.onnx.shape_rules import RULES
+from explorer.ops.onnx.schemas import Schema
+from explorer.ops.onnx.shape_rules import RULES, split_types
 from explorer.ops.onnx.signature import fault
 
 _MALFORMED = (ValueError, IndexError, KeyError, TypeError, AttributeError, ArithmeticError, Decline)
 _REFUSED = (onnx.shape_inference.InferenceError, onnx.checker.ValidationError, RuntimeError, *_MALFORMED)
 _SIZED_BY_FLOATS = frozenset({"Resize", "Upsample", "Range", "OneHot"})
+_FLOATS = frozenset(map(np.dtype, (np.float16, np.float32)))
 _MOST_ELEMENTS_READ = 1024
 _DATA_RANKS = {"Gemm": 2, "RNN": 3, "GRU": 3, "LSTM": 3}
 
@@ -34,10 +36,12 @@ class Inference:
         self._imports = [helper.make_opsetid(domain, version) for domain, version in opsets.items()]
         self._remembered: dict[Hashable, list[ValueType]] = {}
 
-    def types(self, node: Node, schema: onnx.defs.OpSchema | None) -> Sequence[ValueType]:
+    def types(self, node: Node, schema: Schema | None) -> Sequence[ValueType]:
         try:
             rule = RULES.get(node.kind) if len(node.outputs) == 1 and (schema or node.domain) else None
             result = rule(node) if rule else None
+            if result and result.shape is not None and result.dtype in _FLOATS:  # As for most ops of most models.
+                return [result]
             types = [result] if result else self._general(node, schema)
             if len(types) == 1 and schema and (elements := infer_contents(node, types[0])) is not None:
                 return [ValueType(types[0].dtype, types[0].shape, elements)]
@@ -48,11 +52,13 @@ class Inference:
         trusts_shape = schema is None and all(v is ABSENT or v.type.static_shape is not None for v in node.inputs)
         return [_declared(each, v, trusts_shape) for each, v in zip(types, node.outputs, strict=True)]
 
-    def _general(self, node: Node, schema: onnx.defs.OpSchema | None) -> list[ValueType]:
+    def _general(self, node: Node, schema: Schema | None) -> list[ValueType]:
         if node.bodies:
             return result_types(node)
         if schema is None or any(v.dtype is None and not v.type.opaque for v in node.inputs if v.name):
             return [UNKNOWN] * len(node.outputs)
+        if node.kind == "Split" and (parts := split_types(node)):
+            return parts
         data = [known_array(value, node.kind) for value in node.inputs]
         key = (
             node.kind,
@@ -69,7 +75,7 @@ class Inference:
             for slot, each in enumerate(types)
         ]
 
-    def _ask_onnx(self, node: Node, schema: onnx.defs.OpSchema, data: list[np.ndarray | None]) -> list[ValueType]:
+    def _ask_onnx(self, node: Node, schema: Schema, data: list[np.ndarray | None]) -> list[ValueType]:
         if fault(node, schema):  # ONNX's inference can crash the process on these.
             return [UNKNOWN] * len(node.outputs)
         known = {
@@ -80,7 +86,7 @@ class Inference:
         tensors = {v.name: numpy_helper.from_array(a) for v, a in zip(node.inputs, data, strict=True) if a is not None}
         try:
             messages = onnx.shape_inference.infer_node_outputs(
-                schema, node_message(node), known, tensors, opset_imports=self._imports
+                schema.in_onnx, node_message(node), known, tensors, opset_imports=self._imports
             )
         except _REFUSED:
             return [UNKNOWN] * len(node.outputs)

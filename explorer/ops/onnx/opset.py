@@ -13,7 +13,7 @@ from explorer.ops.builder import Builder
 from explorer.ops.draft import without_trailing_gaps
 from explorer.ops.onnx.calls import function_of, require_inlinable, standard_ops_behind
 from explorer.ops.onnx.dialect import OnnxDialect
-from explorer.ops.onnx.schemas import NEWEST_OPSET, OLDEST_OPSET, defaults, find_schema, refused_type
+from explorer.ops.onnx.schemas import NEWEST_OPSET, OLDEST_OPSET, find_schema, refused_type
 from explorer.ops.onnx.signature import fault
 from explorer.ops.onnx.versions.call import Call
 from explorer.ops.onnx.versions.moves import IMPLIED
@@ -75,7 +75,7 @@ def _only_grows(kind: str, current: int, opset: int) -> bool:
     return all(
         not (change.rule or (kind, change.version) in IMPLIED or change.version > NEWEST_KNOWN_OPSET)
         and change.after
-        and defaults(change.before).items() <= defaults(change.after).items()
+        and change.before.defaults.items() <= change.after.defaults.items()
         for change in changes(kind, current, opset)
     )
 
@@ -131,7 +131,7 @@ class _Conversion:
         schema, source = find_schema("Constant", "", self._opset), node.source
         if self._opset > self._current or not isinstance(source, onnx.NodeProto) or schema is None:
             return []
-        if source.attribute[0].name in defaults(schema) and not refused_type(schema, [], [node.output.type]):
+        if source.attribute[0].name in schema.defaults and not refused_type(schema, [], [node.output.type]):
             return []
         if node.tensor is None:
             raise Decline(f"At opset {self._opset}, Constant has no attribute {source.attribute[0].name}.")

@@ -13,6 +13,7 @@ from explorer.ir.types import ANY_LENGTH
 from explorer.ops import families
 from explorer.ops.kernels import clamped_slice
 from explorer.ops.onnx.einsum import einsum_shape
+from explorer.ops.onnx.layer_rules import LAYER_RULES
 from explorer.ops.onnx.reshape_rules import RESHAPE_RULES
 from explorer.ops.operands import as_length, contents, known_integers, lengths_in
 from explorer.ops.shapes import broadcast
@@ -53,6 +54,20 @@ def _concat(node: Node) -> ValueType:
     return ValueType(dtype, tuple(shape))
 
 
+def split_types(node: Node) -> list[ValueType] | None:
+    """For parts of known lengths."""
+    (dtype, shape, *_), lengths, count = node.inputs[0].type, known_integers(node, 1, "split"), len(node.outputs)
+    if not shape or lengths is None or not all(isinstance(each, int) and each >= 0 for each in lengths):
+        return None
+    axis = range(len(shape))[node.attributes.get("axis", 0)]
+    if not isinstance(whole := shape[axis], int):
+        return None
+    lengths = lengths or (whole // count,) * count
+    if (len(lengths), sum(lengths)) != (count, whole):
+        return None
+    return [ValueType(dtype, (*shape[:axis], length, *shape[axis + 1 :])) for length in lengths]
+
+
 def _resize(node: Node) -> ValueType:
     data, attributes = node.inputs[0], node.attributes
     if data.shape is None:
@@ -76,30 +91,6 @@ def _scaled_length(length: Dim, factor: float) -> Dim:
         return length if factor == 1 else ANY_LENGTH
     scaled = math.floor(length * factor)
     return scaled if 0 <= scaled == math.floor(np.float32(length) * np.float32(factor)) else ANY_LENGTH
-
-
-def _conv(node: Node) -> ValueType | None:
-    data, weight, attributes = node.inputs[0], node.inputs[1].type.static_shape, node.attributes
-    if not weight or data.rank != len(weight) or attributes.get("auto_pad", "NOTSET") != "NOTSET":
-        return None
-    assert data.shape
-    count = len(weight) - 2
-    pads, ones = attributes.get("pads", (0, 0) * count), (1,) * count
-    settings = attributes.get("dilations", ones), attributes.get("strides", ones), pads[:count], pads[count:]
-    lengths: list[Dim] = []
-    for size, kernel, dilation, stride, before, after in zip(data.shape[2:], weight[2:], *settings, strict=True):
-        if isinstance(size, str):
-            lengths.append(ANY_LENGTH)
-        elif (length := Slide(size, (kernel - 1) * dilation + 1, stride, before, after).length) > 0:
-            lengths.append(length)
-        else:
-            return None
-    return ValueType(data.dtype, (data.shape[0], weight[0], *lengths))
-
-
-def _global_pool(node: Node) -> ValueType | None:
-    dtype, shape, *_ = node.inputs[0].type
-    return ValueType(dtype, shape[:2] + (1,) * (len(shape) - 2)) if shape and len(shape) > 2 else None
 
 
 def _gather(node: Node) -> ValueType | None:
@@ -211,15 +202,15 @@ def _lowered_pool(node: Node) -> ValueType:
 RULES: dict[str, Rule] = {
     **dict.fromkeys(families.UNARY | {"Softmax", "LogSoftmax", "BatchNormalization", "LayerNormalization"}, _same),
     **dict.fromkeys(families.ARITHMETIC | families.COMPARISONS | {"Where", "PRelu"}, _broadcasting),
+    **LAYER_RULES,
     **RESHAPE_RULES,
     "Cast": lambda node: ValueType(DTYPES.get(node.attributes["to"]), node.inputs[0].shape),
+    "CastLike": lambda node: ValueType(node.inputs[1].dtype, node.inputs[0].shape),
     "Concat": _concat,
     "ConstantOfShape": _fill,
-    "Conv": _conv,
     "Einsum": _einsum,
     "Expand": _expand,
     "Gather": _gather,
-    "GlobalAveragePool": _global_pool,
     "Pad": _pad,
     "Range": _range,
     "Resize": _resize,

@@ -3,13 +3,12 @@
 from typing import Any
 
 import numpy as np
-from onnx.defs import OpSchema
 
 from explorer.errors import Decline, ExplorerError
 from explorer.formats.onnx.lowered import LOWERED_POOL, LOWERED_POOL_KIND
 from explorer.ir import Value
 from explorer.ops.builder import Builder
-from explorer.ops.onnx.schemas import defaults, find_schema, history, refused_type
+from explorer.ops.onnx.schemas import Schema, find_schema, history, refused_type
 from explorer.ops.onnx.signature import fault, typed
 from explorer.ops.onnx.versions.call import Call
 from explorer.ops.onnx.versions.respelling import respell
@@ -81,13 +80,13 @@ def _newest_fitting_opset(kind: str, inputs: list[Value], attributes: dict[str, 
     if kind == "Resize" and len(inputs) == 2 and opset == 10:  # The second input has not been the scales since.
         return opset
     for schema in history(kind):
-        fits = attributes.keys() <= defaults(schema).keys() and schema.min_input <= len(inputs) <= schema.max_input
-        if schema.since_version > opset and fits and not schema.deprecated:
+        fits = attributes.keys() <= schema.defaults.keys() and schema.min_input <= len(inputs) <= schema.max_input
+        if schema.since_version > opset and fits and not schema.is_deprecated:
             return schema.since_version
     return opset
 
 
-def _schema(kind: str, opset: int) -> OpSchema:
+def _schema(kind: str, opset: int) -> Schema:
     schema = find_schema(kind, "", opset)
     assert schema is not None
     return schema

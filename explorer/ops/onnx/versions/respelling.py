@@ -7,10 +7,8 @@ The schemas then say all that is needed.
 from functools import cache
 from typing import NamedTuple
 
-from onnx.defs import OpSchema
-
 from explorer.ir import Value
-from explorer.ops.onnx.schemas import defaults, find_schema, history
+from explorer.ops.onnx.schemas import Schema, find_schema, history
 from explorer.ops.onnx.versions.call import Call, Rule
 from explorer.ops.onnx.versions.downward import DOWNWARD
 from explorer.ops.onnx.versions.moves import IMPLIED, WITHOUT_EFFECT
@@ -25,8 +23,8 @@ class Change(NamedTuple):
 
     version: int
     is_upward: bool
-    before: OpSchema
-    after: OpSchema | None
+    before: Schema
+    after: Schema | None
     rule: Rule | None
 
 
@@ -45,8 +43,8 @@ def changes(kind: str, opset: int, target: int) -> tuple[Change, ...]:
     return tuple(reversed(found) if is_upward else found)
 
 
-def _only_adds_types(a: OpSchema, b: OpSchema, version: int) -> bool:
-    return defaults(a) == defaults(b) and (version <= NEWEST_KNOWN_OPSET or a.doc == b.doc)
+def _only_adds_types(a: Schema, b: Schema, version: int) -> bool:
+    return a.defaults == b.defaults and (version <= NEWEST_KNOWN_OPSET or a.in_onnx.doc == b.in_onnx.doc)
 
 
 def respell(call: Call) -> Value | None:
@@ -68,15 +66,15 @@ def _carry_implied_attributes(call: Call, change: Change) -> None:
     for name, implied in IMPLIED.get((call.kind, change.version), {}).items():
         if change.is_upward:
             call.attributes[name] = implied
-        elif (setting := call.attributes.pop(name, defaults(change.before)[name])) != implied:
+        elif (setting := call.attributes.pop(name, change.before.defaults[name])) != implied:
             raise call.refusal(f"always works as with {name}={implied}, and not {setting}")
 
 
 def _carry_defaults(call: Call, change: Change) -> None:
     if change.after is None:
         raise call.refusal(f"does not exist: it came with opset {change.version}")
-    attributes, after = call.attributes, defaults(change.after)
-    for name, default in defaults(change.before).items():
+    attributes, after = call.attributes, change.after.defaults
+    for name, default in change.before.defaults.items():
         if name in after:
             if default is not None and default != after[name]:
                 attributes.setdefault(name, default)
