@@ -62,16 +62,20 @@ def _fitness(weight: np.ndarray, axis: int) -> Fitness:
     ranges = np.maximum(weight.max(others), -weight.min(others)).astype(np.float64)
     unit = ranges.max() / _INT8_LIMIT or 1
     rows = _sampled_channels(weight, axis)
-    sizes = np.linalg.norm(rows, axis=1)
+    sizes = _norms(rows)
 
     def error(rounded: np.ndarray) -> float:
-        shares = np.linalg.norm(rounded - rows, axis=1)[sizes > 0] / sizes[sizes > 0]
+        shares = _norms(rounded - rows)[sizes > 0] / sizes[sizes > 0]
         return float(shares.mean()) if shares.size else 0.0
 
     with np.errstate(all="ignore"):
         errors = error(np.round(rows / unit) * unit), error(rows.astype(np.float16))
     zeroed = np.flatnonzero((ranges > 0) & (ranges <= unit / 2))
     return Fitness(ranges, *errors, tuple(zeroed.tolist()))
+
+
+def _norms(rows: np.ndarray) -> np.ndarray:
+    return np.sqrt(np.einsum("ij,ij->i", rows, rows))
 
 
 def _sampled_channels(weight: np.ndarray, axis: int) -> np.ndarray:

@@ -66,6 +66,31 @@ def test_a_match_with_another_constant_gets_its_own_trials():
     assert statuses(g, "Min", [g.Min(g.input(5), bound) for bound in (np.inf, 50.0)]) == ["same", "differs"]
 
 
+def test_a_match_with_other_weights_shares_the_runtime_but_not_the_verdict(calls):
+    g = Sketch()
+    results = [g.Sin(g.Mul(g.input(3), np.float32(factors))) for factors in ([1, 1, 1], [1, 1, 1.01])]
+    ex = explorer.load(g.model(*results), [Drops("Mul")]).run()
+    checker = StepChecker(ex.timeline)
+    assert checker.plan(ex.steps[0])().status == "same"
+    assert checker.plan(ex.steps[1])().status == "differs"
+    shared = Program(part_of(lambda g: g.Mul(g.input(2), np.float32([2, 3]))), pool=checker.original.pool)
+    loads = calls["__init__"]
+    assert [each.tolist() for each in shared.run({"x": np.ones(2, np.float32)}).values()] == [[2, 3]]
+    assert calls["__init__"] == loads
+
+
+def test_an_activation_that_was_fused_away_is_fetched_only_when_asked_for(calls):
+    g = Sketch()
+    x = np.ones((1, 4), np.float32)
+    ex = explorer.load(g.model(g.Sin(g.Mul(g.MatMul(g.input(1, 4), g.weight(4, 4)), g.weight(4))))).run()
+    product, scaled = (node.output.name for node in ex.steps[0].removed)
+    activations = StepChecker(ex.timeline, {"x": x}).original.activations
+    activations[scaled]
+    assert calls["run"] == 1
+    np.testing.assert_allclose(activations[product], x @ ex.steps[0].tensors[0].before, rtol=1e-5)
+    assert calls["run"] == 2
+
+
 def test_a_match_with_another_attribute_gets_its_own_trials():
     g = Sketch()
     results = [g.LeakyRelu(g.input(20, name=name), alpha=alpha) for name, alpha in (("a", 1.0), ("b", 0.5))]

@@ -29,7 +29,8 @@ class Activations:
     Values inside a branch are those it would have if taken, and those inside a Loop or Scan are of the first turn.
     A `nudge` moves the inputs and weights. The `widened` types are computed in float64 by every op that can.
     Values that are `given` are looked up there, and not computed. Those of one graph that are neither nudged nor
-    widened may share `programs`, which spares them loading the same ops again.
+    widened may share `programs`, which spares them loading the same ops again. Values that are `unlikely` to be asked
+    for, given by name, stay inside the runtime until they are.
     """
 
     def __init__(
@@ -42,11 +43,13 @@ class Activations:
         widened: Collection[np.dtype] = (),
         given: Mapping[Value, Any] = MappingProxyType({}),
         programs: Recent[Program] | None = None,
+        unlikely: Collection[str] = (),
     ) -> None:
         self.graph = graph
         self._given_feeds = feeds
         self._given = given
         self.programs = programs
+        self._unlikely = unlikely
         self._noise = noise
         self._nudge = nudge
         self._widened = widened
@@ -74,7 +77,7 @@ class Activations:
         live = {value: self._look_up(value) for value in known}
         readers = Counter([*wanted, *(value for node in nodes for value in reads(node))])
         for batch in _batches(nodes):
-            self._run(batch, live)
+            self._run(batch, live, set(wanted))
             readers.subtract(value for node in batch for value in reads(node))
             live = {value: array for value, array in live.items() if readers[value] > 0}
         return {value.name: live[value] for value in wanted}
@@ -114,12 +117,13 @@ class Activations:
         given = loop.input(slot)
         return self[given.name] if given else np.array(True)
 
-    def _run(self, nodes: Sequence[Node], live: dict[Value, Any]) -> None:
+    def _run(self, nodes: Sequence[Node], live: dict[Value, Any], wanted: set[Value]) -> None:
         made = [value for node in nodes for value in node.outputs if value is not ABSENT]
-        results = [value for value in made if value.producer.is_op or value.is_constant]
+        hidden = self._hidden_in(nodes, made) - wanted
+        results = [value for value in made if (value.producer.is_op or value.is_constant) and value not in hidden]
         if not results:
             return
-        known = self.programs and self.programs.find(tuple(nodes))
+        known = self.programs and self.programs.find((*nodes, *results))
         program = known or self._program(nodes, results)
         inputs = {value.name: live[self.graph.values[value.name]] for value in program.inputs}
         try:
@@ -130,15 +134,21 @@ class Activations:
                 blamed = type(failure)(f"{nodes[0]} does not run. {failure}", is_unsupported=failure.is_unsupported)
                 self._failures.update(dict.fromkeys(made, blamed))
                 raise blamed from None
-            self._run(nodes[: len(nodes) // 2], live)
-            self._run(nodes[len(nodes) // 2 :], live)
+            self._run(nodes[: len(nodes) // 2], live, wanted)
+            self._run(nodes[len(nodes) // 2 :], live, wanted)
             return
         if self.programs and not known and are_tensors(inputs) and is_stateless(program.part):
-            self.programs.keep(tuple(nodes), program, program.weight_bytes + _BYTES_OF_A_PROGRAM)
+            self.programs.keep((*nodes, *results), program, program.weight_bytes + _BYTES_OF_A_PROGRAM)
         for value in results:
             live[value] = arrays[value.name]
             if not is_stored(value):
                 self._keep(value, live[value])
+
+    def _hidden_in(self, nodes: Sequence[Node], made: Iterable[Value]) -> set[Value]:
+        """The sizes around a Concat are checked, so those values have to come out."""
+        others = {node for node in nodes if node.kind != "Concat"}
+        unlikely = (value for value in made if value.name in self._unlikely and value.uses)
+        return {value for value in unlikely if others.issuperset([value.producer, *value.uses])}
 
     def _program(self, nodes: Sequence[Node], results: Sequence[Value]) -> Program:
         members = set(nodes)

@@ -7,6 +7,8 @@ from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from explorer.analysis.verification.activation_cache import Activations
 from explorer.analysis.verification.feeds import chosen_size, guessed_feeds, opposite
 from explorer.analysis.verification.lead_ins import LeadIns
@@ -14,7 +16,7 @@ from explorer.analysis.verification.program import CannotRun, Program, RuntimePo
 from explorer.analysis.verification.recent import Recent
 from explorer.errors import ExplorerError
 from explorer.formats.dispatch import reread
-from explorer.ir import Graph, Shape
+from explorer.ir import Graph, Shape, Value
 from explorer.ops import dialect_of
 from explorer.ops.propagation import infer_all
 from explorer.ops.runtime import Arrays
@@ -33,6 +35,7 @@ class Original:
 
     def __init__(self, timeline: Timeline, feeds: Arrays | None) -> None:
         self._moving = timeline.graph
+        self._steps = timeline.steps
         self._shapes = timeline.options.input_shapes
         self.given_feeds = feeds
         self.pool: RuntimePool = Recent(_MOST_POOLED)
@@ -114,7 +117,18 @@ class Original:
         return None
 
     def _on(self, feeds: Arrays) -> Activations:
-        return Activations(self.graph, feeds, programs=self._programs)
+        return Activations(self.graph, feeds, programs=self._programs, unlikely=self._fused_away)
+
+    @cached_property
+    def _fused_away(self) -> set[str]:
+        """Activations that the steps so far remove and never start from. They cost more to fetch than to compute."""
+        inner: set[Value] = set()
+        outer: set[Value] = set()
+        for patch in (patch for step in self._steps for patch in step.patches):
+            results = {value for node in patch.removed if node.is_op for value in node.outputs}
+            inner |= results.difference(*(node.outputs for node in patch.added))
+            outer |= {value for node in patch.removed for value in node.inputs} - results
+        return {value.name for value in inner - outer if value.dtype == np.float32}
 
     def _guesses(self, complaints: Sequence[str]) -> Iterator[Arrays]:
         doubtful = []

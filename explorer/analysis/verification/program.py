@@ -8,14 +8,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from explorer.analysis.verification.recent import Recent
-from explorer.analysis.verification.structure import structure
+from explorer.analysis.verification.structure import identity, is_stateless, plain_weights, structure
+from explorer.analysis.verification.subgraph import with_further_inputs
 from explorer.errors import Decline
-from explorer.ir import CONSTANT, Graph
+from explorer.ir import CONSTANT, Graph, Value
 from explorer.ops import dialect_of
 from explorer.ops.runtime import Arrays, MissingKernel, Runtime, RuntimeRefusal
 
 _LARGEST_POOLED = 2**16
-"""In bytes, of weights and of inputs. Beyond it loading matters less, and what is kept fragments the heap."""
+"""In bytes, of the weights that a runtime holds."""
 
 
 class CannotRun(Exception):
@@ -50,7 +51,10 @@ RuntimePool = Recent[Loaded]
 
 
 class Program:
-    """A subgraph, loaded in its `Runtime` on its first run unless the `pool` has one of the same structure."""
+    """A subgraph, loaded in its `Runtime` on its first run unless the `pool` has one of the same structure.
+
+    With a pool its plain weights are fed like inputs, so that all layers of one kind share a runtime.
+    """
 
     def __init__(
         self, part: Graph, noise: int = 0, widened: Collection[np.dtype] = (), pool: RuntimePool | None = None
@@ -76,7 +80,15 @@ class Program:
 
     @cached_property
     def structure(self) -> Hashable | None:
-        return structure(self.part)
+        return self._wiring and (self._wiring, *(identity(value.tensor) for value in self._fed))
+
+    @cached_property
+    def _fed(self) -> list[Value]:
+        return plain_weights(self.part) if self._pool and is_stateless(self.part) else []
+
+    @cached_property
+    def _wiring(self) -> Hashable | None:
+        return structure(self.part, self._fed)
 
     def run(self, arrays: Arrays) -> dict[str, Any]:
         given = (value for value in self._outputs if value in self._given)
@@ -92,6 +104,7 @@ class Program:
         return results
 
     def _compute(self, inputs: Arrays) -> list[Any]:
+        inputs = {**inputs, **{value.name: value.array for value in self._fed}}
         if self._runtime:
             return self._runtime.run(inputs)
         key = None if self._borrowed else self._key(inputs)
@@ -100,9 +113,11 @@ class Program:
         if self._borrowed:
             with suppress(RuntimeRefusal):  # It speaks of another subgraph's names, so our own must say it again.
                 return self._borrowed.runtime.run(dict(zip(self._borrowed.input_names, inputs.values(), strict=True)))
-        self._runtime = dialect_of(self.part).runtime(self.part, self._computed, self._noise, self._widened)
+        part = with_further_inputs(self.part, self._fed, self._outputs) if self._fed else self.part
+        outputs = [part.values[value.name] for value in self._computed]
+        self._runtime = dialect_of(part).runtime(part, outputs, self._noise, self._widened)
         results = self._runtime.run(inputs)
-        if self._pool and key and not self._runtime.has_stand_ins and _size(inputs.values()) <= _LARGEST_POOLED:
+        if self._pool and key and not self._runtime.has_stand_ins:
             self._pool.keep(key, Loaded(self._runtime, list(inputs)))
         return results
 
@@ -110,9 +125,9 @@ class Program:
         """None where no runtime is shared."""
         if not self._pool or self._widened or not are_tensors(inputs):
             return None
-        if self.weight_bytes > _LARGEST_POOLED:
+        if self.weight_bytes - _size(value.tensor for value in self._fed) > _LARGEST_POOLED:
             return None
-        return self.structure and (self.structure, *(each.dtype for each in inputs.values()))
+        return self._wiring and (self._wiring, *(each.dtype for each in inputs.values()))
 
 
 def are_tensors(arrays: Arrays) -> bool:

@@ -12,7 +12,7 @@ from explorer.analysis.verification.claims import Claim
 from explorer.analysis.verification.nudging import NUDGES, TIE_KEEPING_NUDGES, Nudge
 from explorer.analysis.verification.program import CannotRun, Program, RuntimePool
 from explorer.analysis.verification.structure import typing_of
-from explorer.analysis.verification.subgraph import copy_of, from_value_on
+from explorer.analysis.verification.subgraph import copy_of, with_further_inputs
 from explorer.analysis.verification.tolerance import (
     EXACT,
     FLOAT32,
@@ -200,7 +200,7 @@ def _with_nudged_terms(side: Graph, arrays: Arrays, name: str) -> Iterator[Any]:
     activations = Activations(side, arrays)
     for terms in (node.inputs[0] for node in side.main.nodes if node.kind in SUMS):
         with suppress(CannotRun):
-            rest = Program(from_value_on(side, terms, side.values[name]))
+            rest = Program(with_further_inputs(side, [terms], [side.values[name]]))
             given = activations.get(value.name for value in rest.inputs)
             if terms.name in given:
                 yield from (rest.run(nudge.arrays(given))[name] for nudge in NUDGES)

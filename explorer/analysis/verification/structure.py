@@ -1,6 +1,6 @@
 """What a subgraph computes, whatever its values are called. A model repeats itself, and so do the steps on it."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Collection, Hashable, Iterable
 from typing import Any
 
 import ml_dtypes
@@ -12,6 +12,8 @@ from explorer.ops.symbols import terms
 
 _MOST_ELEMENTS_READ = 1024
 """Larger constants count as equal only if they are one object, since reading them all would cost more than it saves."""
+_WEIGHTED = frozenset({"Conv", "BatchNormalization", "Mul", "Div", "Add", "Sub", "Reshape", "Transpose", "Unsqueeze"})
+"""Their kernels treat a stored operand like any other. MatMul packs one, and then sums in another order."""
 _BFLOAT16 = np.dtype(ml_dtypes.bfloat16)
 
 
@@ -22,8 +24,18 @@ def is_stateless(part: Graph) -> bool:
     return all(value.dtype != _BFLOAT16 for value in part.values.values())
 
 
-def structure(part: Graph) -> Hashable | None:
-    """Equal for fresh copies that differ in names and declared types alone. None if more than that may matter."""
+def plain_weights(part: Graph) -> list[Value]:
+    """The constants that could as well be inputs."""
+    constants = (node.output for node in part.main.nodes if node.kind == CONSTANT and node.tensor)
+    floats = (value for value in constants if value.dtype == np.float32 and value.tensor.size > 1)
+    return [value for value in floats if all(use.kind in _WEIGHTED for use in value.uses)]
+
+
+def structure(part: Graph, fed: Collection[Value] = ()) -> Hashable | None:
+    """Equal for fresh copies that differ only in names, declared types and the numbers of `fed` constants.
+
+    None if more than that may matter.
+    """
     if not is_stateless(part) or not all(map(_is_described, part.main.nodes)):
         return None
     numbers = {ABSENT: 0}
@@ -32,8 +44,8 @@ def structure(part: Graph) -> Hashable | None:
             node.op_type,
             tuple([numbers.setdefault(value, len(numbers)) for value in node.inputs]),
             tuple([numbers.setdefault(value, len(numbers)) for value in node.outputs]),
-            node.tensor and _identity(node.tensor),
-            node.is_op and tuple([(name, _identity(held)) for name, held in node.attributes.items()]),
+            node.tensor and node.output not in fed and identity(node.tensor),
+            node.is_op and tuple([(name, identity(held)) for name, held in node.attributes.items()]),
         )
         for node in part.main.nodes
     )
@@ -82,7 +94,7 @@ def _is_plain(attribute: Any) -> bool:
     return isinstance(attribute, int | float | str | bytes | Tensor)
 
 
-def _identity(held: Any) -> Hashable:
+def identity(held: Any) -> Hashable:
     if isinstance(held, Tensor):
         return held if held.size > _MOST_ELEMENTS_READ else (held.dtype, held.shape, held.digest)
-    return tuple(map(_identity, held)) if isinstance(held, tuple) else repr(held)  # 0, 0.0 and -0.0 are not alike.
+    return tuple(map(identity, held)) if isinstance(held, tuple) else repr(held)  # 0, 0.0 and -0.0 are not alike.

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import Any
 
 from explorer.formats.tflite.operators import called_subgraphs
@@ -63,12 +63,12 @@ def subgraph(
 
 def copy_of(part: Graph) -> Graph:
     """Another copy of a subgraph, to alter."""
-    return subgraph(part, part.main.outputs, lambda value: None if value.producer.kind == INPUT else value.producer)
+    return with_further_inputs(part, (), part.main.outputs)
 
 
-def from_value_on(part: Graph, start: Value, result: Value) -> Graph:
-    """A copy of what computes `result`, in which `start` is one more input."""
-    return subgraph(part, [result], lambda v: None if v is start or v.producer.kind == INPUT else v.producer)
+def with_further_inputs(part: Graph, inputs: Collection[Value], results: Iterable[Value]) -> Graph:
+    """A copy of what computes `results`, which is given `inputs` as well as the subgraph's own."""
+    return subgraph(part, results, lambda v: None if v in inputs or v.producer.kind == INPUT else v.producer)
 
 
 def _other_subgraphs(graph: Graph, copier: _Copier) -> list[Scope]:
