@@ -29,7 +29,7 @@ from explorer.limits import DEFAULT_FOLD_LIMIT
 from explorer.ops.runtime import Arrays
 from explorer.passes import PassChoice, Passes, get_pass, pipeline
 from explorer.passes.pipelines import PIPELINES
-from explorer.process import collector_paused
+from explorer.process import collector_paused, dropped_models
 from explorer.progress import progress
 from explorer.recipes import keeping
 from explorer.recipes.files import read_recipe, write_recipe
@@ -71,6 +71,7 @@ def load(
     """
     chosen = pipeline(passes)
     options = Options(opset, freeze_inputs, dict(input_shapes or {}), fold_limit, as_target(target))
+    dropped_models.free()
     with collector_paused():
         if recipe is None:
             return Explorer(Timeline(formats.read(model), chosen, options))
@@ -90,6 +91,7 @@ def compare(
     """
     if (after is None) == (by is None):
         raise ExplorerError('compare takes either a second model or a tool, such as by="onnxsim".')
+    dropped_models.free()
     with collector_paused():
         first = formats.read(before)
         feeds = None if inputs is None else read_inputs(inputs, first)
@@ -103,6 +105,7 @@ class Explorer(Live):
     def __init__(self, timeline: Timeline) -> None:
         self.timeline = timeline
         self.cursor = Cursor(timeline)
+        dropped_models.expect(timeline.graph.rough_bytes)
 
     @property
     def position(self) -> int:

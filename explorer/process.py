@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+_BYTES_BETWEEN_COLLECTIONS = 128 * 2**20
+
 
 class _Interrupts(threading.local):
     """Installing a signal handler costs as much as a small rewrite, so long work installs one for all its steps."""
@@ -56,6 +58,27 @@ class uninterrupted:
         if _interrupts.is_pending and not _interrupts.holds:
             _interrupts.is_pending = False
             handler(signal.SIGINT, None)
+
+
+class _DroppedModels:
+    """A graph is full of cycles, so only the collector frees it, with its weights and its open file.
+
+    That counts objects and not bytes, and is paused for most of our work, so it would let dozens of models pile up.
+    """
+
+    def __init__(self) -> None:
+        self._bytes_opened = 0
+
+    def expect(self, size: int) -> None:
+        self._bytes_opened += size
+
+    def free(self) -> None:
+        if self._bytes_opened > _BYTES_BETWEEN_COLLECTIONS and gc.isenabled():
+            self._bytes_opened = 0
+            gc.collect()
+
+
+dropped_models = _DroppedModels()
 
 
 @contextmanager

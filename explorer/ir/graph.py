@@ -6,11 +6,12 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping
 from typing import Any, TypeVar
 
-from explorer.ir.node import ABSENT, NOT_OPS, OUTPUT, Node, Scope, Value
+from explorer.ir.node import ABSENT, CONSTANT, NOT_OPS, OUTPUT, Node, Scope, Value
 from explorer.ir.patch import Patch
 
 NodeKey = Callable[[Node], Hashable]
 T = TypeVar("T")
+_BYTES_FOR_A_VALUE = 3000
 
 
 class Graph:
@@ -54,6 +55,12 @@ class Graph:
     @property
     def saved_format(self) -> str:
         return self.destination or self.format
+
+    @property
+    def rough_bytes(self) -> int:
+        """The memory that it takes with its weights read and its steps worked out."""
+        weights = sum([node.tensor.nbytes for node in self.by_kind[CONSTANT] if node.tensor])
+        return weights + _BYTES_FOR_A_VALUE * len(self.values)
 
     def __contains__(self, node: Node) -> bool:
         return node in node.scope.nodes

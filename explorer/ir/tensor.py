@@ -6,6 +6,7 @@ import hashlib
 import math
 import mmap
 import threading
+import weakref
 from collections import OrderedDict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -50,7 +51,19 @@ class Tensor:
     `depth` counts the reads of a file and the computations that a fetch takes. Without `fetch`, a subclass has `_read`.
     """
 
-    __slots__ = ("_digest", "_fetch", "_held", "depth", "derivation", "dtype", "shape", "size", "source", "type")
+    __slots__ = (
+        "__weakref__",
+        "_digest",
+        "_fetch",
+        "_held",
+        "depth",
+        "derivation",
+        "dtype",
+        "shape",
+        "size",
+        "source",
+        "type",
+    )
 
     def __init__(
         self,
@@ -161,10 +174,10 @@ def _read_only(array: np.ndarray) -> np.ndarray:
 
 
 class _RecentArrays:
-    """The newest large arrays that took work to get, up to the memory budget."""
+    """The newest large arrays that took work to get, up to the memory budget. It keeps no model alive."""
 
     def __init__(self) -> None:
-        self._tensors: OrderedDict[Tensor, None] = OrderedDict()
+        self._sizes: OrderedDict[weakref.ref[Tensor], int] = OrderedDict()
         self._bytes = 0
         self._lock = threading.Lock()
 
@@ -172,14 +185,15 @@ class _RecentArrays:
         if _is_mapped(array):
             return
         with self._lock:
-            if tensor not in self._tensors:
-                self._tensors[tensor] = None
+            if (key := weakref.ref(tensor)) not in self._sizes:
+                self._sizes[key] = tensor.nbytes
                 self._bytes += tensor.nbytes
             tensor._held = array
-            while self._bytes > MEMORY_BUDGET and len(self._tensors) > 1:
-                oldest, _ = self._tensors.popitem(last=False)
-                oldest._held = None
-                self._bytes -= oldest.nbytes
+            while self._bytes > MEMORY_BUDGET and len(self._sizes) > 1:
+                key, size = self._sizes.popitem(last=False)
+                self._bytes -= size
+                if oldest := key():
+                    oldest._held = None
 
 
 _recent = _RecentArrays()

@@ -122,11 +122,21 @@ def test_a_truncated_file_is_refused(path):
 def test_the_file_is_closed_with_its_model(path):
     gc.collect()
     before = len(os.listdir("/dev/fd"))
-    ex = explorer.load(path)
+    ex = explorer.load(path).run()
+    assert ex.steps[0].tensors[0].after.size
     assert len(os.listdir("/dev/fd")) == before + 1
     del ex
     gc.collect()
     assert len(os.listdir("/dev/fd")) == before
+
+
+def test_dropped_models_do_not_pile_up_in_a_loop(path, monkeypatch):
+    monkeypatch.setattr("explorer.process._BYTES_BETWEEN_COLLECTIONS", 2 * path.stat().st_size)
+    gc.collect()
+    before = len(os.listdir("/dev/fd"))
+    for _ in range(10):
+        explorer.load(path).run()
+        assert len(os.listdir("/dev/fd")) <= before + 2
 
 
 def test_a_fold_does_not_follow_changes_to_external_data(tmp_path):
