@@ -12,6 +12,8 @@ import onnx
 from onnx import helper
 
 import explorer
+from explorer.formats.tflite.sketch import LiteSketch
+from tests import real_models
 from tests.benchmarks.isolated import measured
 
 
@@ -20,6 +22,16 @@ def chain(g, count):
     for _ in range(count // 3):
         y = g.Relu(g.Mul(g.Conv(y, g.weight(4, 4, 3, 3), g.weight(4), pads=[1] * 4), g.weight(4, 1, 1)))
     return y
+
+
+def lite_chain(count):
+    g = LiteSketch("chain")
+    y = g.input(1, 8, 8, 4)
+    for n in range(count // 3):
+        weights = g.weight(4, 3, 3, 4, name=f"w{n}"), g.weight(4, name=f"b{n}")
+        y = g.op("CONV_2D", y, *weights, name=f"conv{n}", padding="SAME", stride_w=1, stride_h=1)
+        y = g.op("RELU", g.op("MUL", y, g.weight(4, name=f"s{n}"), name=f"mul{n}"), name=f"relu{n}")
+    return g.model(y)
 
 
 def many_readers(g, count):
@@ -85,7 +97,7 @@ def optimised(source):
     ex = explorer.load(source)
     ex.step()
     first = time.perf_counter() - start
-    ex.run().save(Path(source).with_name("out.onnx"))
+    ex.run().save(Path(source).with_stem("out"))
     total, jumps = time.perf_counter() - start, []
     for position in (0, len(ex.steps), len(ex.steps) // 2):
         start = time.perf_counter()
@@ -110,7 +122,22 @@ def chains(folder):
     _graph(folder, chain, 10_000)
     paths = folder / "in.onnx", folder / "out.onnx"
     print("  onnxruntime: {:.1f} s, {:.0f} MiB".format(*measured("peers", "seconds", "onnxruntime", *paths)))
+    (folder / "in.tflite").write_bytes(lite_chain(10_000))
+    print("  in TFLite: {}, {:.0f} MiB".format(*measured("scale", "optimised", folder / "in.tflite")))
     _graph(folder, chain, 100_000)
+
+
+def seconds_at(source, opset):
+    start = time.perf_counter()
+    explorer.load(source, opset=int(opset) or None).run()
+    return time.perf_counter() - start
+
+
+def opsets(_):
+    for name in real_models.NAMES:
+        rounds = [[measured("scale", "seconds_at", real_models.path(name), n)[0] for n in (0, 21)] for _ in range(5)]
+        own, converted = map(min, zip(*rounds, strict=True))
+        print(f"{name} at opset 21: {converted:.2f} s, {converted / own:.1f} times a plain run", flush=True)
 
 
 def first_picture(source):
@@ -155,7 +182,7 @@ def imports(_):
 
 
 if __name__ == "__main__":
-    for part in (imports, chains, shapes, weights):
+    for part in (imports, chains, opsets, shapes, weights):
         if part.__name__ in sys.argv or len(sys.argv) == 1:
             with tempfile.TemporaryDirectory() as temporary:
                 part(Path(temporary))
