@@ -8,7 +8,7 @@ import onnx
 from explorer.ops.onnx.schemas import COMMON_SCHEMAS, NEWEST_OPSET, from_onnx
 from explorer.ops.onnx.shape_rules import RULES
 
-KINDS = {*RULES, "If", "Loop", "Split", "Attention", "RMSNormalization", "RotaryEmbedding"}
+KINDS = {*RULES, "Constant", "If", "Loop", "Split", "Attention", "RMSNormalization", "RotaryEmbedding"}
 """Those whose shapes we infer ourselves, and those that passes ask an opset for. Others need ONNX's schemas anyway."""
 
 
