@@ -5,7 +5,6 @@ import mmap
 import os
 import shutil
 import signal
-import sys
 from contextlib import suppress
 from pathlib import Path
 
@@ -217,12 +216,27 @@ def test_on_windows_a_model_that_a_program_has_mapped_is_refused(windows):
 
 def test_on_windows_a_large_tflite_model_is_saved_over_its_source(windows, monkeypatch):
     source = explorer.load(explorer.example("lite_block")).save("m.tflite")
-    with monkeypatch.context() as loading:
-        loading.setattr("explorer.formats.tflite.files._MOST_BYTES_COPIED", 0)
-        loading.setattr(sys, "platform", "win32")
-        ex = explorer.load(source)
+    monkeypatch.setattr("explorer.formats.tflite.files._MOST_BYTES_IN_MEMORY", 0)
+    ex = explorer.load(source)
     before = len(ex.nodes)
     assert len(explorer.load(ex.run().save(source)).nodes) == len(ex.nodes) < before
+
+
+def test_a_large_tflite_model_does_not_follow_changes_to_its_file(monkeypatch):
+    source = explorer.load(explorer.example("lite_block")).save("m.tflite")
+    expected = explorer.load(source).run().save("expected.tflite").read_bytes()
+    monkeypatch.setattr("explorer.formats.tflite.files._MOST_BYTES_IN_MEMORY", 0)
+    ex = explorer.load(source)
+    source.write_bytes(bytes(source.stat().st_size))
+    assert ex.run().save("result.tflite").read_bytes() == expected
+
+
+def test_a_large_tflite_model_that_cannot_be_copied_says_where(monkeypatch):
+    source = explorer.load(explorer.example("lite_block")).save("m.tflite")
+    monkeypatch.setattr("explorer.formats.tflite.files._MOST_BYTES_IN_MEMORY", 0)
+    monkeypatch.setattr("tempfile.tempdir", "missing")
+    with pytest.raises(ModelError, match=r"a copy in missing \(set TMPDIR"):
+        explorer.load(source)
 
 
 def test_new_weights_are_as_private_as_the_model_that_they_replace():

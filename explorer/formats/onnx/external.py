@@ -11,6 +11,7 @@ import onnx
 from onnx import TensorProto, numpy_helper
 
 from explorer.errors import ModelError
+from explorer.formats.file_watch import FileWatch
 from explorer.ir import Tensor
 from explorer.wording import byte_size
 
@@ -26,6 +27,7 @@ class DataFile:
         self.model_path = model_path
         self.size = path.stat().st_size
         self._identity = _identity(path)
+        self._watch = FileWatch(path, path.stat())
         self._kept_open: BinaryIO | None = None
         _open_files.add(self)
 
@@ -40,8 +42,10 @@ class DataFile:
             weakref.finalize(self, self._kept_open.close)
 
     def read(self, offset: int, length: int) -> np.ndarray:
-        if not self._kept_open and not self.is_at(self.path):
-            raise ModelError(f"{self.path} has changed since the model was opened. Load the model again.")
+        if not self._kept_open:
+            if not self.is_at(self.path):
+                raise self._watch.complaint()
+            self._watch.require_unchanged(self.path.stat())
         if not length:
             return np.empty(0, np.uint8)
         return np.asarray(np.memmap(self._kept_open or self.path, np.uint8, "r", offset, (length,)))

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from explorer.errors import ModelError
+from explorer.formats.file_watch import FileWatch
 
 LARGE_FILE_BYTES = 16 * 2**20
 SETTLING_SECONDS = 2
@@ -27,8 +28,8 @@ class SourceFile:
     """It is held open, so it can be moved, removed or saved over. Only writing into it makes it unreadable."""
 
     def __init__(self, path: Path, descriptor: int, status: os.stat_result) -> None:
-        self._path = path.absolute()
-        self._status = status
+        self._path = path
+        self._watch = FileWatch(path, status)
         self._descriptor = os.dup(descriptor)
         weakref.finalize(self, os.close, self._descriptor)
 
@@ -42,14 +43,7 @@ class SourceFile:
         return data
 
     def require_unchanged(self) -> None:
-        """A writer can set the time of modification back, but not that of the last change, which a move sets too."""
-        then, now = self._status, os.fstat(self._descriptor)
-        is_unwritten = (now.st_size, now.st_mtime_ns) == (then.st_size, then.st_mtime_ns)
-        if not (is_unwritten and (now.st_ctime_ns == then.st_ctime_ns or self._has_moved())):
-            raise ModelError(f"{self._path} has changed since the model was opened. Load the model again.")
-
-    def _has_moved(self) -> bool:
-        return not (os.path.exists(self._path) and os.path.samestat(self._path.stat(), self._status))
+        self._watch.require_unchanged(os.fstat(self._descriptor))
 
 
 @dataclass(frozen=True, slots=True)

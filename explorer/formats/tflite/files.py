@@ -1,9 +1,11 @@
 """Opening and saving TFLite and Circle files."""
 
 import mmap
-import sys
+import shutil
+import tempfile
 from pathlib import Path
 
+from explorer.errors import ModelError
 from explorer.formats.atomic import replacing
 from explorer.formats.tflite import container
 from explorer.formats.tflite.converted import converted_model
@@ -13,8 +15,7 @@ from explorer.formats.tflite.writer import model_table
 from explorer.ir import Graph
 from explorer.process import collector_paused
 
-_MOST_BYTES_COPIED = 256 * 2**20
-"""A larger file is mapped. A smaller one is copied, so that exporting over it cannot change an open model."""
+_MOST_BYTES_IN_MEMORY = 256 * 2**20
 
 
 def read(source: Path | bytes, format: str) -> Graph:
@@ -29,11 +30,18 @@ def read(source: Path | bytes, format: str) -> Graph:
 
 
 def _contents(path: Path) -> bytes | mmap.mmap:
-    # Windows replaces no file that is mapped, so the model could not be saved over its source.
-    if path.stat().st_size <= _MOST_BYTES_COPIED or sys.platform == "win32":
+    """Always a copy, so that exporting over the file cannot change an open model. A large one lies on disk."""
+    if path.stat().st_size <= _MOST_BYTES_IN_MEMORY:
         return path.read_bytes()
     with path.open("rb") as file:
-        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        try:
+            with tempfile.TemporaryFile() as copy:
+                shutil.copyfileobj(file, copy)
+                copy.flush()
+                return mmap.mmap(copy.fileno(), 0, access=mmap.ACCESS_READ)
+        except OSError as error:
+            place = f"{tempfile.gettempdir()} (set TMPDIR for another folder)"
+            raise ModelError(f"A file this large is read from a copy in {place}: {error.strerror}.") from None
 
 
 def write(graph: Graph, path: Path) -> None:

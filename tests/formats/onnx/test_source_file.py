@@ -61,8 +61,16 @@ def moved_aside(path):
     onnx.save(OTHER, path)
 
 
-@pytest.mark.parametrize("mishap", [Path.unlink, replaced, moved_aside])
-def test_a_file_that_goes_away_is_still_read(path, mishap):
+def linked(path):
+    path.with_name("link").hardlink_to(path)
+
+
+def protected(path):
+    path.chmod(0o400)
+
+
+@pytest.mark.parametrize("mishap", [Path.unlink, replaced, moved_aside, linked, protected])
+def test_a_file_that_keeps_its_bytes_is_still_read(path, mishap):
     ex = explorer.load(path)
     mishap(path)
     assert ex.run().verify().ok
@@ -103,6 +111,22 @@ def test_a_file_that_is_written_into_gives_an_error_and_no_model(path, tmp_path,
             action()
     assert not fresh.steps
     assert {each.name for each in tmp_path.iterdir()} <= {"model.onnx"}
+
+
+@pytest.mark.parametrize("is_external", [False, True])
+def test_a_harmless_change_does_not_hide_a_later_write(path, tmp_path, is_external):
+    if is_external:
+        onnx.save(onnx.load(path), path, save_as_external_data=True, location="weights")
+    ex, weights = explorer.load(path), tmp_path / "weights" if is_external else path
+    time.sleep(0.05)
+    linked(weights)
+    assert_close(run(ex.save(tmp_path / "first.onnx"), seeded_inputs(MODEL)), run(MODEL, seeded_inputs(MODEL)))
+    time.sleep(0.05)
+    status = weights.stat()
+    weights.write_bytes(bytes(status.st_size))
+    os.utime(weights, ns=(status.st_atime_ns, status.st_mtime_ns))
+    with pytest.raises(explorer.ModelError, match=CHANGED):
+        ex.save(tmp_path / "second.onnx")
 
 
 def test_a_file_that_was_only_just_written_is_read_whole(path, monkeypatch):
