@@ -89,6 +89,12 @@ def test_a_model_that_tells_nothing_is_not_grouped():
     assert not Hierarchy(explorer.load(explorer.example("mobile_block")).timeline).is_telling
 
 
+def test_one_name_with_a_slash_does_not_put_the_whole_model_in_a_box():
+    g = explorer.Sketch()
+    y = g.Sigmoid(g.Exp(g.Tanh(g.Sin(g.Cos(g.input(3))))), name="save_infer_model/scale_0")
+    assert not Hierarchy(explorer.load(g.model(y)).timeline).is_telling
+
+
 def test_of_the_names_that_tensorflow_joins_the_first_counts():
     (node,) = chain(["net/block_1/Relu6;net/block_0/BiasAdd"]).nodes
     assert [each.name for each in modules_of(node)] == ["net", "block_1"]

@@ -57,9 +57,10 @@ class Hierarchy:
 
     @property
     def is_telling(self) -> bool:
-        """Whether most ops are in modules that are worth a box."""
+        """Whether most ops are in modules that are worth a box. One that holds them all and no other is not."""
         top = self.loaded[()]
-        sizes = (self.loaded[each,].flow for each in top.children)
+        modules = (self.loaded[each,] for each in top.children)
+        sizes = (each.flow for each in modules if each.children or each.flow < top.flow)
         return 2 * sum(size for size in sizes if size >= LEAST_OPS) > top.flow
 
     def path_of(self, node: Node) -> Path:
