@@ -14,18 +14,17 @@ class FileWatch:
 
     def __init__(self, path: Path, status: os.stat_result) -> None:
         self._path = path.absolute()
-        self._status = status
-        self._circumstances = _circumstances(status, is_in_place=True)
+        self._last_seen = status, _circumstances(status, is_in_place=True)
 
     def require_unchanged(self, now: os.stat_result) -> None:
-        then = self._status
+        then, former_circumstances = self._last_seen
         if (now.st_size, now.st_mtime_ns) != (then.st_size, then.st_mtime_ns):
             raise self.complaint()
         if now.st_ctime_ns != then.st_ctime_ns:
             is_in_place = os.path.exists(self._path) and os.path.samestat(self._path.stat(), now)
-            if (circumstances := _circumstances(now, is_in_place=is_in_place)) == self._circumstances:
+            if (circumstances := _circumstances(now, is_in_place=is_in_place)) == former_circumstances:
                 raise self.complaint()
-            self._status, self._circumstances = now, circumstances
+            self._last_seen = now, circumstances
 
     def complaint(self) -> ModelError:
         return ModelError(f"{self._path} has changed since the model was opened. Load the model again.")

@@ -18,7 +18,7 @@ def largest_ordinary(sizes: np.ndarray, peak: float) -> float:
     """The tensor's largest magnitude, outliers aside."""
     if peak <= _ORDINARY:
         return peak
-    return min(peak, max(_ORDINARY, _REACH * float(_small_ones(sizes.reshape(1, -1))[0])))
+    return min(peak, _ceiling(sizes, _ORDINARY))
 
 
 def around(sizes: np.ndarray, place: tuple[Any, ...]) -> float:
@@ -30,8 +30,7 @@ def around(sizes: np.ndarray, place: tuple[Any, ...]) -> float:
 
 def surrounding(sizes: np.ndarray, least_ceiling: float = _ORDINARY) -> np.ndarray:
     """For each element the largest magnitude in its quietest slice, where outliers count only for themselves."""
-    largest = np.asarray(sizes.max())
-    ceiling = np.asarray(max(least_ceiling, _REACH * float(_small_ones(sizes.reshape(1, -1))[0])))
+    largest, ceiling = np.asarray(sizes.max()), np.asarray(_ceiling(sizes, least_ceiling))
     has_outliers = largest > ceiling
     for axis, peaks in _slice_peaks(sizes):
         largest = np.minimum(largest, peaks)
@@ -39,6 +38,21 @@ def surrounding(sizes: np.ndarray, least_ceiling: float = _ORDINARY) -> np.ndarr
             rows = np.moveaxis(sizes, axis, 0).reshape(sizes.shape[axis], -1)
             ceiling = np.maximum(ceiling, _REACH * _small_ones(rows).reshape(peaks.shape))
     return np.maximum(np.minimum(largest, ceiling), sizes) if has_outliers else largest
+
+
+def surrounding_at(sizes: np.ndarray, peak: float, places: np.ndarray) -> np.ndarray:
+    """`surrounding` at some flat places. Without outliers, it is worked out for those alone."""
+    if peak > _ceiling(sizes, _ORDINARY) or not sizes.ndim:
+        return np.broadcast_to(surrounding(sizes), sizes.shape).flat[places]
+    largest, indices = np.full(len(places), peak, sizes.dtype), np.unravel_index(places, sizes.shape)
+    for axis, peaks in _slice_peaks(sizes):
+        largest = np.minimum(largest, peaks.ravel()[indices[axis]])
+    return largest
+
+
+def _ceiling(sizes: np.ndarray, least: float) -> float:
+    """Whatever lies above it is an outlier."""
+    return max(least, _REACH * float(_small_ones(sizes.reshape(1, -1))[0]))
 
 
 def _slice_peaks(sizes: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:

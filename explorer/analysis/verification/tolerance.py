@@ -12,7 +12,7 @@ from typing import Any, Literal, NamedTuple
 import ml_dtypes
 import numpy as np
 
-from explorer.analysis.verification.magnitudes import around, largest_ordinary, surrounding
+from explorer.analysis.verification.magnitudes import around, largest_ordinary, surrounding, surrounding_at
 from explorer.ir import Value, is_float, shape_text
 
 _HOPELESS = 0.25
@@ -156,10 +156,14 @@ class _Gaps:
         if self._gap[place] <= floor:  # The usual case, which needs the tolerance at one place only.
             tolerance = floor + precision.share * around(self._size, place)
             return Difference(float(self._gap[place]), tolerance, "", self._peak)
+        doubtful = np.flatnonzero(self._gap > floor)
+        gaps, allowed = (
+            self._gap.flat[doubtful],
+            floor + precision.share * surrounding_at(self._size, self._peak, doubtful),
+        )
+        if (gaps <= allowed).all():
+            return Difference(float(self._gap[place]), float(allowed[gaps.argmax()]), "", self._peak)
         self._allowed = floor + precision.share * surrounding(self._size)
-        if self._is_explained():
-            tolerance = float(np.broadcast_to(self._allowed, self._gap.shape)[place])
-            return Difference(float(self._gap[place]), tolerance, "", self._peak)
         if np.isfinite(self._gap[place]):
             self._allow_for_drift(reruns.nudged)
             self._ask_float64(reruns)
