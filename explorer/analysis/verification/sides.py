@@ -207,4 +207,6 @@ def _with_nudged_terms(side: Graph, arrays: Arrays, name: str) -> Iterator[Any]:
 
 
 def _holds_numbers(array: Any) -> bool:
-    return not is_float(getattr(array, "dtype", None)) or not array.size or bool(np.isfinite(array).any())
+    if not is_float(getattr(array, "dtype", None)) or not array.size:
+        return True
+    return bool(np.isfinite(array.flat[0]) or np.isfinite(array).any())

@@ -4,6 +4,7 @@ They are cut out before a file is parsed, and a short ticket takes their place i
 message is copied, and is exchanged for the bytes when a model is written.
 """
 
+import io
 import itertools
 import secrets
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -113,6 +114,13 @@ def blocks(chunks: Iterable[Chunk]) -> Iterator[bytes | memoryview]:
             yield chunk
         else:
             yield from chunk.blocks()
+
+
+def joined(parts: Iterable[bytes | memoryview]) -> bytes:
+    """`bytes.join` would hold all parts at once, and so need twice the memory."""
+    buffer = io.BytesIO()
+    buffer.writelines(parts)
+    return buffer.getvalue()
 
 
 def _replacing(

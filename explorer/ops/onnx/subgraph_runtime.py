@@ -17,6 +17,7 @@ from onnx.external_data_helper import uses_external_data
 
 from explorer.formats import write
 from explorer.formats.onnx.lowered import FIRST_IR_WITH_FUNCTIONS
+from explorer.formats.onnx.raw_data import joined
 from explorer.formats.onnx.tensors import DTYPES, TYPE_CODES, type_message
 from explorer.formats.onnx.writer import ModelWriter
 from explorer.ir import CONSTANT, Graph, Node, Tensor, Value, in_order
@@ -30,10 +31,9 @@ from explorer.ops.runtime import RuntimeRefusal, Stopwatch
 
 Casts = Mapping[np.dtype, np.dtype]
 
-_LARGEST_STORED_BYTES = 16 * 2**20
+_LARGEST_STORED_BYTES = 2**16
 """A larger weight is fed like an input, so that it is never copied and no model nears protobuf's 2 GiB."""
 _IR_VERSION = 10
-_LARGEST_STORED_IN_A_WHOLE_MODEL = 2**16
 _FLOAT32 = np.dtype(np.float32)
 _BFLOAT16 = np.dtype(ml_dtypes.bfloat16)
 _STAND_INS: Casts = {_BFLOAT16: _FLOAT32, np.dtype(np.float64): _FLOAT32}
@@ -91,13 +91,13 @@ class OnnxRuntime:
     @staticmethod
     def load_as_saved(graph: Graph) -> Callable[[Mapping[str, Any]], list[Any]]:
         """It is the file, except that external weights are fed, BatchMatMul is defined and Resize is guarded."""
-        writer = _Writer(graph, _LARGEST_STORED_IN_A_WHOLE_MODEL, 0, {})
+        writer = _Writer(graph, _LARGEST_STORED_BYTES, 0, {})
         if writer.needs_external_data or any(graph.by_kind[kind] for kind in families.CUSTOM_BATCH_MATMULS):
             session = OnnxSession(guarded(writer.whole()))
             return lambda feeds: session.run({**writer.weights, **feeds})
         saved = ModelWriter(graph)
         model = saved.hollow_model()
-        return OnnxSession(b"".join(saved.encoded(guarded(model) if may_need_guards(graph) else model))).run
+        return OnnxSession(joined(saved.encoded(guarded(model) if may_need_guards(graph) else model))).run
 
     @staticmethod
     def stopwatch(graph: Graph, feeds: Mapping[str, Any], *, is_optimized: bool) -> Stopwatch:
@@ -161,7 +161,7 @@ class _Writer(ModelWriter):
 
     def serialized(self, arrays: Mapping[str, Any], outputs: Sequence[Value]) -> bytes:
         model = self.runnable(arrays, outputs)
-        return b"".join(self.encoded(guarded(model) if may_need_guards(self._graph) else model))
+        return joined(self.encoded(guarded(model) if may_need_guards(self._graph) else model))
 
     def runnable(self, arrays: Mapping[str, Any], outputs: Sequence[Value]) -> onnx.ModelProto:
         """A hollow model. No shape is declared, so that the runtime works them out and takes none of ours on trust."""
