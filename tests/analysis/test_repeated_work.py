@@ -8,6 +8,7 @@ import pytest
 import explorer
 from explorer import Pass, Sketch, op
 from explorer.analysis.verification import StepChecker
+from explorer.analysis.verification.magnitudes import surrounding, surrounding_at
 from explorer.analysis.verification.program import CannotRun, Program
 from explorer.analysis.verification.recent import Recent
 from explorer.analysis.verification.structure import structure
@@ -138,6 +139,16 @@ def test_structure_tells_operands_and_zeros_apart_and_leaves_out_random_ops():
     assert len({structure(part_of(lambda g, t=t: difference(g, is_turned=t))) for t in (False, True)}) == 2
     assert len({structure(part_of(lambda g, a=a: g.LeakyRelu(g.input(3), alpha=a))) for a in (0.0, -0.0)}) == 2
     assert structure(part_of(lambda g: g.RandomNormalLike(g.input(3)))) is None
+
+
+@pytest.mark.parametrize("shape", [(), (5,), (3, 40), (1, 6, 20, 9)])
+@pytest.mark.parametrize("outlier", [0, 1e9])
+def test_the_sizes_around_a_few_elements_are_those_worked_out_for_all(shape, outlier):
+    sizes = np.asarray(np.random.default_rng(0).uniform(0, 9, shape), np.float32)
+    sizes.flat[0] = outlier
+    places = np.arange(0, sizes.size, 3)
+    whole = np.broadcast_to(surrounding(sizes), shape)
+    np.testing.assert_array_equal(surrounding_at(sizes, float(sizes.max()), places), whole.flat[places])
 
 
 def test_the_least_recently_used_item_goes_first():

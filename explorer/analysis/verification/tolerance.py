@@ -157,10 +157,8 @@ class _Gaps:
             tolerance = floor + precision.share * around(self._size, place)
             return Difference(float(self._gap[place]), tolerance, "", self._peak)
         doubtful = np.flatnonzero(self._gap > floor)
-        gaps, allowed = (
-            self._gap.flat[doubtful],
-            floor + precision.share * surrounding_at(self._size, self._peak, doubtful),
-        )
+        gaps = self._gap.flat[doubtful]
+        allowed = floor + precision.share * surrounding_at(self._size, self._peak, doubtful)
         if (gaps <= allowed).all():
             return Difference(float(self._gap[place]), float(allowed[gaps.argmax()]), "", self._peak)
         self._allowed = floor + precision.share * surrounding(self._size)
