@@ -12,6 +12,7 @@ from explorer.errors import BrokenPassWarning, Decline, ExplorerError, ModelErro
 from explorer.ir import Node, Patch, Value
 from explorer.ops import Builder, Dialect
 from explorer.ops.layer import Layer
+from explorer.ops.misfits import first_misfit
 from explorer.rewrite.assembly import Assembly, BrokenPatch
 from explorer.rewrite.change import Change
 from explorer.rewrite.definition import Pass, own_conditions
@@ -31,6 +32,7 @@ _NO_OTHERS: Replacements = {}
 _PACKAGE = str(Path(__file__).parents[1])
 _PATTERN_IS_HERE = "The whole pattern is here"
 _RUNS = "The pass runs without an error"
+_OPERANDS_FIT = "The operands of each op fit together"
 _IS_LEGAL = "The target can run the replacement"
 _NOT_SKIPPED = "You have not skipped this match"
 NOT_KEPT = "You keep none of the ops that would go"
@@ -131,8 +133,10 @@ class Judge:
     def _first(
         self, node: Node, build: Callable[[Fit, list[object]], T], hear: Callable[[Decline], None] | None = None
     ) -> T | None:
+        matched: tuple[Node, ...] = (node,)
         try:
             for fit in self._matcher(Slack.EXACT).fits(node):
+                matched = fit.match.nodes
                 try:
                     seen = []
                     for _, holds, is_shared in self._conditions:
@@ -147,7 +151,8 @@ class Judge:
         except (ModelError, MemoryError):
             raise
         except Exception as error:
-            self._warn(node, error)
+            if not first_misfit(matched):
+                self._warn(node, error)
         return None
 
     def verdict(self, node: Node, moment: Moment, *, near: bool = False, around: Node | None = None) -> Verdict | None:
@@ -260,6 +265,9 @@ class Judge:
         return Verdict(self.name, status, nodes, checklist, moment, distance=distance)
 
     def _invalid(self, nodes: tuple[Node, ...], checks: list[Check], error: Exception, moment: Moment) -> Verdict:
+        """A pass may count on the ops that it matches being able to run, so it is not to blame where they cannot."""
+        if misfit := first_misfit(nodes):
+            return self._unfinished("declined", nodes, [*checks, _failed(_OPERANDS_FIT, misfit)], [], moment)
         frames = self._frames(error)
         seen = f"{self._complaint(nodes[0], error)} (line {frames[-1].lineno} of {frames[-1].name})."
         rest = [Check(name, "not reached") for name in self.condition_names[len(checks) :]]

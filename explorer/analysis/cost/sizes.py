@@ -108,6 +108,7 @@ class Sizes:
         if any(array is None and value is not ABSENT for array, value in zip(arrays, node.inputs, strict=True)):
             return None
         with suppress(Decline):
+            self._dialect.require_known(node)
             if (array := self._dialect.evaluate(node, arrays)[0]) is not None:
                 contents = tuple(array.ravel().tolist()) if array.dtype.kind == "i" else None
                 constant = replace(node, kind=CONSTANT, inputs=(), tensor=Tensor.of(array))

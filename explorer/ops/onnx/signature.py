@@ -39,6 +39,8 @@ def fault(node: Node, schema: Schema) -> str:
             return f"has no attribute {name!r}"
         if not isinstance(setting, _PYTHON_TYPES.get(attribute_types[name], object)):
             return f"takes {name} as {attribute_types[name].lower()}, not {setting!r:.40}"
+        if name == "keepdims" and setting not in (0, 1):
+            return f"takes keepdims as 0 or 1, not {setting}"
     for name in schema.required:
         if name not in node.attributes:
             return f"needs the attribute {name}"
@@ -51,6 +53,8 @@ def fault(node: Node, schema: Schema) -> str:
 
 def _window_fault(node: Node) -> str:
     kernel, rank = node.attributes.get("kernel_shape"), node.inputs[0].rank
+    if kernel is not None and not len(kernel):
+        return "has a kernel_shape with no axes"
     axes = len(kernel) if kernel is not None else rank and rank - 2
     for name, per_axis in (("pads", 2), ("strides", 1), ("dilations", 1)):
         if axes and name in node.attributes and len(node.attributes[name]) != per_axis * axes:

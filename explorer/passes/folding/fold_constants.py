@@ -22,6 +22,7 @@ def foreseen_growth(m: Match) -> str:
 
 
 def results(m: Match) -> list[np.ndarray | None]:
+    m.dialect.require_known(m.root)  # An explanation gets here even after that check has failed.
     m.once(foreseen_growth)
     arrays = m.dialect.evaluate(m.root, [None if value is ABSENT else value.array for value in m.root.inputs])
     _require_room(m, sum(array.nbytes for array in arrays if array is not None))
