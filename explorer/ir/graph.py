@@ -46,7 +46,7 @@ class Graph:
         self._remembered: dict[Hashable, Any] = {}
         for node in nodes:
             self._link(node)
-        self.original_names = (dict.fromkeys(self.ops) | dict.fromkeys(self.values)).keys()
+        self.original_names = (self.values | self.ops).keys()
 
     @property
     def main(self) -> Scope:
