@@ -93,38 +93,49 @@ def chain_of_pairs(g, y, count):
 
 
 def optimised(source):
+    target = Path(source).with_stem("out")
+    target.unlink(missing_ok=True)  # Saving over a file waits for the disk.
     start = time.perf_counter()
     ex = explorer.load(source)
     ex.step()
     first = time.perf_counter() - start
-    ex.run().save(Path(source).with_stem("out"))
+    ex.run().save(target)
     total, jumps = time.perf_counter() - start, []
     for position in (0, len(ex.steps), len(ex.steps) // 2):
         start = time.perf_counter()
         ex.goto(position)
         jumps.append(time.perf_counter() - start)
-    return f"{total:.1f} s, first step {first:.1f} s, {len(ex.steps):,} steps, slowest jump {max(jumps):.2f} s"
+    return total, f"first step {first:.1f} s, {len(ex.steps):,} steps, slowest jump {max(jumps):.2f} s"
 
 
-def _graph(folder, shape, count):
-    g = explorer.Sketch()
-    onnx.save(g.model(shape(g, count)), folder / "in.onnx")
-    result, memory = measured("scale", "optimised", folder / "in.onnx")
-    print(f"{shape.__name__}, {count:,} nodes: {result}, {memory:.0f} MiB", flush=True)
+def _described(measurement):
+    (seconds, details), memory = measurement
+    return f"{seconds:.2f} s, {details}, {memory:.0f} MiB"
+
+
+def _written(folder, shape, count):
+    g, path = explorer.Sketch(), folder / f"{shape.__name__}{count}.onnx"
+    onnx.save(g.model(shape(g, count)), path)
+    return path
 
 
 def shapes(folder):
     for shape in (many_readers, shared_weight, twins, identities, folds, scales, dead, nested):
-        _graph(folder, shape, 20_000 if shape is many_readers else 10_000)
+        path = _written(folder, shape, 20_000 if shape is many_readers else 10_000)
+        print(f"{path.name}: {_described(measured('scale', 'optimised', path))}", flush=True)
 
 
 def chains(folder):
-    _graph(folder, chain, 10_000)
-    paths = folder / "in.onnx", folder / "out.onnx"
-    print("  onnxruntime: {:.1f} s, {:.0f} MiB".format(*measured("peers", "seconds", "onnxruntime", *paths)))
-    (folder / "in.tflite").write_bytes(lite_chain(10_000))
-    print("  in TFLite: {}, {:.0f} MiB".format(*measured("scale", "optimised", folder / "in.tflite")))
-    _graph(folder, chain, 100_000)
+    """These are set beside each other, so they take turns and each keeps its best time."""
+    paths = _written(folder, chain, 10_000), folder / "chain10000.tflite", _written(folder, chain, 100_000)
+    paths[1].write_bytes(lite_chain(10_000))
+    ours, peer = [], []
+    for _ in range(5):
+        ours.append([measured("scale", "optimised", path) for path in paths])
+        peer.append(measured("peers", "seconds", "onnxruntime", paths[0], folder / "out.onnx"))
+    for path, runs in zip(paths, zip(*ours, strict=True), strict=True):
+        print(f"{path.name}: {_described(min(runs))}")
+    print("{} in onnxruntime: {:.2f} s, {:.0f} MiB".format(paths[0].name, *min(peer)), flush=True)
 
 
 def seconds_at(source, opset):
@@ -172,7 +183,7 @@ def weights(folder, layers=64, width=4096):
             *measured("scale", "first_picture", folder / "in.onnx")
         )
     )
-    print("  simplified and saved: {}, {:.0f} MiB".format(*measured("scale", "optimised", folder / "in.onnx")))
+    print("  simplified and saved:", _described(measured("scale", "optimised", folder / "in.onnx")))
 
 
 def imports(_):
