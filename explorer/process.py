@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from typing import Any
 
 _BYTES_BETWEEN_COLLECTIONS = 128 * 2**20
+_MANY_NEW_OBJECTS = 20_000
 
 
 class _Interrupts(threading.local):
@@ -103,4 +104,12 @@ def collector_paused() -> Iterator[None]:
         if is_listening:
             _stop_listening()
         if was_enabled:
+            _collect_new_objects()
             gc.enable()
+
+
+def _collect_new_objects() -> None:
+    """Left to itself, the collector would scan a new graph once for each of its generations."""
+    count, threshold = gc.get_count()[0], gc.get_threshold()[0]
+    if 0 < threshold < count:
+        gc.collect(1 if count > _MANY_NEW_OBJECTS else 0)

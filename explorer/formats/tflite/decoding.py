@@ -21,6 +21,7 @@ class Decoder:
     def __init__(self, data: memoryview, schema: Schema) -> None:
         self.end = 0
         self._data = data
+        self._bytes = np.frombuffer(data, np.uint8)
         self._schema = schema
         self._budget = _MOST_SHARING * len(data) + 2**16
         self._vtables: dict[tuple[int, Layout], tuple[int, list[tuple[Field, int]]]] = {}
@@ -30,8 +31,9 @@ class Decoder:
 
     def numbers(self, start: int, count: int, dtype: str, what: str) -> np.ndarray:
         number_type = np.dtype(dtype)
-        self._claim(start, count * number_type.itemsize, what)
-        return np.frombuffer(self._data, number_type, count, start)
+        size = count * number_type.itemsize
+        self._claim(start, size, what)
+        return self._bytes[start : start + size].view(number_type)
 
     def _claim(self, start: int, size: int, what: str) -> None:
         end = start + size

@@ -105,8 +105,8 @@ def scale_tensors(tensor: Table) -> dict[str, int]:
 
 def is_plain(tensor: Table) -> bool:
     """Whether its buffer holds one number for each element, in order, which stands for itself or has a plain scale."""
-    is_encoded = tensor["sparsity"] or _is_compressed(tensor) or tensor.fields.get("external_buffer")
-    has_details = tensor["quantization"] and tensor["quantization"]["details"]
+    is_encoded = "sparsity" in tensor.fields or _is_compressed(tensor) or tensor.fields.get("external_buffer")
+    has_details = "quantization" in tensor.fields and tensor["quantization"]["details"]
     return not is_encoded and not has_details and type_name(tensor) in _OF_NUMBERS
 
 

@@ -56,7 +56,8 @@ def require_known(node: Node) -> None:
 def _variable_of(node: Node) -> Value | None:
     """An input of the model can be a variable too."""
     for value in node.inputs + node.outputs:
-        if isinstance(value.source, Table) and (value.source["is_variable"] or value.producer.op_type == VARIABLE):
+        table = value.source
+        if isinstance(table, Table) and (table.fields.get("is_variable") or value.producer.op_type == VARIABLE):
             return value
     return None
 
