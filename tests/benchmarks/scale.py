@@ -126,16 +126,20 @@ def shapes(folder):
 
 
 def chains(folder):
-    """These are set beside each other, so they take turns and each keeps its best time."""
+    """These are set beside each other, so they take turns. A best time would favour the short runs."""
     paths = _written(folder, chain, 10_000), folder / "chain10000.tflite", _written(folder, chain, 100_000)
     paths[1].write_bytes(lite_chain(10_000))
     ours, peer = [], []
-    for _ in range(5):
+    for _ in range(8):
         ours.append([measured("scale", "optimised", path) for path in paths])
         peer.append(measured("peers", "seconds", "onnxruntime", paths[0], folder / "out.onnx"))
     for path, runs in zip(paths, zip(*ours, strict=True), strict=True):
-        print(f"{path.name}: {_described(min(runs))}")
-    print("{} in onnxruntime: {:.2f} s, {:.0f} MiB".format(paths[0].name, *min(peer)), flush=True)
+        print(f"{path.name}: {_spread([run[0][0] for run in runs])}; the best: {_described(min(runs))}")
+    print(f"{paths[0].name} in onnxruntime: {_spread([run[0] for run in peer])}, {peer[0][1]:.0f} MiB", flush=True)
+
+
+def _spread(seconds):
+    return f"mean {np.mean(seconds):.2f} s, from {min(seconds):.2f} to {max(seconds):.2f}"
 
 
 def seconds_at(source, opset):
