@@ -57,10 +57,13 @@ class Graph:
         return self.destination or self.format
 
     @property
+    def weight_bytes(self) -> int:
+        return sum([node.tensor.nbytes for node in self.by_kind[CONSTANT] if node.tensor])
+
+    @property
     def rough_bytes(self) -> int:
         """The memory that it takes with its weights read and its steps worked out."""
-        weights = sum([node.tensor.nbytes for node in self.by_kind[CONSTANT] if node.tensor])
-        return weights + _BYTES_FOR_A_VALUE * len(self.values)
+        return self.weight_bytes + _BYTES_FOR_A_VALUE * len(self.values)
 
     def __contains__(self, node: Node) -> bool:
         return node in node.scope.nodes

@@ -13,7 +13,7 @@ from explorer.formats.onnx.attributes import attribute_message, still_describes
 from explorer.formats.onnx.external import is_packed, stored_tensors
 from explorer.formats.onnx.functions import key_of
 from explorer.formats.onnx.lowered import FIRST_IR_WITH_FUNCTIONS, LOWERED_POOL, LOWERED_POOL_KIND, pool_function
-from explorer.formats.onnx.raw_data import LARGE_BYTES, TensorBytes, blocks, new_ticket, spliced_in
+from explorer.formats.onnx.raw_data import LARGE_BYTES, TensorBytes, blocks, joined, new_ticket, spliced_in
 from explorer.formats.onnx.reader import FIRST_IR_WITH_DEFAULTS, OnnxSource, imported_opsets, standard_domain
 from explorer.formats.onnx.tensors import TYPE_CODES, read_type
 from explorer.ir import CONSTANT, Graph, Node, Scope, Tensor, in_order
@@ -48,7 +48,7 @@ class ModelWriter:
     def needs_external_data(self) -> bool:
         if self._source.folder and self._source.folder.files:
             return True
-        return sum(node.tensor.nbytes for node in self._graph.by_kind[CONSTANT] if node.tensor) > _MOST_INLINE_BYTES
+        return self._graph.weight_bytes > _MOST_INLINE_BYTES
 
     def model(self) -> onnx.ModelProto:
         return self.filled(self.hollow_model())
@@ -70,7 +70,7 @@ class ModelWriter:
         raw_data = {**self._source.raw_data, **self._made}
         for tensor in stored_tensors(hollow) if raw_data else ():
             if data := raw_data.get(tensor.raw_data):
-                tensor.raw_data = b"".join(blocks([data]))
+                tensor.raw_data = joined(blocks([data]))
         return hollow
 
     def encoded(self, hollow: onnx.ModelProto) -> Iterator[bytes | memoryview]:
